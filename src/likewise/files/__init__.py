@@ -1,0 +1,1 @@
+"""Bytes to cells and back, atomic writes, and the saved-model format."""

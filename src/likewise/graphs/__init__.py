@@ -1,0 +1,1 @@
+"""A table as graphs: the hypergraph, neighbours, links, K-associated graphs and attribute graphs."""

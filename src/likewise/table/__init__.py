@@ -1,0 +1,1 @@
+"""Cells to typed columns: the header, kinds, entities, labels and links."""
