@@ -1,0 +1,48 @@
+"""`likewise label` and `likewise demo`."""
+
+from typing import Annotated
+
+import likewise
+from likewise.catalog import LABEL_METHODS
+from likewise.cli.options import Files, Form, Graph, OutputFlags, Seed, SummaryFlags, TableFlags, Target, choice, option
+from likewise.cli.running import progress_bar, run_job, show
+
+
+def label(
+    files: Files,
+    target: Target,
+    flags: TableFlags,
+    output: OutputFlags,
+    method: Annotated[str, choice(LABEL_METHODS, "--method")] = "auto",
+    form: Form = "default",
+    graph: Graph = "auto",
+    min_confidence: Annotated[float, option("0..1", "Leave rows below this confidence unfilled.")] = 0.0,
+    seed: Seed = 0,
+) -> None:
+    """Fill in the missing labels, each with a confidence and a reason."""
+    run_job(
+        "label",
+        lambda sheet: likewise.label(
+            sheet,
+            target,
+            method=method,
+            form=form,
+            graph=graph,
+            min_confidence=min_confidence,
+            seed=seed,
+            **flags.keywords(),
+        ),
+        files,
+        target,
+        flags,
+        output,
+    )
+
+
+def demo(output: SummaryFlags, seed: Seed = 0) -> None:
+    """Label a real table with most of its labels hidden, and score the result."""
+    with progress_bar(output):
+        from likewise.jobs.demo import run_demo
+
+        summary = run_demo(seed)
+    show(summary, output)

@@ -1,0 +1,50 @@
+"""What every job's result has: a table, a way to write it, and a summary."""
+
+import os
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from likewise.report.summary import Summary
+from likewise.table.output import check_table_output, write_table
+from likewise.table.table import Table
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result(ABC):
+    """Subclasses are frozen dataclasses too, and make `frame` and `summary` on first use."""
+
+    source: Table
+
+    @property
+    @abstractmethod
+    def frame(self) -> pd.DataFrame:
+        """What the command writes, always as a pandas frame."""
+
+    @property
+    @abstractmethod
+    def summary(self) -> Summary: ...
+
+    @property
+    def table(self) -> Any:
+        """What the command writes, as the kind of frame that came in; pandas for a path."""
+        return self.source.sheet.native(self.frame)
+
+    def write(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
+        """Write the table in the format that `path` ends in, and return any notes on the writing.
+
+        An existing file is replaced only with `force`, and an input never.
+        """
+        check_table_output(os.fspath(path), self.source.inputs, force)
+        return self._write(os.fspath(path))
+
+    def _write(self, path: str) -> list[str]:
+        return write_table(self.frame, path, self.source.sheet)
+
+    def __repr__(self) -> str:
+        return self.summary.text()
+
+    def _repr_html_(self) -> str:
+        return self.summary.html()

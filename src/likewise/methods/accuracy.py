@@ -1,0 +1,46 @@
+"""The expected accuracy and its 90% range."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from likewise.arrays import Array
+
+# With fewer labels than this, any range would be too wide to mean something.
+FEWEST_LABELS = 10
+# A normal variable lies within this many deviations nine times in ten.
+DEVIATIONS = 1.645
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """The expected share of right labels, and a range that holds the true share nine times in ten."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.0%} (likely between {self.low:.0%} and {self.high:.0%})"
+
+
+def expected_accuracy(confidence: float, labels: int, rows: int) -> Accuracy | None:
+    """From the mean calibrated confidence on `rows` unlabelled rows.
+
+    Unlike accuracy on held-out labels, this also holds when the labelled rows are harder than the rest.
+    """
+    if labels < FEWEST_LABELS or not rows:
+        return None
+    reach = DEVIATIONS * np.sqrt(confidence * (1 - confidence) * (1 / labels + 1 / rows)) + 1 / labels
+    return Accuracy(float(confidence), float(max(confidence - reach, 0)), float(min(confidence + reach, 1)))
+
+
+def measured_accuracy(right: Array) -> Accuracy | None:
+    """From whether each prediction was right, on rows drawn at random: Wilson's interval."""
+    count = len(right)
+    if count < FEWEST_LABELS:
+        return None
+    share, pull = float(np.mean(right)), DEVIATIONS**2 / count
+    middle = (share + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return Accuracy(share, float(max(middle - reach, 0)), float(min(middle + reach, 1)))

@@ -1,0 +1,82 @@
+"""What every estimator shares: reading X as typed columns, and y as labels."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from likewise.arrays import Array
+from likewise.errors import InputError
+from likewise.methods.folds import Labels
+from likewise.table.columns import Column
+from likewise.table.schema import Schema
+
+
+class TableEstimator(BaseEstimator):
+    """An estimator whose X is a mixed frame or an array, with empty cells.
+
+    A frame's columns are found by name, and an array's by position.
+    """
+
+    schema_: Schema
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    def _fit_columns(self, X: Any) -> list[Column]:
+        """Learn the columns' kinds, and read them."""
+        cells = self._cells(X, first=True)
+        self.schema_ = Schema.fit(cells, screen=False)
+        return self.schema_.read(cells)
+
+    def _columns(self, X: Any, *, widen: bool = False) -> list[Column]:
+        """Read later rows. `widen` adds their new categories to the schema."""
+        check_is_fitted(self, "schema_")
+        cells = self._cells(X, first=False)
+        if widen:
+            self.schema_ = self.schema_.widened(cells)
+        return self.schema_.read(cells)
+
+    def _cells(self, X: Any, *, first: bool) -> pd.DataFrame:
+        if hasattr(X, "to_arrow") and hasattr(X, "columns"):
+            X = X.to_arrow().to_pandas()
+        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns.tolist()):
+            if first and not X.size:
+                raise InputError(f"X has {len(X)} rows and {X.shape[1]} columns; at least one of each is needed.")
+            if first or not hasattr(self, "feature_names_in_"):
+                validate_data(self, X, reset=first, skip_check_array=True)
+            if hasattr(self, "feature_names_in_"):
+                return X
+        elif isinstance(X, pd.DataFrame):
+            validate_data(self, X, reset=first, skip_check_array=True)
+        else:
+            # A list of mixed values would otherwise become an array of strings.
+            X = np.array(X, object) if isinstance(X, list) else X
+            X = pd.DataFrame(validate_data(self, X, reset=first, dtype=None, ensure_all_finite="allow-nan"))
+            X = X.infer_objects()
+        return X.set_axis(getattr(self, "feature_names_in_", [f"x{at}" for at in range(X.shape[1])]), axis=1)
+
+
+def read_labels(y: Any, rows: int, *, minus_one_unlabelled: bool = False) -> tuple[Array, Labels]:
+    """The sorted classes, and each row's code among them. None and NaN are unlabelled."""
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    if isinstance(y, pd.Series) and not isinstance(y.dtype, np.dtype):
+        y = y.to_numpy(object)
+    values = column_or_1d(np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y), warn=True)
+    if len(values) != rows:
+        raise InputError(f"X has {rows:,} rows but y has {len(values):,}; they must be equally long.")
+    known = ~pd.isna(values)
+    given = pd.Series(values[known]).infer_objects().to_numpy() if values.dtype == object else values[known]
+    if minus_one_unlabelled and given.dtype.kind in "if":
+        known[known], given = given != -1, given[given != -1]
+    if given.dtype.kind == "f":
+        check_classification_targets(given)
+    codes = np.full(rows, -1, np.int32)
+    codes[known], classes = pd.factorize(given, sort=True)
+    return np.asarray(classes, given.dtype), Labels(codes, len(classes))

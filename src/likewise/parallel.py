@@ -1,0 +1,44 @@
+"""Work on blocks of rows, spread over the cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def core_count() -> int:
+    """The threads that the numerical libraries may use, so that OMP_NUM_THREADS also limits likewise."""
+    return int(min((pool["num_threads"] for pool in _thread_pools().info()), default=os.cpu_count() or 1))
+
+
+def in_parallel(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator[Outcome]:
+    """`map` on one thread a core, in order, with few outcomes waiting. `work` should release the GIL."""
+    tasks, cores = list(tasks), core_count()
+    if cores == 1 or len(tasks) < 2:
+        yield from map(work, tasks)
+        return
+    with _thread_pools().limit(limits=1), ThreadPoolExecutor(cores, initializer=_use_one_thread) as pool:
+        running: deque[Future[Outcome]] = deque()
+        for task in tasks:
+            running.append(pool.submit(work, task))
+            if len(running) > 2 * cores:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def _use_one_thread() -> None:
+    """OpenMP keeps its limit for each thread apart."""
+    _thread_pools().limit(limits=1, user_api="openmp")

@@ -1,0 +1,25 @@
+"""Jobs say how far they are; the command line, if it is listening, draws a bar."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Listener = Callable[[str, float], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+def report(activity: str, done: float) -> None:
+    """Announce the current activity, and the share of the whole job that is done."""
+    if listener := _listener.get():
+        listener(activity, done)
+
+
+@contextmanager
+def listening(listener: Listener | None) -> Iterator[None]:
+    """Send reports to `listener` meanwhile. `None` silences a job that runs inside another."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
