@@ -1,8 +1,17 @@
 """Cutting a number column into intervals. Interval i holds the values above cut i - 1, up to and including cut i."""
 
+import math
+from collections import deque
+
 import numpy as np
+from scipy.special import xlogy
 
 from likewise.arrays import Array
+
+# Entropy cuts are sought among this many equal shares of a column; finer places change next to nothing.
+CANDIDATE_INTERVALS = 512
+# A large table would justify hundreds of entropy cuts, whose pairs no table could fill.
+MOST_ENTROPY_CUTS = 15
 
 
 def frequency_cuts(values: Array, intervals: int) -> Array:
@@ -30,3 +39,43 @@ def interval_codes(values: Array, cuts: Array) -> Array:
         codes[:] = np.searchsorted(cuts, values)
     codes[np.isnan(values)] = -1
     return codes
+
+
+def entropy_cuts(values: Array, codes: Array) -> Array:
+    """Fayyad and Irani's cuts: split where the classes `codes` part best, while that shortens their description.
+
+    >>> entropy_cuts(np.arange(20.0), np.repeat([0, 1], 10))
+    array([9.5])
+    """
+    candidates = frequency_cuts(values, CANDIDATE_INTERVALS)
+    if not len(candidates):
+        return candidates
+    known, classes = ~np.isnan(values), int(codes.max()) + 1
+    cells = interval_codes(values[known], candidates) * classes + codes[known]
+    counts = np.bincount(cells, minlength=(len(candidates) + 1) * classes).reshape(-1, classes)
+    chosen: list[int] = []
+    spans = deque([(0, len(counts))])
+    while spans and len(chosen) < MOST_ENTROPY_CUTS:
+        start, stop = spans.popleft()
+        if left := _worthwhile_split(counts[start:stop]):
+            chosen.append(start + left - 1)
+            spans += [(start, start + left), (start + left, stop)]
+    return np.asarray(candidates[sorted(chosen)])
+
+
+def _worthwhile_split(counts: Array) -> int:
+    """How many of these intervals (× classes) go to the left of the best cut, or 0 if no cut pays for itself."""
+    if len(counts) < 2:
+        return 0
+    whole, left = counts.sum(axis=0), counts.cumsum(axis=0)[:-1]
+    best = int(np.argmin(_bits(left) + _bits(whole - left)))
+    sides, signs = np.array([whole, left[best], whole - left[best]]), np.array([1, -1, -1])
+    bits, present = _bits(sides), np.count_nonzero(sides, axis=1)
+    naming_classes = math.log2(3 ** int(present[0]) - 2) - signs @ (present * bits / sides.sum(axis=1))
+    return best + 1 if signs @ bits > math.log2(whole.sum() - 1) + naming_classes else 0
+
+
+def _bits(counts: Array) -> Array:
+    """Rows times the entropy of their classes, for each line of class counts."""
+    rows = counts.sum(axis=1)
+    return np.asarray((xlogy(rows, rows) - xlogy(counts, counts).sum(axis=1)) / math.log(2))

@@ -1,0 +1,179 @@
+"""The Attribute-based Decision Graph (Bertini, Nicoletti and Zhao, Neural Networks 85, 2017), kept as counts.
+
+An edge joins vertices of two attributes. Every weight comes from counts by class, and counts add over rows, so a
+graph can be built in pieces, faded, and grown. Edges cost classes × vertices², so on a large graph only the most
+telling attributes are joined; the others, and all sets and texts, have vertices alone.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import rel_entr
+
+from likewise.arrays import Array, blocks
+from likewise.graphs.vertices import Vertices
+from likewise.table.columns import Column
+
+# Edge counts take at most 32 MB.
+MOST_EDGE_COUNTS = 1 << 22
+# A row's time grows with the square of the joined attributes.
+MOST_JOINED = 100
+# A category with more values than this spreads its rows too thinly for an edge to say anything.
+MOST_JOINED_VALUES = 256
+# Rows are counted in blocks of this many cells, which bounds the memory on a wide table.
+COUNTED_CELLS = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class AttributeGraph:
+    """Rows counted by class: in all, on each vertex, and on each edge among the `joined` attributes.
+
+    `vertex_counts` is vertices × classes. `edge_counts` is ends × ends × classes and symmetric, where `ends` are the
+    joined attributes' vertices. Without labels, use one class.
+    """
+
+    vertices: Vertices
+    joined: Array
+    class_counts: Array
+    vertex_counts: Array
+    edge_counts: Array
+
+    @classmethod
+    def empty(cls, vertices: Vertices, classes: int, preferred: Array | None = None) -> "AttributeGraph":
+        """No rows yet. As many attributes as fit are joined, in the `preferred` order or else from the left."""
+        joined = _joinable(vertices, np.arange(len(vertices.sizes)) if preferred is None else preferred, classes)
+        ends = vertices.sizes[joined].sum()
+        counts = np.zeros(classes), np.zeros((len(vertices), classes)), np.zeros((ends, ends, classes))
+        return cls(vertices, joined, *counts)
+
+    @classmethod
+    def fit(cls, vertices: Vertices, columns: Sequence[Column], labels: Array, classes: int) -> "AttributeGraph":
+        """Count the rows. If not all attributes can be joined, those that tell most about the class are."""
+        preferred = np.arange(len(vertices.sizes))
+        if len(_joinable(vertices, preferred, classes)) < len(_candidates(vertices, preferred)):
+            alone = cls.empty(vertices, classes, preferred[:0]).counted(columns, labels)
+            preferred = np.argsort(-alone.information(), kind="stable")
+        return cls.empty(vertices, classes, preferred).counted(columns, labels)
+
+    @property
+    def classes(self) -> int:
+        return len(self.class_counts)
+
+    @cached_property
+    def ends(self) -> Array:
+        """The vertex that each position along `edge_counts` stands for."""
+        return np.flatnonzero(np.isin(self.vertices.owners, self.joined))
+
+    @cached_property
+    def end_starts(self) -> Array:
+        """Where each joined attribute begins along `edge_counts`, and where the last one stops."""
+        return np.asarray(np.r_[0, np.cumsum(self.vertices.sizes[self.joined])])
+
+    def lit_ends(self, codes: Array) -> Array:
+        """Rows × joined attributes: the position that each cell lights, or one past the last if it lights none."""
+        codes = codes[:, self.joined]
+        return np.ascontiguousarray(np.where(codes < 0, len(self.ends), codes + self.end_starts[:-1]), np.int32)
+
+    def counted(self, columns: Sequence[Column], labels: Array) -> "AttributeGraph":
+        """This graph with more rows, whose classes are `labels`. A row labelled -1 is left out."""
+        known = np.flatnonzero(labels >= 0)
+        vertex_counts, edge_counts = self.vertex_counts.copy(), self.edge_counts.copy()
+        for block in blocks(len(known), len(self.vertices.sizes), COUNTED_CELLS):
+            part, part_labels = [column.take(known[block]) for column in columns], labels[known[block]]
+            codes = self.vertices.codes(part)
+            lit = self.vertices.lit(part, codes)
+            cells = lit.indices.astype(np.int64) * self.classes + np.repeat(part_labels, np.diff(lit.indptr))
+            np.add.at(vertex_counts.reshape(-1), cells, 1.0)
+            edge_counts += _count_edges(self.lit_ends(codes), self.end_starts, part_labels, self.classes)
+        class_counts = self.class_counts + np.bincount(labels[known], minlength=self.classes)
+        return replace(self, class_counts=class_counts, vertex_counts=vertex_counts, edge_counts=edge_counts)
+
+    def __add__(self, other: "AttributeGraph") -> "AttributeGraph":
+        """The rows of two graphs that have the same vertices, joined attributes and classes."""
+        counts = (mine + theirs for mine, theirs in zip(self._counts, other._counts, strict=True))
+        return AttributeGraph(self.vertices, self.joined, *counts)
+
+    def faded(self, factor: float) -> "AttributeGraph":
+        """Every row so far counts `factor` times as much; 0 leaves the vertices and no rows."""
+        return AttributeGraph(self.vertices, self.joined, *(factor * counts for counts in self._counts))
+
+    def grown(self, columns: Sequence[Column], classes: int, old_classes: Array | None = None) -> "AttributeGraph":
+        """With room for the columns' new values and for new classes.
+
+        The present classes come first, or at the positions `old_classes`.
+        """
+        vertices = self.vertices.widened(columns)
+        if len(vertices) == len(self.vertices) and classes == self.classes and old_classes is None:
+            return self
+        graph = AttributeGraph.empty(vertices, classes, self.joined)
+        old_classes = np.arange(self.classes) if old_classes is None else old_classes
+        moved = np.arange(len(self.vertices)) + (vertices.starts - self.vertices.starts)[self.vertices.owners]
+        kept = np.flatnonzero(np.isin(moved[self.ends], graph.ends))
+        places = np.searchsorted(graph.ends, moved[self.ends[kept]])
+        graph.class_counts[old_classes] = self.class_counts
+        graph.vertex_counts[np.ix_(moved, old_classes)] = self.vertex_counts
+        graph.edge_counts[np.ix_(places, places, old_classes)] = self.edge_counts[np.ix_(kept, kept)]
+        return graph
+
+    def attribute_counts(self, attribute: int) -> Array:
+        """One attribute's vertices × classes."""
+        start = self.vertices.starts[attribute]
+        return self.vertex_counts[start : start + self.vertices.sizes[attribute]]
+
+    def pair_counts(self, first: int, second: int) -> Array:
+        """The edges of two joined attributes: the first's vertices × the second's × classes."""
+        one, other = (self.joined.tolist().index(attribute) for attribute in (first, second))
+        starts = self.end_starts
+        return self.edge_counts[starts[one] : starts[one + 1], starts[other] : starts[other + 1]]
+
+    def information(self) -> Array:
+        """What each attribute tells of the class: rows × mutual information, less what chance alone would give."""
+        rows = self.vertex_counts.sum(axis=1)
+        expected = np.outer(rows, class_weights(self.class_counts))
+        gain = rel_entr(self.vertex_counts, expected).sum(axis=1) - (rows > 0) * (self.classes - 1) / 2
+        return np.bincount(self.vertices.owners, gain, len(self.vertices.sizes))
+
+    @property
+    def _counts(self) -> tuple[Array, Array, Array]:
+        return self.class_counts, self.vertex_counts, self.edge_counts
+
+    def to_json(self) -> dict[str, Any]:
+        """JSON values and arrays, as `save_archive` takes them."""
+        return {"vertices": self.vertices.to_json(), "joined": self.joined, "counts": list(self._counts)}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "AttributeGraph":
+        return cls(Vertices.from_json(saved["vertices"]), saved["joined"], *saved["counts"])
+
+
+def class_weights(counts: Array) -> Array:
+    """P(class) along the last axis: Γ from vertex counts and Δ from edge counts. All 0 where there are no rows."""
+    rows = counts.sum(axis=-1, keepdims=True)
+    return np.asarray(counts / np.where(rows > 0, rows, 1))
+
+
+def _candidates(vertices: Vertices, preferred: Array) -> Array:
+    single = np.array([not attribute.several for attribute in vertices.attributes], bool)
+    return np.asarray(preferred[(single & (vertices.sizes <= MOST_JOINED_VALUES))[preferred]])
+
+
+def _joinable(vertices: Vertices, preferred: Array, classes: int) -> Array:
+    """The first of the `preferred` attributes whose edges fit, in the table's order."""
+    candidates = _candidates(vertices, preferred)[:MOST_JOINED]
+    return np.sort(candidates[np.cumsum(vertices.sizes[candidates]) ** 2 * classes <= MOST_EDGE_COUNTS])
+
+
+def _count_edges(lit_ends: Array, starts: Array, labels: Array, classes: int) -> Array:
+    """Ends × ends × classes. Each attribute is counted against those after it, and the result mirrored."""
+    ends = starts[-1]
+    line = (ends + 1) * classes  # one end's counts, with a place for cells that light nothing
+    counts = np.zeros((ends, ends, classes))
+    places = np.ascontiguousarray(lit_ends.T, np.int64) * classes + labels
+    for at, size in enumerate(np.diff(starts)):
+        own = np.minimum(lit_ends[:, at] - starts[at], size)
+        found = np.bincount((places[at + 1 :] + own * line).ravel(), minlength=(size + 1) * line)
+        counts[starts[at] : starts[at + 1]] = found.reshape(size + 1, ends + 1, classes)[:size, :ends]
+    return counts + counts.transpose(1, 0, 2)
