@@ -27,6 +27,7 @@ class Sheet:
     name: str = "the table"
     notes: tuple[str, ...] = ()
     polars: bool = False
+    sep: str | None = None
 
     def line(self, row: int) -> int:
         return int(row) + 2 if self.paths else int(row)
