@@ -1,0 +1,121 @@
+"""Answers kept apart from the table (--labels), and the rows they belong to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from likewise.arrays import Array
+from likewise.errors import InputError
+from likewise.table.distinct import flags, strings, text_of, texts_of
+from likewise.table.empty import filled_labels
+from likewise.table.entities import Entities
+from likewise.table.keys import entity_keys
+from likewise.table.names import KEY_COLUMN, matching_columns, name_key, own_columns
+from likewise.table.sheet import Sheet, Source, open_sheet
+from likewise.table.spelling import positions
+from likewise.words import counted, listed, shortened
+
+
+def open_answers(source: Source, target: str) -> Sheet:
+    """Every form in which answers are kept becomes a sheet here, with the id or the key and a column of labels."""
+    return open_sheet(source, wanted=target)
+
+
+@dataclass(frozen=True)
+class AnswerFinder:
+    """Finds the rows of one table that answers are about. `given` are the codes of the table's own labels."""
+
+    cells: pd.DataFrame
+    entities: Entities
+    id: str | None
+    target: str
+    given: Array
+    missing: Sequence[str] | None
+
+    def latest(self, sheets: Sequence[Sheet]) -> tuple[Array, pa.Array]:
+        """The entities that have an answer, and the last answer of each."""
+        found, labels = zip(*map(self._read, sheets), strict=True)
+        entities = np.concatenate(found)
+        last = ~pd.Index(entities).duplicated(keep="last")
+        return entities[last], pa.concat_arrays(labels).filter(last)
+
+    def _read(self, sheet: Sheet) -> tuple[Array, pa.Array]:
+        keys, ids = (_column(sheet, name) for name in (KEY_COLUMN, self.id))
+        if keys is None and ids is None:
+            wanted = f"'{self.id}' or '{KEY_COLUMN}'" if self.id else f"'{KEY_COLUMN}', which pick writes,"
+            remedy = "Add one." if self.id else "Keep that column, or name a column of ids in both files with --id."
+            raise InputError(f"{_called(sheet)} has no column {wanted} to say which rows it is about. {remedy}")
+        labels = filled_labels(texts_of(self._answer_column(sheet)), sheet.typed, self.missing)
+        rows = np.flatnonzero(labels.codes >= 0)
+        found = np.full(len(rows), -1) if ids is None else self.entities.find(ids.iloc[rows])
+        keyed = np.zeros(len(rows), bool)
+        if keys is not None:
+            # The key comes first, since a spreadsheet may have turned the id 007 into 7, which is another row's.
+            texts = pc.ascii_lower(pc.utf8_trim_whitespace(texts_of(keys.iloc[rows])))
+            keyed = flags(pc.not_equal(texts, ""))
+            found[keyed] = self._by_key(texts.filter(keyed))
+        if len(lost := np.flatnonzero(found < 0)):
+            naming = keys if keyed[lost[0]] or ids is None else ids
+            raise self._unmatched(sheet, rows[lost], naming, naming is keys)
+        return found, labels.texts.take(labels.codes[rows])
+
+    def _answer_column(self, sheet: Sheet) -> pd.Series:
+        """The target's column, or else the only one that the table lacks, as where pick was given no target."""
+        if (named := _column(sheet, self.target)) is not None:
+            return named
+        known = {name_key(name) for name in (*self.cells.columns, *own_columns(sheet.cells.columns, self.target))}
+        added = [name for name in sheet.cells.columns if name_key(name) not in known]
+        if len(added) != 1:
+            raise InputError(
+                f"{_called(sheet)} has no column '{self.target}'. Give that name to the column of answers; "
+                f"its columns are {listed(map(shortened, sheet.cells.columns))}."
+            )
+        return sheet.cells[added[0]]
+
+    @cached_property
+    def _keys(self) -> pa.Array:
+        return strings(entity_keys(self.cells, self.entities, self.target, self.given))
+
+    def _key_sets(self) -> Iterator[tuple[pa.Array, Array]]:
+        """Keys and their entities: this run's, then those of a pick that was given no --id or no --target."""
+        yield self._keys, np.arange(self.entities.size)
+        rows, of_row = Entities.unnamed(len(self.cells)), self.entities.of_row
+        if self.id:
+            yield strings(entity_keys(self.cells, rows, self.target, self.given[of_row])), of_row
+        yield strings(entity_keys(self.cells, rows, None, None)), of_row
+
+    def _by_key(self, keys: pa.Array) -> Array:
+        found = np.full(len(keys), -1)
+        for known, entities in self._key_sets():
+            places = positions(keys, known)
+            found = np.where((found < 0) & (places >= 0), entities[places], found)
+            if (found >= 0).all():
+                break
+        return found
+
+    def _unmatched(self, sheet: Sheet, rows: Array, naming: pd.Series, by_key: bool) -> InputError:
+        example = "" if pd.isna(naming.iloc[rows[0]]) else shortened(text_of(naming.iloc[rows[0]]), 30)
+        remedy = "Mend the id, or remove the answer."
+        if by_key:
+            remedy = (
+                "Those rows have changed or gone since they were picked, or they were picked with another --id. "
+                "Use the table and --id of that time, or remove these answers."
+            )
+        return InputError(
+            f"{_called(sheet)} has {counted(len(rows), 'answer')} for no row of the table, "
+            f"the first in row {sheet.line(rows[0])} ({naming.name} '{example}'). {remedy}"
+        )
+
+
+def _called(sheet: Sheet) -> str:
+    return f"The answers file {sheet.name}" if sheet.paths else "The frame of answers"
+
+
+def _column(sheet: Sheet, name: str | None) -> pd.Series | None:
+    found = matching_columns(name, sheet.cells.columns) if name else []
+    return sheet.cells[found[0]] if found else None

@@ -1,0 +1,186 @@
+"""Dates and times as people write them, as days since 1970. Times with a zone are taken in UTC."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from likewise.arrays import Array
+from likewise.table.distinct import Distinct, matches, sample, strings
+from likewise.table.spelling import positions
+
+DAY = 86_400
+ORDERS = ("dmy", "mdy")
+# A two-digit year from here on is of the 1900s, as in POSIX.
+CENTURY_PIVOT = 69
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_NAME = (
+    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
+_PARTS = (
+    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(?P<first>\d{{4}}|\d\d?|{_NAME})(?:st|nd|rd|th)?(?P<gap>[-/. ]|\. )"
+    rf"(?P<second>\d\d?|{_NAME})(?:st|nd|rd|th)?(?:(?P<later>[-/. ]|[.,] )(?P<third>\d{{4}}|\d\d?))?"
+    r"(?:(?P<join>T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?"
+    r"(?:[ \x{202f}]?(?P<half>[ap])m)? ?(?:(?P<utc>Z|UTC|GMT)?(?P<zone>[-+]\d\d)?:?(?P<zone_minute>\d\d)?))?$"
+)
+
+
+@dataclass(frozen=True)
+class DateForm:
+    """How a column writes its dates. `order` is empty where it shows none, and `step` is its precision in seconds."""
+
+    pattern: str = "%Y-%m-%d"
+    order: str = ""
+    step: float = DAY
+
+    def written(self, days: Array) -> pd.Series:
+        """Days since 1970 in this form."""
+        return moments(days).dt.strftime(self.pattern)
+
+
+def moments(days: Array) -> pd.Series:
+    """Days since 1970 as timestamps, to the millisecond."""
+    return pd.Series(np.rint(days * (DAY * 1000)).astype("datetime64[ms]"))
+
+
+def stored_dates(cells: pd.Series) -> Array:
+    """A column that the frame holds as dates."""
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        cells = cells.dt.to_timestamp()
+    instants = pd.to_datetime(cells, utc=True).dt.tz_localize(None).astype("datetime64[us]").to_numpy()
+    return np.asarray((instants - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
+
+
+def precision(days: Array) -> float:
+    """The longest step, in seconds, on which all the dates fall."""
+    seconds = np.round(days[~np.isnan(days)] * DAY, 3)
+    return next((step for step in (DAY, 3600, 60, 1) if not (seconds % step).any()), 0.001)
+
+
+def stored_form(days: Array) -> DateForm:
+    """The form in which to show dates that were never text."""
+    step = precision(days)
+    return DateForm("%Y-%m-%d" + ("" if step == DAY else " %H:%M" if step >= 60 else " %H:%M:%S"), step=step)
+
+
+def may_be_dates(texts: pa.Array) -> bool:
+    """A quick look that spares other columns the full reading."""
+    some = sample(texts)
+    return matches(some, r"\d[-/. ]+\w+[-/., ]+\d|^\w+\.?[-/ ]\d").any() and matches(some, _PARTS).mean() > 0.25
+
+
+class WrittenDates:
+    """The distinct texts of a column, taken apart as dates under either order of day and month."""
+
+    def __init__(self, values: Distinct) -> None:
+        self.values = values
+        self.parts = pc.extract_regex(values.texts, _PARTS)
+        seconds = self._time_of_day()
+        self.days = {order: days + seconds / DAY for order, days in self._dates().items()}
+        self.valid = {order: ~np.isnan(days) for order, days in self.days.items()}
+        self.dated = self.valid["dmy"] | self.valid["mdy"]
+
+    def _part(self, name: str) -> Distinct:
+        return Distinct.of(pc.struct_field(self.parts, name))
+
+    def _number(self, name: str, absent: float = np.nan) -> tuple[Array, Array, Array]:
+        """A part's value, its length, and whether it is the name of a month."""
+        part = self._part(name)
+        month = positions(pc.ascii_lower(pc.utf8_slice_codeunits(part.texts, 0, 3)), strings(_MONTHS)) + 1
+        digits = pc.if_else(matches(part.texts, r"\d"), pc.ascii_ltrim(part.texts, "+"), None).cast(pa.float64())
+        value = np.where(month > 0, month, np.asarray(digits.fill_null(absent)))
+        length = np.where(month > 0, 0, np.asarray(pc.binary_length(part.texts)))
+        return part.spread(value, np.nan), part.spread(length, 0), part.spread(month > 0, False)
+
+    def _has(self, name: str, pattern: str) -> Array:
+        part = self._part(name)
+        return part.spread(matches(part.texts, pattern), False)
+
+    def _time_of_day(self) -> Array:
+        hour, minute, seconds, zone, zone_minute = (
+            self._number(name, absent=0)[0] for name in ("hour", "minute", "seconds", "zone", "zone_minute")
+        )
+        hour = np.where(self._has("half", "."), hour % 12 + 12 * self._has("half", "[pP]"), hour)
+        offset = zone * 60 + np.copysign(zone_minute, zone)
+        return np.where((hour <= 24) & (minute < 60), (hour * 60 + minute - offset) * 60 + seconds, np.nan)
+
+    def _dates(self) -> dict[str, Array]:
+        first, first_length, first_named = self._number("first")
+        second, second_length, second_named = self._number("second")
+        third, third_length, _ = self._number("third")
+        year_first = first_length == 4
+        months_only = year_first & (third_length == 0) & (second_length == 2) & self._has("gap", "[-/]")
+        year = np.where(third_length == 2, third + np.where(third < CENTURY_PIVOT, 2000, 1900), third)
+        # 1.2.10 is a version and 12 10 20 a list; a date in such a form has a full year or two digits throughout.
+        padded = (first_length == 2) & (second_length == 2)
+        plausible = self._has("gap", "[-/]") | (self._has("gap", r"\.") & (padded | (third_length == 4)))
+        year = np.where((third_length > 1) & (plausible | first_named | second_named), year, np.nan)
+        by_year = _days(first, second, np.where(months_only, 1, third))
+        day_first = np.where(first_named, np.nan, _days(year, second, first))
+        month_first = np.where(second_named, np.nan, _days(year, first, second))
+        settled = np.where(year_first, by_year, np.fmax(day_first, month_first))
+        certain = year_first | first_named | second_named
+        return {"dmy": np.where(certain, settled, day_first), "mdy": np.where(certain, settled, month_first)}
+
+    def only(self, order: str) -> Array:
+        """The texts that are dates in this order and no other."""
+        return np.asarray(self.valid[order] & ~(self.valid["dmy"] & self.valid["mdy"]))
+
+    def shown_order(self) -> str:
+        """The order that most cells prove, if any does. Nobody who writes dots puts the month first."""
+        day_first, month_first = (self.values.counts[self.only(order)].sum() for order in ORDERS)
+        if day_first == month_first == 0:
+            return "dmy" if matches(self.values.texts.filter(self.dated), r"^\d\d?\. ?\d").any() else ""
+        return "dmy" if day_first >= month_first else "mdy"
+
+    def ambiguous(self) -> str | None:
+        """A text such as 01/02/2024 whose date depends on the order."""
+        differing = self.valid["dmy"] & self.valid["mdy"] & (self.days["dmy"] != self.days["mdy"])
+        return pc.min(self.values.texts.filter(differing)).as_py() if differing.any() else None
+
+    def form(self, order: str) -> DateForm:
+        """The way that these dates are written, going by the longest."""
+        valid = self.valid[order or "dmy"]
+        lengths = np.asarray(pc.binary_length(self.values.texts)) * valid
+        example = pc.min(self.values.texts.filter(lengths == lengths.max()))
+        if not valid.any():
+            return DateForm(order=order)
+        parts = self.parts[pc.index(self.values.texts, example).as_py()].as_py()
+        return DateForm(_date_pattern(parts, order) + _time_pattern(parts), order, precision(self.days[order or "dmy"]))
+
+
+def _days(year: Array, month: Array, day: Array) -> Array:
+    """Days since 1970, and NaN for a date that no calendar has."""
+    possible = (year >= 1000) & (year < 3000) | (year == 9999)
+    possible &= (month >= 1) & (month <= 12) & (day >= 1)
+    months = np.where(possible, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("datetime64[M]")
+    start, end = (moment.astype("datetime64[D]").astype(np.int64) for moment in (months, months + 1))
+    return np.where(possible & (day <= end - start), start + day - 1, np.nan)
+
+
+def _date_pattern(parts: dict[str, str], order: str) -> str:
+    first, second, third = parts["first"], parts["second"], parts["third"]
+    name = next((part for part in (first, second) if re.match(r"\D", part)), "")
+    month = "%m" if not name else "%b" if len(name) <= 4 else "%B"
+    year = "%y" if len(third) == 2 else "%Y"
+    if len(first) == 4 and first != name:
+        fields = ("%Y", month, "%d" if third else "")
+    elif first == name or (order == "mdy" and not name):
+        fields = (month, "%d", year)
+    else:
+        fields = ("%d", month, year)
+    return fields[0] + parts["gap"] + fields[1] + parts["later"] + fields[2]
+
+
+def _time_pattern(parts: dict[str, str]) -> str:
+    if not parts["hour"]:
+        return ""
+    clock = ("%I:%M" if parts["half"] else "%H:%M") + (":%S" if parts["seconds"] else "")
+    zone = "+00:00" if parts["zone"] else parts["utc"]
+    return parts["join"] + clock + (" %p" if parts["half"] else "") + zone

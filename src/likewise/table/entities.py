@@ -1,0 +1,82 @@
+"""Entities: the rows that share an id, folded into one."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from likewise.arrays import Array
+from likewise.table.columns import Categories, Column, Kind, Sets
+from likewise.table.distinct import Distinct, strings, texts_of
+from likewise.table.empty import filled_names
+from likewise.table.field import Typed
+from likewise.table.lists import membership
+from likewise.table.spelling import id_spelling, positions
+
+
+@dataclass(frozen=True)
+class Entities:
+    """`of_row` numbers the entities as they first appear. `ids` has one text an entity, null where it has none."""
+
+    of_row: Array
+    first_rows: Array
+    ids: pa.Array
+
+    @classmethod
+    def unnamed(cls, rows: int) -> Self:
+        """Every row by itself."""
+        return cls(np.arange(rows), np.arange(rows), pa.nulls(rows, pa.large_string()))
+
+    @classmethod
+    def by_id(cls, cells: pd.Series, typed: bool, fold: bool) -> Self:
+        """With `fold`, rows with the same id are one entity. A row without an id is always by itself."""
+        written = filled_names(texts_of(cells), typed, None)
+        spelled = Distinct.of(id_spelling(written.texts))
+        codes, rows = written.spread(spelled.codes, -1), np.arange(len(cells))
+        of_row = pd.factorize(np.where(codes < 0, -1 - rows, codes))[0] if fold else rows
+        first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(of_row), prepend=-1))
+        return cls(of_row, first_rows, spelled.texts.take(pa.array(codes[first_rows], mask=codes[first_rows] < 0)))
+
+    @property
+    def size(self) -> int:
+        return len(self.first_rows)
+
+    def find(self, cells: pd.Series) -> Array:
+        """The entity that each cell names, or -1."""
+        named = Distinct.of(texts_of(cells))
+        return named.spread(positions(id_spelling(named.texts), self.ids), -1)
+
+    def knows(self, names: list[str]) -> bool:
+        return bool((self.find(strings(names).to_pandas()) >= 0).all())
+
+    def folded(self, columns: list[Typed]) -> list[Typed]:
+        """The columns with one row an entity. A category in which an entity's rows differ becomes a set."""
+        if self.size == len(self.of_row):
+            return columns
+        folded = [(field, column and fold_column(column, self.of_row, self.size)) for field, column in columns]
+        return [(replace(field, kind=column.kind) if column else field, column) for field, column in folded]
+
+
+def fold_column(column: Column, entity: Array, size: int) -> Column:
+    """One row an entity: the mean of its numbers, and all of its categories. Empty cells don't count."""
+    if isinstance(column, Sets):
+        held = column.members.tocoo()
+        return replace(column, members=membership(entity[held.row], held.col, (size, len(column.levels))))
+    filled = np.flatnonzero(~column.empty)
+    owners = entity[filled]
+    if isinstance(column, Categories):
+        codes = np.full(size, -1, np.int32)
+        codes[owners] = column.codes[filled]
+        if (codes[owners] == column.codes[filled]).all():
+            return replace(column, codes=codes)
+        return Sets(column.name, membership(entity, column.codes, (size, len(column.levels))), column.levels, Kind.SET)
+    # The mean is taken of the differences from one of the values, so that equal values come back exactly.
+    values = np.full((size, *column.values.shape[1:]), np.nan, column.values.dtype)
+    values[owners] = column.values[filled]
+    shares = 1 / np.bincount(owners, minlength=size)[owners]
+    averaging = csr_array((shares, (owners, np.arange(len(owners)))), shape=(size, len(owners)))
+    values += averaging @ (column.values[filled] - values[owners])
+    return replace(column, values=values)

@@ -1,0 +1,99 @@
+"""One column's fitted typing, and the way from values back to the user's cells."""
+
+import re
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from likewise.arrays import Array
+from likewise.table.cells import date_cells, in_dtype, level_cells, number_cells, take_cells
+from likewise.table.columns import Column, Kind
+from likewise.table.dates import DAY, DateForm
+from likewise.table.distinct import Storage, matches, storage_of, strings, texts_of
+from likewise.table.numbers import NumberForm
+
+# Enough digits to tell two bounds of an interval apart, and few enough to read at a glance.
+SHOWN_DIGITS = 4
+
+
+@dataclass(frozen=True)
+class Field:
+    """What a column is taken for, and why. `strays` are examples of the `stray_count` cells that could not be read."""
+
+    name: str
+    kind: Kind
+    why: str = ""
+    levels: tuple[str, ...] = ()
+    number: NumberForm = NumberForm()  # noqa: RUF009
+    date: DateForm = DateForm()  # noqa: RUF009
+    separator: str = ""
+    length: int = 0
+    strays: tuple[str, ...] = ()
+    stray_count: int = 0
+
+    @property
+    def is_evidence(self) -> bool:
+        return self.kind not in (Kind.ID, Kind.IGNORED)
+
+    @cached_property
+    def level_texts(self) -> pa.Array:
+        return strings(self.levels)
+
+    def show(self, value: float) -> str:
+        """A number or date for a reason or a rule.
+
+        >>> Field("price", Kind.NUMBER, number=NumberForm(".", ",", "$", places=2)).show(12345.678)
+        '$12,346'
+        """
+        if not np.isfinite(value):
+            return "empty" if np.isnan(value) else str(value)
+        if self.kind is Kind.DATE:
+            return str(self.date.written(self.rounded(np.array([value])))[0])
+        magnitude = int(np.floor(np.log10(abs(value)))) if value else 0
+        if not -7 < magnitude < 15:
+            return replace(self.number, places=None).written(float(f"{value:.{SHOWN_DIGITS}g}"))
+        places = max(SHOWN_DIGITS - 1 - magnitude, 0)
+        if self.number.places is not None:
+            # The column's own values are shown in full, and a bound between two of them has one decimal more.
+            own = self.number.places <= 6 and abs(round(value, self.number.places) - value) <= 1e-7 * abs(value)
+            places = self.number.places if own else min(places, self.number.places + 1)
+        return replace(self.number, places=places).written(round(value, places))
+
+    def rounded(self, values: Array) -> Array:
+        """Numbers or dates at the column's own precision."""
+        if self.kind is Kind.DATE:
+            return np.asarray(np.rint(values * (DAY / self.date.step)) / (DAY / self.date.step))
+        return values if self.number.places is None else np.round(values, self.number.places) + 0.0
+
+    def cells(self, values: Array, like: pd.Series) -> pd.Series:
+        """Floats, or a category's codes, as cells of the form and dtype of the original column `like`."""
+        if self.kind is Kind.CATEGORY:
+            return take_cells(level_cells(self.levels, like), values)
+        values, storage = self.rounded(np.asarray(values, np.float64)), storage_of(like)
+        if storage is Storage.DATES:
+            return date_cells(values, like)
+        if storage is Storage.NUMBERS or (storage is Storage.MIXED and self.kind is Kind.NUMBER):
+            return number_cells(values, like)
+        if self.kind is Kind.DATE:
+            return in_dtype(self.date.written(values), like)
+        padded = bool(matches(texts_of(like), re.escape(self.number.decimal or ".") + r"\d*0(\D|$)").any())
+        texts = [None if np.isnan(value) else self.number.written(value, padded) for value in values]
+        return in_dtype(pd.Series(texts, dtype=object), like)
+
+    def to_json(self) -> dict[str, Any]:
+        plain = {"kind": self.kind.value, "levels": list(self.levels), "strays": list(self.strays)}
+        forms = {"number": asdict(self.number), "date": asdict(self.date)}
+        return {name: getattr(self, name) for name in self.__dataclass_fields__} | plain | forms
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        plain = {"kind": Kind(saved["kind"]), "levels": tuple(saved["levels"]), "strays": tuple(saved["strays"])}
+        return cls(**saved | plain | {"number": NumberForm(**saved["number"]), "date": DateForm(**saved["date"])})
+
+
+# A field, and its values if it is evidence.
+Typed: TypeAlias = tuple[Field, Column | None]

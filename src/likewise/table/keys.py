@@ -1,0 +1,67 @@
+"""The `likewise_row` key, by which an answer finds its row: a letter and a hash of the id, else of the cells.
+
+Keys are kept in users' files, so a change here would orphan their answers.
+"""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.util import hash_array
+
+from likewise.arrays import Array
+from likewise.table.distinct import Distinct, flags, matches, strings, texts_of
+from likewise.table.empty import NO_VALUE
+from likewise.table.entities import Entities
+from likewise.table.names import name_key, own_columns
+
+# A number that a float holds exactly enough, and no code with leading zeros.
+_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?$"
+
+
+def _text_hashes(texts: pa.Array) -> Array:
+    return np.asarray(hash_array(np.asarray(texts.fill_null("")), categorize=False))
+
+
+def _number_hashes(values: Array) -> Array:
+    return np.where(np.isnan(values), np.uint64(0), hash_array(values + 0.0) | np.uint64(1))
+
+
+def _cell_hashes(cells: pd.Series) -> Array:
+    """0 for an empty cell. 1.50 in a file and 1.5 in the frame that was read from it have the same hash."""
+    if cells.dtype == np.float64:
+        return _number_hashes(cells.to_numpy())
+    values = Distinct.of(texts_of(cells))
+    numeric = matches(values.texts, _NUMBER)
+    hashes = np.zeros(len(numeric), np.uint64)
+    hashes[numeric] = _number_hashes(np.asarray(values.texts.filter(numeric).cast(pa.float64())))
+    hashes[~numeric] = _text_hashes(values.texts.filter(~numeric))
+    hashes[flags(pc.is_in(values.texts, value_set=strings(["", *NO_VALUE])))] = 0
+    return values.spread(hashes, 0)
+
+
+def row_hashes(cells: pd.DataFrame, target: str | None) -> Array:
+    """A hash of each row that ignores the target, likewise's own columns, empty cells and the order of the columns."""
+    left_out = {target, *own_columns(cells.columns, target)}
+    total = np.zeros(len(cells), np.uint64)
+    for name, column in cells.items():
+        if name not in left_out:
+            hashes = _cell_hashes(column)
+            total += np.where(hashes == 0, hashes, hash_array(hashes ^ _text_hashes(strings([name_key(name)]))))
+    return total
+
+
+def entity_keys(cells: pd.DataFrame, entities: Entities, target: str | None, given: Array | None) -> Array:
+    """A different key for every entity. `given` are the codes of the labels that the table itself holds.
+
+    Identical rows are numbered, the unlabelled first, so that sorting cannot move an answer on to a labelled copy.
+    """
+    hashes = _text_hashes(entities.ids) if entities.ids.null_count < entities.size else np.zeros(entities.size, "u8")
+    if entities.ids.null_count:
+        unnamed = flags(entities.ids.is_null())
+        hashes[unnamed] = row_hashes(cells if unnamed.all() else cells.iloc[entities.first_rows[unnamed]], target)
+    order = np.arange(entities.size) if given is None else np.argsort(given, kind="stable")
+    copies = pd.Series(order).groupby(hashes[order], sort=False).cumcount().to_numpy(np.uint64)
+    hashes[order] += copies
+    digits = hash_array(hashes).astype(">u8").tobytes().hex()
+    return np.array(["r" + digits[at : at + 16] for at in range(0, len(digits), 16)], dtype=object)

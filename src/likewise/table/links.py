@@ -1,0 +1,85 @@
+"""Links between entities, from files or frames whose first two columns are ids."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from likewise.arrays import Array
+from likewise.errors import InputError
+from likewise.table.columns import Kind
+from likewise.table.distinct import text_of
+from likewise.table.entities import Entities
+from likewise.table.field import Field
+from likewise.table.names import find_column
+from likewise.table.reading import Conventions, read_numbers
+from likewise.table.sheet import Sheet, Source, open_sheet
+from likewise.words import counted, shortened
+
+
+def open_links(source: Source, entities: Entities) -> Sheet:
+    """A links file. Only the ids can tell whether its first row is a header."""
+    sheet = open_sheet(source)
+    if sheet.cells.shape[1] < 2:
+        raise InputError(f"{_called(sheet)} must have two columns of ids, but has only one. Check its separator.")
+    if sheet.paths and not sheet.typed and any(entities.knows([name]) for name in sheet.cells.columns[:2]):
+        return open_sheet(source, header="none")
+    return sheet
+
+
+def read_links(sheets: Sequence[Sheet], entities: Entities, weight: str | None) -> tuple[csr_array, list[str]]:
+    """The symmetric matrix of all the links, and notes on those that were left out."""
+    first, second = np.concatenate([_ends(sheet, entities) for sheet in sheets], axis=1)
+    known = (first >= 0) & (second >= 0)
+    kept = known & (first != second)
+    weights = np.concatenate([_weights(sheet, weight) for sheet in sheets])[kept] if weight else None
+    links = link_matrix(first[kept], second[kept], weights, entities.size)
+    if unknown := np.count_nonzero(~known):
+        return links, [
+            f"Left out {counted(int(unknown), 'link')} of {len(known):,}, for an id that is not in the table."
+        ]
+    return links, []
+
+
+def link_matrix(first: Array, second: Array, weights: Array | None, size: int) -> csr_array:
+    """Each pair once in both directions. A repeated pair has the largest of its weights.
+
+    >>> link_matrix(np.array([0, 1]), np.array([1, 0]), np.array([2.0, 3.0]), 2).toarray().tolist()
+    [[0.0, 3.0], [3.0, 0.0]]
+    """
+    pairs = np.minimum(first, second).astype(np.int64) * size + np.maximum(first, second)
+    order = None if weights is None else np.argsort(pairs)
+    pairs = np.sort(pairs) if order is None else pairs[order]
+    starts = np.flatnonzero(np.diff(pairs, prepend=-1))
+    largest = np.ones(len(starts)) if weights is None else np.maximum.reduceat(weights[order], starts)
+    low, high = (ends.astype(np.int32) for ends in np.divmod(pairs[starts], size))
+    upper = csr_array((largest.astype(np.float32), (low, high)), shape=(size, size))
+    return csr_array(upper + upper.T)
+
+
+def _called(sheet: Sheet) -> str:
+    return f"The links file {sheet.name}" if sheet.paths else "The frame of links"
+
+
+def _ends(sheet: Sheet, entities: Entities) -> Array:
+    ends = np.stack([entities.find(sheet.cells.iloc[:, side]) for side in (0, 1)])
+    if ends.size and not (ends >= 0).all(axis=0).any():
+        link = " and ".join(f"'{shortened(text_of(sheet.cells.iloc[0, side]), 30)}'" for side in (0, 1))
+        known = shortened(next(iter(entities.ids.drop_null()[:1].to_pylist()), ""), 30)
+        raise InputError(
+            f"{_called(sheet)} links no two rows of the table. Its first two columns must be ids: "
+            f"they start with {link}, and the table's ids look like '{known}'."
+        )
+    return ends
+
+
+def _weights(sheet: Sheet, weight: str) -> Array:
+    name = find_column(weight, sheet.cells.columns, "--link-weight")
+    weights = read_numbers(Field(name, Kind.NUMBER), sheet.cells[name], Conventions())
+    wrong = np.flatnonzero(~((weights >= 0) & (weights <= np.finfo(np.float32).max)))
+    if len(wrong):
+        raise InputError(
+            f"{_called(sheet)} has '{shortened(text_of(sheet.cells[name].iloc[wrong[0]]), 30)}' as the weight of "
+            f"row {sheet.line(wrong[0])}. Every weight must be a number from 0 up. Mend it, or leave out --link-weight."
+        )
+    return weights

@@ -1,0 +1,72 @@
+"""Column names: finding the one that an option means, and knowing likewise's own."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from likewise.errors import InputError
+from likewise.words import listed, shortened
+
+KEY_COLUMN = "likewise_row"
+RESULT_SUFFIXES = ("_filled", "_confidence", "_reason")
+
+
+def name_key(name: object) -> str:
+    """A name with its case, outer spaces and Unicode form set aside."""
+    return unicodedata.normalize("NFC", str(name).strip().casefold())
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a name.
+
+    >>> name_words("GeneID"), name_words("Sample_no.")
+    (['gene', 'id'], ['sample', 'no'])
+    """
+    return re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def matching_columns(name: object, columns: Iterable[str]) -> list[str]:
+    """The column spelled exactly so, or else all that differ from `name` only in case and outer spaces."""
+    names, key = list(columns), name_key(name)
+    return [str(name)] if str(name) in names else [column for column in names if name_key(column) == key]
+
+
+def find_column(name: object, columns: Iterable[str], role: str) -> str:
+    """The column that `name` means. `role` says who asks for it, such as "--target".
+
+    >>> find_column(" species", ["Island", "Species"], "--target")
+    'Species'
+    """
+    names = list(columns)
+    found = matching_columns(name, names)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(f"'{name}' ({role}) could be {listed(map(repr, found))}. Spell it exactly as one of them.")
+    by_key = {name_key(column): column for column in names}
+    nearest = get_close_matches(name_key(name), by_key, n=1)
+    remedy = f"The columns are {listed(map(shortened, names), most=12)}."
+    if nearest:
+        remedy = f"Did you mean '{by_key[nearest[0]]}'?"
+    raise InputError(f"There is no column '{name}' ({role}). {remedy}")
+
+
+def own_columns(columns: Iterable[str], target: str | None = None) -> list[str]:
+    """The columns that an earlier run of likewise wrote.
+
+    One suffix alone may be the user's, as in `refund_reason`, so it counts only after the target's name.
+
+    >>> own_columns(["y", "y_filled", "y_reason", "refund", "refund_reason", "likewise_row"])
+    ['y_filled', 'y_reason', 'likewise_row']
+    """
+    keys = {column: name_key(column) for column in columns}
+    present = set(keys.values())
+    stems = {key.removesuffix("_filled") for key in present if key.endswith("_filled")}
+    stems = {stem for stem in stems if f"{stem}_confidence" in present or f"{stem}_reason" in present}
+    if target is not None:
+        stems.add(name_key(target))
+    written = {stem + suffix for stem in stems for suffix in RESULT_SUFFIXES}
+    return [
+        column for column, key in keys.items() if column != target and (key in written or key.startswith("likewise_"))
+    ]

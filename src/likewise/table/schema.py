@@ -1,0 +1,175 @@
+"""The fitted typing of a table's columns, which can be saved and applied to later rows."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import pandas as pd
+
+from likewise.arrays import Array
+from likewise.errors import InputError
+from likewise.table.columns import Column, Kind
+from likewise.table.field import Field, Typed
+from likewise.table.kinds import Typist
+from likewise.table.names import find_column
+from likewise.table.numbers import AmbiguousError
+from likewise.table.reading import Conventions, read_column, truly_empty, widened_field
+from likewise.table.screen import screened
+from likewise.words import listed
+
+__all__ = ["Conventions", "Field", "Schema", "asked_kinds", "conventions_of", "screen_columns", "type_columns"]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A field for every column.
+
+    >>> schema = Schema.fit(pd.DataFrame({"size": ["1,5", "2,25", ""], "colour": ["Red", "red ", "blue"]}), typed=False)
+    >>> [column.kind.value for column in schema.read(pd.DataFrame({"colour": ["RED"], "size": [3.5]}))]
+    ['number', 'category']
+    """
+
+    fields: tuple[Field, ...]
+    conventions: Conventions = Conventions()  # noqa: RUF009
+
+    @cached_property
+    def _by_name(self) -> dict[str, Field]:
+        return {field.name: field for field in self.fields}
+
+    def __getitem__(self, name: str) -> Field:
+        return self._by_name[name]
+
+    @cached_property
+    def evidence(self) -> tuple[Field, ...]:
+        return tuple(field for field in self.fields if field.is_evidence)
+
+    @classmethod
+    def fit(
+        cls,
+        cells: pd.DataFrame,
+        *,
+        typed: bool = True,
+        kinds: Mapping[str, Kind] | None = None,
+        missing: Sequence[str] | None = None,
+        decimal: str | None = None,
+        dates: str | None = None,
+        screen: bool = True,
+    ) -> Self:
+        """Types the columns. Without `screen`, none is set aside as a constant, an id or a row number."""
+        conventions = conventions_of(missing, decimal, dates)
+        asked = asked_kinds(kinds, [str(name) for name in cells.columns])
+        columns = type_columns(cells, typed, conventions, asked, screen=screen)
+        if screen:
+            columns = screen_columns(columns, asked)
+        return cls(tuple(field for field, _ in columns), conventions)
+
+    def read(self, cells: pd.DataFrame, *, typed: bool = True) -> list[Column]:
+        """The evidence columns of any later rows, in the schema's order."""
+        pairs = self._paired(self.evidence, cells)
+        return [read_column(field, column, typed, self.conventions) for field, column in pairs]
+
+    def widened(self, cells: pd.DataFrame, *, typed: bool = True) -> Self:
+        """The schema with the new levels of these rows appended, so that old codes keep their meaning."""
+        levelled = [field for field in self.fields if field.kind in (Kind.CATEGORY, Kind.SET, Kind.TEXT)]
+        pairs = self._paired(levelled, cells)
+        wider = {field.name: widened_field(field, column, typed, self.conventions) for field, column in pairs}
+        if all(wider[field.name] is field for field in levelled):
+            return self
+        return replace(self, fields=tuple(wider.get(field.name, field) for field in self.fields))
+
+    def truly_empty(self, cells: pd.DataFrame, name: str, *, typed: bool = True) -> Array:
+        """The cells of a column that hold nothing. A stray word reads as empty too, but is not among them."""
+        [(field, column)] = self._paired([self[name]], cells)
+        return truly_empty(field, column, typed, self.conventions)
+
+    @staticmethod
+    def _paired(fields: Iterable[Field], cells: pd.DataFrame) -> Iterator[tuple[Field, pd.Series]]:
+        labels = {str(label): label for label in cells.columns.tolist()}
+        for field in fields:
+            name = field.name if field.name in labels else find_column(field.name, labels, "the earlier rows had it")
+            yield field, cells[labels[name]]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"fields": [field.to_json() for field in self.fields], "conventions": asdict(self.conventions)}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        return cls(tuple(map(Field.from_json, saved["fields"])), conventions_of(**saved["conventions"]))
+
+
+def conventions_of(missing: Sequence[str] | None, decimal: str | None, dates: str | None) -> Conventions:
+    """The options as a caller gives them: `missing` may be one word or several."""
+    if missing is None:
+        return Conventions(None, decimal, dates)
+    words = [missing] if isinstance(missing, str | int | float) else missing
+    return Conventions(tuple(str(word).strip() for word in words), decimal, dates)
+
+
+def asked_kinds(kinds: Mapping[str, Kind | str] | None, columns: Sequence[str]) -> dict[str, Kind]:
+    """The user's kinds, by the columns' own names."""
+    asked = {}
+    for name, kind in (kinds or {}).items():
+        if (word := str(kind).strip().lower()) not in list(Kind):
+            raise InputError(f"'{kind}' is no kind for column '{name}'. The kinds are {listed(Kind, most=8)}.")
+        asked[find_column(name, columns, "--kind")] = Kind(word)
+    return asked
+
+
+def type_columns(
+    cells: pd.DataFrame,
+    typed: bool,
+    conventions: Conventions,
+    asked: Mapping[str, Kind],
+    *,
+    screen: bool,
+    declared: Mapping[str, Kind] | None = None,
+    sep: str | None = None,
+) -> list[Typed]:
+    """Every column's field and values. `declared` kinds are the file's own, and `sep` is its separator."""
+    typist, kinds = Typist(typed, conventions), {**(declared or {}), **asked}
+    done: dict[str, Typed] = {}
+    undecided: dict[str, pd.Series] = {}
+    for label, column in cells.items():
+        name = str(label)
+        if (kind := kinds.get(name)) in (Kind.ID, Kind.IGNORED):
+            done[name] = Field(name, kinds[name], "as asked" if name in asked else "as the file declares"), None
+            continue
+        try:
+            done[name] = typist.column(name, column, kind, screen and name not in asked)
+        except AmbiguousError:
+            undecided[name] = column
+    shown = _shown_conventions([field for field, _ in done.values()], conventions) if undecided else conventions
+    for name, column in undecided.items():
+        fallback = replace(shown, decimal=shown.decimal or _usual_mark(column, sep))
+        done[name] = Typist(typed, fallback).column(name, column, kinds.get(name), screen and name not in asked)
+    return [done[str(label)] for label in cells.columns.tolist()]
+
+
+def _shown_conventions(fields: list[Field], given: Conventions) -> Conventions:
+    """What the columns that could be read agree on."""
+    marks = {field.number.decimal for field in fields} - {""}
+    orders = {field.date.order for field in fields} - {""}
+    mark, order = (shown.pop() if len(shown) == 1 else None for shown in (marks, orders))
+    return replace(given, decimal=given.decimal or mark, dates=given.dates or order)
+
+
+def _usual_mark(column: pd.Series, sep: str | None) -> str | None:
+    """The decimal point, unless the file gives cause for doubt.
+
+    Where decimals have a comma, files are saved with semicolons. So 1.234 is in doubt only in such a file,
+    and 1,234 in any but one that is separated by commas or counts in dollars or pounds.
+    """
+    texts = column.dropna().astype(str)
+    if sep == "," or texts.str.match(r"\s*[-(]?[$£]").any():
+        return "."
+    return None if sep == ";" or texts.str.contains(",", regex=False).any() else "."
+
+
+def screen_columns(columns: list[Typed], asked: Mapping[str, Kind]) -> list[Typed]:
+    """Sets aside the columns that are no evidence, but for those whose kind the user gave."""
+    kept: list[Typed] = []
+    for field, column in columns:
+        verdict = field if column is None or field.name in asked else screened(field, column)
+        kept.append((verdict, column if verdict.is_evidence else None))
+    return kept

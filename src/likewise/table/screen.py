@@ -1,0 +1,152 @@
+"""Columns that are not evidence: ids, counters, constants, and those filled only on labelled rows.
+
+No test here looks at the order of the rows, so sorting or shuffling a file changes nothing.
+"""
+
+import numpy as np
+from scipy.special import gammaln, logsumexp
+
+from likewise.arrays import Array
+from likewise.table.columns import Categories, Column, Kind, Numbers, Sets
+from likewise.table.field import Field
+from likewise.table.names import name_words
+
+# Codes that differ in this share of their cells group next to nothing.
+NEARLY_UNIQUE = 0.9
+# Fewer cells than this can all differ by chance.
+FEW_CELLS = 10
+# Chance gives a measurement this many standard deviations too few ties once in several thousand columns.
+TOO_FEW_TIES = 3.5
+# Whole numbers this close together estimate how often a measurement would repeat itself.
+TIE_WINDOW = 4
+# Amounts seldom all have the same number of digits from here on; account and phone numbers do.
+CODE_DIGITS = 8
+# Filled at most this often on unlabelled rows, relative to labelled ones, a column cannot help to label them.
+RELATIVE_FILL = 0.1
+# The chance that any column of a table with randomly empty cells is set aside for that.
+FALSE_ALARM = 0.01
+
+_ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
+_NUMBERING_WORDS = {"number", "no", "nr", "num", "#", "code", "key", "serial"}
+_NUMBERING_NAMES = {"index", "idx", "row", "unnamed", "rowid", "rownames", "record", "case", "obs"}
+_MEASURE_WORDS = {
+    *("year", "month", "week", "day", "hour", "minute", "time", "timestamp", "date", "age"),
+    *("count", "amount", "price", "score", "temperature", "weight", "height", "length", "size", "dose"),
+}
+
+
+def names_a_measure(name: str) -> bool:
+    return bool(_MEASURE_WORDS.intersection(name_words(name)))
+
+
+def code_reason(name: str, different: int, cells: int) -> str | None:
+    """Why a column of codes is an id, if it is one."""
+    if 2 * different > cells and different > 2 and _ID_WORDS.intersection(name_words(name)[-1:]):
+        return "an id"
+    if cells >= FEW_CELLS and different >= NEARLY_UNIQUE * cells:
+        return "a different code on every row" if different == cells else "a different code on nearly every row"
+    return None
+
+
+def tie_deficit(values: Array, counts: Array) -> float:
+    """By how many standard deviations sorted whole numbers repeat less than a measurement would.
+
+    Two draws of a measurement are equal half as often as they differ by 1, or by 2. A counter hands out
+    each number once, or once each time it restarts, so it has many close pairs and few ties.
+    """
+    running = np.cumsum(counts)
+    above = running[np.searchsorted(values, values + TIE_WINDOW, side="right") - 1] - running
+    expected = float(counts @ above) / (2 * TIE_WINDOW)
+    ties = float(counts @ (counts - 1)) / 2
+    return (expected - ties) / float(np.sqrt(max(expected, 1) * (1 + 1 / (2 * TIE_WINDOW))))
+
+
+def numbering_reason(name: str, whole: Array) -> str | None:
+    """Why a column of whole numbers only numbers the rows, if it does."""
+    values, counts = np.unique(whole[~np.isnan(whole)], return_counts=True)
+    different, cells, words = len(values), int(counts.sum()), name_words(name)
+    if different <= 2:
+        return None
+    if _ID_WORDS.intersection(words[-1:]) and different > np.sqrt(cells):
+        return "an id"
+    unique = different >= NEARLY_UNIQUE * cells
+    if unique and (_NUMBERING_WORDS.intersection(words[-1:]) or " ".join(words) in _NUMBERING_NAMES):
+        return "a row number"
+    if cells < FEW_CELLS or values[0] < 0 or names_a_measure(name):
+        return None
+    if different == cells == values[-1] - values[0] + 1:
+        return "a row number"
+    if (
+        unique
+        and len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}") >= CODE_DIGITS
+        and np.gcd.reduce(_small(values)) == 1
+    ):
+        return "an id"
+    # A grid repeats its values evenly too, but about as often as it has values.
+    restarts = values[0] <= TIE_WINDOW and 5 * counts.max() <= different
+    if (unique or restarts) and tie_deficit(values, counts) >= TOO_FEW_TIES:
+        return "a row number" if unique else "a counter that restarts"
+    return None
+
+
+def _small(values: Array) -> Array:
+    """The last six digits, which are all zeros in rounded amounts and in floats too large to be codes."""
+    return np.asarray(values % 1e6, np.int64)
+
+
+def is_constant(column: Column) -> bool:
+    """Whether every row holds the same. One value beside empty cells is a tick box, and no constant."""
+    if isinstance(column, Sets):
+        rows = column.members.shape[0]
+        return bool(column.members.nnz == rows * np.count_nonzero(np.bincount(column.members.indices)))
+    values = column.codes if isinstance(column, Categories) else column.values
+    return bool((values[0] == values[-1]).all() and (values == values[0]).all())
+
+
+def screened(field: Field, column: Column) -> Field:
+    """The field itself, or one that sets the column aside and says why."""
+    first = column.take(slice(2))
+    if first.empty.all() and column.empty.all():
+        return Field(field.name, Kind.IGNORED, "empty")
+    if len(first.empty) > 1 and is_constant(column):
+        return Field(field.name, Kind.IGNORED, "the same on every row")
+    why = None
+    if isinstance(column, Categories):
+        why = code_reason(field.name, len(column.levels), np.count_nonzero(column.codes >= 0))
+    elif isinstance(column, Numbers) and field.kind is Kind.NUMBER:
+        bare = field.number.places == 0 and not (field.number.prefix or field.number.suffix)
+        why = numbering_reason(field.name, column.values) if bare else None
+    return Field(field.name, Kind.ID, why) if why else field
+
+
+def _log_choose(total: int, chosen: Array | int) -> Array:
+    return np.asarray(gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1))
+
+
+def chance_of_so_few(rows: int, unlabelled: int, filled: int, on_unlabelled: int) -> float:
+    """The chance that so few of the filled cells, scattered at random, fall on unlabelled rows (Fisher's test)."""
+    few = np.arange(max(0, filled - (rows - unlabelled)), on_unlabelled + 1)
+    ways = _log_choose(unlabelled, few) + _log_choose(rows - unlabelled, filled - few)
+    return float(np.exp(logsumexp(ways) - _log_choose(rows, filled)))
+
+
+def filled_only_where_labelled(columns: list[Column], labelled: Array) -> list[str]:
+    """The columns that are known for labelled rows and (nearly) never for the others."""
+    rows, known = len(labelled), int(np.count_nonzero(labelled))
+    unknown = rows - known
+    if not known or not unknown:
+        return []
+    gapped = {column.name: ~empty for column in columns if (empty := column.empty).any()}
+    found = []
+    for name, filled in gapped.items():
+        on_labelled = int(np.count_nonzero(filled & labelled))
+        on_unlabelled = int(np.count_nonzero(filled)) - on_labelled
+        lopsided = on_unlabelled / unknown <= RELATIVE_FILL * on_labelled / known
+        # Rows may have been chosen for labelling because they have a rare column, which then still helps many others.
+        nearly_only = on_labelled >= min(on_unlabelled, (1 - RELATIVE_FILL) * known)
+        if lopsided and nearly_only:
+            chance = chance_of_so_few(rows, unknown, on_labelled + on_unlabelled, on_unlabelled)
+            if chance < FALSE_ALARM / len(gapped):
+                found.append(name)
+    # A few rows that are blank throughout say nothing about any one column.
+    return [] if len(found) == len(columns) and unknown < RELATIVE_FILL * rows else found

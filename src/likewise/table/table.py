@@ -1,0 +1,193 @@
+"""A table ready for a job: its evidence with one row an entity, its labels and its links."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from likewise.arrays import Array
+from likewise.errors import InputError
+from likewise.table.answers import AnswerFinder, open_answers
+from likewise.table.columns import Column, Kind
+from likewise.table.entities import Entities
+from likewise.table.evidence import evidence_of, stray_notes
+from likewise.table.keys import entity_keys
+from likewise.table.links import open_links, read_links
+from likewise.table.names import find_column, matching_columns, own_columns
+from likewise.table.schema import Field, Schema, asked_kinds, conventions_of
+from likewise.table.sheet import Sheet, Source, open_sheet
+from likewise.table.target import Target, check_classes
+from likewise.words import counted, listed, shortened
+
+
+class TableOptions(TypedDict, total=False):
+    """The options that every job shares. `links` and `labels` take a path or a frame, or a list of them."""
+
+    id: str | None
+    links: Source | None
+    labels: Source | None
+    ignore: str | Sequence[str] | None
+    kinds: Mapping[str, Kind | str] | None
+    link_weight: str | None
+    missing: str | Sequence[str] | None
+    decimal: str | None
+    dates: str | None
+    sheet: str | None
+    header: int | str | None
+    sep: str | None
+    encoding: str | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """`columns`, `target.codes` and `links` have one row an entity. `inputs` are all the files that were read."""
+
+    sheet: Sheet
+    schema: Schema
+    columns: list[Column]
+    entities: Entities
+    id: str | None
+    target: Target | None
+    links: csr_array | None
+    notes: tuple[str, ...]
+    inputs: tuple[Path, ...]
+    # The codes of the labels that the table itself holds, without the answers.
+    given: Array | None = field(default=None)
+
+    @property
+    def entity(self) -> Array:
+        """Each input row's entity."""
+        return self.entities.of_row
+
+    @property
+    def first_rows(self) -> Array:
+        """Each entity's first input row."""
+        return self.entities.first_rows
+
+    @property
+    def size(self) -> int:
+        return self.entities.size
+
+    @cached_property
+    def keys(self) -> Array:
+        """Each entity's `likewise_row` key. No two are the same."""
+        return entity_keys(self.sheet.cells, self.entities, self.target.name if self.target else None, self.given)
+
+    def names(self, entities: Array | Sequence[int]) -> list[str]:
+        """What to call entities: by id, else by the row at which the user finds them."""
+        places = np.asarray(entities, np.intp)
+        ids = self.entities.ids.take(places).to_pylist()
+        return [name or f"row {self.sheet.line(row)}" for name, row in zip(ids, self.first_rows[places], strict=True)]
+
+
+def load_table(
+    source: Source | Sheet,
+    target: str | None = None,
+    *,
+    fold: bool = True,
+    need_target: bool = True,
+    conflicts: bool = False,
+    **options: Unpack[TableOptions],
+) -> Table:
+    """Reads and types a table.
+
+    Without `fold`, rows that share an id stay apart. Without `need_target`, the target column need not exist yet.
+    With `conflicts`, an entity that has two labels is listed in `Target.conflicts` and is no error.
+
+    >>> table = load_table(pd.DataFrame({"gene": ["a", "a", "b"], "size": [1, 2, 4]}), id="gene")
+    >>> table.names([0, 1]), table.columns[0].values.tolist()
+    (['a', 'b'], [1.5, 4.0])
+    """
+    _check_options(target, options)
+    sheet = source if isinstance(source, Sheet) else _opened(source, target, options)
+    if not len(sheet.cells):
+        raise InputError(f"There are no rows in {sheet.name}.")
+    names = list(sheet.cells.columns)
+    conventions = conventions_of(options.get("missing"), options.get("decimal"), options.get("dates"))
+    id_name = None if options.get("id") is None else find_column(options["id"], names, "--id")
+    if target is not None:
+        optional = (not need_target or _several(options.get("labels"))) and not matching_columns(target, names)
+        target = str(target) if optional else find_column(target, names, "--target")
+        if target == id_name:
+            raise InputError(f"Column '{target}' cannot be both the id and the target.")
+    asked = asked_kinds(options.get("kinds"), [*names, target] if target and target not in names else names)
+    asked |= {find_column(name, names, "--ignore"): Kind.IGNORED for name in _several(options.get("ignore"))}
+    entities = Entities.unnamed(len(sheet.cells))
+    if id_name is not None:
+        entities = Entities.by_id(sheet.cells[id_name], sheet.typed, fold)
+    notes = [*sheet.notes, *_entity_notes(entities, id_name)]
+
+    labels, given, answers = None, None, []
+    if target is not None:
+        blank = pd.Series(None if sheet.typed else "", sheet.cells.index, "str", target)
+        labels = Target.read(sheet.cells.get(target, blank), sheet.typed, conventions.missing, entities)
+        given = labels.codes
+        if answers := [open_answers(part, target) for part in _several(options.get("labels"))]:
+            finder = AnswerFinder(sheet.cells, entities, id_name, target, given, conventions.missing)
+            labels = labels.answered(*(found := finder.latest(answers)), entities.of_row)
+            notes.append(f"Took {counted(len(found[0]), 'answer')} from --labels.")
+        check_classes(labels, declared=Kind.CATEGORY in (asked.get(target), sheet.declared.get(target)))
+        if labels.conflicts and not conflicts:
+            raise _conflict_error(labels, entities)
+
+    links, link_sheets = None, [open_links(part, entities) for part in _several(options.get("links"))]
+    if link_sheets:
+        links, link_notes = read_links(link_sheets, entities, options.get("link_weight"))
+        notes += link_notes
+
+    aside = {name: Field(name, Kind.IGNORED, "written by likewise") for name in own_columns(names, target)}
+    aside |= {id_name: Field(id_name, Kind.ID, "the id")} if id_name is not None else {}
+    aside |= {target: Field(target, Kind.IGNORED, "the target")} if target is not None else {}
+    typed = evidence_of(sheet, conventions, asked, aside, entities, labels.codes >= 0 if labels else None)
+    schema = Schema(tuple(field for field, _ in typed), conventions)
+    columns = [column for _, column in typed if column is not None]
+    inputs = tuple(path for part in (sheet, *link_sheets, *answers) for path in part.paths)
+    return Table(
+        sheet, schema, columns, entities, id_name, labels, links, (*notes, *stray_notes(schema)), inputs, given
+    )
+
+
+def _several(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if isinstance(given, list | tuple | set | pd.Index) else [given]
+
+
+def _check_options(target: str | None, options: TableOptions) -> None:
+    if unknown := sorted(options.keys() - TableOptions.__optional_keys__):
+        raise InputError(
+            f"There is no option '{unknown[0]}'. A table's are {listed(TableOptions.__annotations__, 20)}."
+        )
+    if _several(options.get("links")) and options.get("id") is None:
+        raise InputError("--links needs --id COL, the column of the table that holds the ids that are linked.")
+    if options.get("link_weight") is not None and not _several(options.get("links")):
+        raise InputError("--link-weight names a column of the links file. Give that file with --links.")
+    if _several(options.get("labels")) and target is None:
+        raise InputError("--labels needs --target COL, the column that holds the answers.")
+
+
+def _opened(source: Source, target: str | None, options: TableOptions) -> Sheet:
+    reading: dict[str, Any] = {name: options.get(name) for name in ("sheet", "header", "sep", "encoding")}
+    return open_sheet(source, wanted=None if target is None else str(target), **reading)
+
+
+def _entity_notes(entities: Entities, id_name: str | None) -> list[str]:
+    notes, rows = [], len(entities.of_row)
+    if entities.size < rows:
+        notes.append(f"Rows with the same {id_name} are taken as one: {rows:,} rows make {entities.size:,}.")
+    if id_name is not None and entities.ids.null_count:
+        notes.append(f"{id_name} is empty in {counted(entities.ids.null_count, 'row')}, each taken by itself.")
+    return notes
+
+
+def _conflict_error(target: Target, entities: Entities) -> InputError:
+    first, others = target.conflicts[0], len(target.conflicts) - 1
+    more = f", and {counted(others, 'other id')} more than one" if others else ""
+    return InputError(
+        f"'{shortened(entities.ids[first.entity].as_py())}' has {len(first.labels)} labels in '{target.name}': "
+        f"{listed(map(shortened, first.labels))}{more}. "
+        "Rows with the same id need one label. Mend them (audit lists them all), or leave out --id."
+    )

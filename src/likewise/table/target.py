@@ -1,0 +1,134 @@
+"""The target: one label an entity, from the table's column and the answers kept beside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from likewise.arrays import Array
+from likewise.errors import InputError
+from likewise.table.cells import level_cells, take_cells
+from likewise.table.distinct import Distinct, strings, texts_of
+from likewise.table.empty import filled_labels
+from likewise.table.entities import Entities
+from likewise.table.numbers import WrittenNumbers, are_codes
+from likewise.table.screen import names_a_measure
+from likewise.table.spelling import fit_levels, match_levels, new_levels
+from likewise.words import counted, listed, shortened
+
+MOST_CLASSES = 1000
+# Up to this many different numbers can be grades or codes.
+FEW_CLASSES = 20
+# More whole numbers than this are classes only if they count up from 0 or 1.
+MANY_CODES = 50
+# From this many labels on, classes repeat. Fewer may be one example of each.
+MANY_LABELS = 200
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """An entity whose rows have different labels, the commonest first."""
+
+    entity: int
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """`codes` (int32, one an entity) index `classes`, and are -1 where there is no label.
+
+    `cells` is the target column, one cell an input row, with the answers put in.
+    An entity in `conflicts` has the commonest of its labels.
+    """
+
+    name: str
+    codes: Array
+    classes: tuple[str, ...]
+    cells: pd.Series = field(repr=False)
+    conflicts: tuple[Conflict, ...] = ()
+
+    @cached_property
+    def _class_cells(self) -> pd.Series:
+        return level_cells(self.classes, self.cells)
+
+    def values(self, codes: Array) -> pd.Series:
+        """The classes with these codes in the target's own type, and missing for -1."""
+        return take_cells(self._class_cells, codes)
+
+    @classmethod
+    def read(cls, cells: pd.Series, typed: bool, missing: Sequence[str] | None, entities: Entities) -> Self:
+        """The labels that a column gives to the entities."""
+        codes, classes = fit_levels(filled_labels(texts_of(cells), typed, missing))
+        if entities.size == len(cells):
+            return cls(str(cells.name), codes.astype(np.int32), classes, cells)
+        votes = pd.DataFrame({"entity": entities.of_row, "code": codes})[codes >= 0].value_counts().reset_index()
+        votes = votes.sort_values(["entity", "count", "code"], ascending=[True, False, True])
+        winners = votes.drop_duplicates("entity")
+        by_entity = np.full(entities.size, -1, np.int32)
+        by_entity[winners["entity"]] = winners["code"]
+        disputed = votes[votes.duplicated("entity", keep=False)].groupby("entity")["code"]
+        conflicts = tuple(Conflict(int(entity), tuple(classes[code] for code in held)) for entity, held in disputed)
+        return cls(str(cells.name), by_entity, classes, cells, conflicts)
+
+    def answered(self, entities: Array, answers: pa.Array, of_row: Array) -> Self:
+        """The target with these entities' labels replaced. A class keeps the spelling that the table gives it."""
+        known = self.classes + new_levels(Distinct.of(answers), self.classes)
+        codes = self.codes.copy()
+        codes[entities] = match_levels(answers, strings(known))
+        codes, classes = fit_levels(Distinct.of(strings(known).take(pa.array(codes, mask=codes < 0))))
+        rows = np.flatnonzero(np.isin(of_row, entities))
+        choices = level_cells(classes, self.cells)
+        like = self.cells.astype(choices.dtype if _holds(choices, self.cells) else object)
+        sources = np.arange(len(like))
+        sources[rows] = len(like) + codes[of_row[rows]]
+        cells = pd.concat([like, choices.astype(like.dtype)]).iloc[sources].set_axis(like.index)
+        settled = set(entities.tolist())
+        conflicts = tuple(conflict for conflict in self.conflicts if conflict.entity not in settled)
+        return replace(self, codes=codes.astype(np.int32), classes=classes, cells=cells, conflicts=conflicts)
+
+
+def _holds(choices: pd.Series, cells: pd.Series) -> bool:
+    """Whether the dtype of `choices` can hold the cells as they are."""
+    if isinstance(choices.dtype, pd.CategoricalDtype) or choices.dtype == cells.dtype:
+        return True
+    return bool(choices.dtype.kind not in "iub" and cells.isna().all())
+
+
+def check_classes(target: Target, declared: bool) -> None:
+    """Stops on a column that holds no classes. One that is `declared` a category need only keep to the limit."""
+    different, labels = len(target.classes), int(np.count_nonzero(target.codes >= 0))
+    examples = listed([shortened(name, 20) for name in target.classes[:: max(different // 3, 1)][:3]])
+    held = f"it has {counted(different, 'different value')} in {counted(labels, 'label')}, such as {examples}"
+    remedy = "Choose the column that holds the classes"
+    if different > MOST_CLASSES:
+        raise InputError(f"'{target.name}' is not a class column: {held}, and the limit is {MOST_CLASSES:,}. {remedy}.")
+    if declared:
+        return
+    remedy += f", or pass --kind {target.name}=category if these are classes."
+    if _is_measurement(target.name, strings(target.classes), labels):
+        raise InputError(f"'{target.name}' is a measurement, not a class column: {held}. {remedy}")
+    if labels >= MANY_LABELS and different > 0.9 * labels:
+        raise InputError(f"'{target.name}' is not a class column: {held}. {remedy}")
+
+
+def _is_measurement(name: str, classes: pa.Array, labels: int) -> bool:
+    different = len(classes)
+    if different < 5:
+        return False
+    written = WrittenNumbers(Distinct.of(classes))
+    if written.numeric.mean() < 0.9 or are_codes(written.digits.filter(written.numeric)):
+        return False
+    values = written.read(written.shown_mark() or ".")
+    values = values[np.isfinite(values)]
+    seldom_repeated = 2 * different > labels
+    if (values % 1).any():
+        return bool(different > FEW_CLASSES or (seldom_repeated and (2 * values % 1).any()))
+    # Classes that are numbered from 0 or 1 fill much of their range even when few rows are labelled.
+    numbered = values.min() >= -1 and values.min() <= 10 and values.max() <= 5 * different
+    if names_a_measure(name):
+        return bool(different > FEW_CLASSES or (seldom_repeated and not numbered))
+    return bool(not numbered and different > (FEW_CLASSES if seldom_repeated else MANY_CODES))
