@@ -1,0 +1,105 @@
+"""Two ways to read an attribute graph's counts as a row's class: by stars, and by the published rule."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import softmax
+
+from likewise.arrays import Array
+from likewise.graphs.attribute import AttributeGraph, class_weights
+
+# In the published rule, the vertices' part of the score; the edges have the rest.
+VERTEX_PART = 0.2
+
+
+def class_prior(graph: AttributeGraph) -> Array:
+    """π, with half an imagined row in every class."""
+    return class_weights(graph.class_counts + 0.5)
+
+
+def vertex_likelihoods(graph: AttributeGraph) -> Array:
+    """Vertices × classes: P(v | c) = (n_cv + 1/V) / (n_c + 1), where the vertex's column has V of them.
+
+    In a set or text, n_c counts members, and each class imagines √V more, spread as they are in all classes.
+    """
+    owners, counts, sizes = graph.vertices.owners, graph.vertex_counts, graph.vertices.sizes
+    single = (counts + 1 / sizes[owners, None]) / (graph.class_counts + 1)
+    for at, attribute in enumerate(graph.vertices.attributes):
+        if attribute.several:
+            own, imagined = graph.attribute_counts(at), np.sqrt(attribute.size)
+            usual = class_weights(own.sum(axis=1) + 1e-9)[:, None]
+            single[owners == at] = (own + imagined * usual) / (own.sum(axis=0) + imagined)
+    return np.asarray(single)
+
+
+@dataclass(frozen=True, eq=False)
+class Stars:
+    """Averaged one-dependence estimators: Σ over a row's vertices v of π · P(v|c) · Π over the others u of P(u|v,c)."""
+
+    graph: AttributeGraph
+
+    @cached_property
+    def lifts(self) -> Array:
+        """Vertices × classes: log P(v | c) / P(v). It is 0 for a vertex that no counted row has."""
+        single = vertex_likelihoods(self.graph)
+        lifts = np.log(single / (single @ class_prior(self.graph))[:, None])
+        return np.asarray(lifts * self.graph.vertex_counts.any(axis=1, keepdims=True), np.float32)
+
+    @cached_property
+    def _logs(self) -> Array:
+        """Centre × other × classes: log P(u|v,c), and log π · P(v|c) where u is v. The last of each is "no vertex"."""
+        graph, ends = self.graph, np.arange(len(self.graph.ends))
+        single, counts = vertex_likelihoods(graph)[graph.ends], graph.vertex_counts[graph.ends]
+        logs = np.zeros((len(ends) + 1, len(ends) + 1, graph.classes), np.float32)
+        logs[:-1, :-1] = np.log(((graph.edge_counts + single) / (counts[:, None] + 1)).astype(np.float32))
+        logs[ends, ends] = np.log(class_prior(graph) * single)
+        return logs
+
+    @cached_property
+    def _seen(self) -> Array:
+        return np.asarray(np.r_[self.graph.vertex_counts[self.graph.ends].any(axis=1), False])
+
+    def joined(self, codes: Array) -> Array:
+        """Rows × classes: P(class) from the joined attributes, or π where a row lights none of their vertices."""
+        lit, side = self.graph.lit_ends(codes), len(self._logs)
+        lit[~self._seen[lit]] = side - 1
+        rows, width = lit.shape
+        stars = np.empty((width, rows, self.graph.classes), np.float32)
+        starts = np.arange(rows + 1, dtype=np.int32) * np.int32(width)
+        edges = csr_array((np.ones(lit.size, np.float32), np.zeros(lit.size, np.int32), starts), (rows, side * side))
+        for at in range(width):
+            np.add(lit, lit[:, at, None] * np.int32(side), out=edges.indices.reshape(lit.shape))
+            stars[at] = edges @ self._logs.reshape(side * side, -1)
+        stars[side - 1 == lit.T] = -np.inf
+        stars -= stars.max(axis=0, initial=-1e30).max(axis=1, keepdims=True).repeat(self.graph.classes, axis=1)
+        total = np.exp(stars.clip(-80, out=stars), out=stars).sum(axis=0)
+        total[(lit == side - 1).all(axis=1)] = class_prior(self.graph)
+        return class_weights(total)
+
+    def alone(self, lit: csr_array) -> Array:
+        """Rows × classes: the summed lifts of the vertices that have no edges."""
+        return np.asarray(lit @ self._lone_lifts)
+
+    @cached_property
+    def _lone_lifts(self) -> Array:
+        lifts = self.lifts.copy()
+        lifts[self.graph.ends] = 0
+        return lifts
+
+
+def published_scores(graph: AttributeGraph, codes: Array, lit: csr_array, shape: str) -> Array:
+    """Rows × classes: 0.2 · normalised(π · Π Γ/π) + 0.8 · normalised(Σ Δ) over each row's subgraph.
+
+    A "chain" has edges between adjacent attributes, and a "complete" graph between all.
+    """
+    prior, counts = class_prior(graph), graph.vertex_counts
+    gamma = (counts + prior) / (counts.sum(axis=1, keepdims=True) + 1)
+    by_vertices = softmax(np.log(prior) + lit @ np.log(gamma / prior), axis=1)
+    delta = np.pad(class_weights(graph.edge_counts), ((0, 1), (0, 1), (0, 0)))
+    ends, by_edges = graph.lit_ends(codes), np.zeros_like(by_vertices)
+    for at in range(ends.shape[1] - 1):
+        others = ends[:, at + 1 : at + 2] if shape == "chain" else ends[:, at + 1 :]
+        by_edges += delta[ends[:, at, None], others].sum(axis=1)
+    return class_weights(VERTEX_PART * by_vertices + (1 - VERTEX_PART) * class_weights(by_edges))
