@@ -29,7 +29,7 @@ def choice(choices: Choices, *names: str) -> Any:
 
 
 Files = Annotated[
-    list[str], typer.Argument(metavar="FILE...", help="The table; several files with the same columns are one.")
+    list[str], typer.Argument(metavar="FILE", help="The table; several files with the same columns are one.")
 ]
 Target = Annotated[str, option("COL", "The column that holds the labels.", "--target")]
 Form = Annotated[str, choice(FORMS, "--form")]

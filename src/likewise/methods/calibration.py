@@ -17,6 +17,8 @@ def blend_weights(evidence: Array, truth: Array, centre: Array | float = 1.0) ->
 
     `evidence` is held-out rows × classes × members, and `centre` the weights expected before any label is seen.
     """
+    if not len(truth):
+        return np.ones(evidence.shape[2]) * centre
     rows, members = np.arange(len(truth)), evidence.shape[2]
     flat, at_truth = evidence.reshape(-1, members).astype(float), evidence[rows, truth].sum(axis=0, dtype=float)
 

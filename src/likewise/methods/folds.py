@@ -75,6 +75,20 @@ class Folds:
         """The held-out rows, group after group. Held-out scores everywhere come in this order."""
         return np.concatenate(self.groups)
 
+    @cached_property
+    def truth(self) -> Array:
+        return np.asarray(self.labels.codes[self.rows])
+
+    @cached_property
+    def learnable(self) -> Array:
+        """A class with one label cannot be predicted while that label is held out."""
+        return np.asarray(self.labels.counts[self.truth] > 1)
+
+    @cached_property
+    def usual(self) -> Array:
+        """For each held-out row, the class shares among the labels that remain."""
+        return np.vstack([np.tile(rest.shares, (len(group), 1)) for rest, group in self])
+
     def __iter__(self) -> Iterator[tuple[Labels, Array]]:
         """The labels that remain, and the rows that are held out."""
         return ((self.labels.without(group), group) for group in self.groups)

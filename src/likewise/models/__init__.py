@@ -1,3 +1,9 @@
 """scikit-learn estimators that take mixed frames as well as arrays."""
 
-__all__: list[str] = []
+from likewise.models.transductive import HypergraphPropagation, PoissonLearning, RelaxationLabeling
+
+__all__ = [
+    "HypergraphPropagation",
+    "PoissonLearning",
+    "RelaxationLabeling",
+]

@@ -1,0 +1,53 @@
+"""What a method needs of a graph: its product with scores. A sparse matrix is one; so is a graph too dense to store."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from likewise.arrays import Array
+
+
+class Graph(Protocol):
+    """Symmetric weights W between rows."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def __matmul__(self, scores: Array, /) -> Array: ...
+
+
+def degrees(graph: Graph) -> Array:
+    """Each row's total weight, as a column."""
+    return graph @ np.ones((graph.shape[0], 1), np.float32)
+
+
+def reciprocal(values: Array) -> Array:
+    """1 / values, and 0 where a value is 0."""
+    return np.asarray(np.divide(1, values, out=np.zeros_like(values), where=values > 1e-20))
+
+
+def row_shares(scores: Array) -> Array:
+    """Each row divided by its sum; a row of zeros stays so."""
+    return np.asarray(scores * reciprocal(scores.sum(axis=-1, keepdims=True)))
+
+
+def walk(graph: csr_array) -> csr_array:
+    """The random walk on a stored graph: each row's weights sum to 1."""
+    return csr_array(graph * reciprocal(degrees(graph)))
+
+
+@dataclass(frozen=True)
+class Joined:
+    """Two graphs over the same rows, as one."""
+
+    first: Graph
+    second: Graph
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.first.shape
+
+    def __matmul__(self, scores: Array, /) -> Array:
+        return np.asarray(self.first @ scores + self.second @ scores)

@@ -1,0 +1,38 @@
+"""From a loaded table to what the methods take."""
+
+import numpy as np
+
+from likewise.errors import InputError
+from likewise.graphs.views import Views
+from likewise.methods.folds import Labels
+from likewise.table.table import Table
+from likewise.words import listed, shortened
+
+
+def views_of(table: Table, seed: int) -> Views:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
+    return Views(table.columns, table.size, table.links, int(seed))
+
+
+def labels_of(table: Table, *, needed: bool = False) -> Labels:
+    """If they are `needed`, the labels must hold at least two classes."""
+    target = table.target
+    if target is None:
+        return Labels(np.full(table.size, -1, np.int32), 0)
+    if needed and len(target.classes) < 2:
+        held = f"Every label in '{target.name}' is '{shortened(target.classes[0])}'" if target.classes else ""
+        raise InputError(
+            f"{held or f'No row has a label in {target.name!r}'}, and at least two classes are needed. "
+            "Run `likewise pick` to choose the rows most worth labelling, or label them in `likewise serve`."
+        )
+    return Labels(target.codes, len(target.classes))
+
+
+def check_evidence(table: Table) -> None:
+    if table.columns or table.links is not None:
+        return
+    target = table.target and table.target.name
+    unused = [f"{field.name} ({field.why or field.kind})" for field in table.schema.fields if field.name != target]
+    aside = f" Set aside: {listed(unused)}. To use one, pass --kind COL=KIND." if unused else ""
+    raise InputError(f"No column is left to compare the rows by.{aside}")

@@ -1,0 +1,81 @@
+"""Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), grown fold by fold so that they score themselves."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+from sklearn import config_context
+from sklearn.tree import ExtraTreeClassifier
+
+from likewise.arrays import Array, blocks
+from likewise.features.points import Points
+from likewise.methods.folds import Folds, Labels
+from likewise.parallel import in_parallel
+
+TREES_A_FOLD = 24
+# Trees see only this many of the sparse features, the commonest among the labelled rows.
+SPARSE_FEATURES = 2000
+# A tree that weighs many features a split finds the few that matter; every other tree weighs up to this many.
+WIDE_SPLIT = 48
+# A tree's rows × classes, and rows × features, stay below these, which bounds its memory and time.
+TREE_VALUES, TREE_CELLS = 1_000_000, 20_000_000
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A fitted tree, and the class shares at each of its nodes."""
+
+    splits: Any
+    shares: csr_array
+
+
+@dataclass(frozen=True)
+class Forest:
+    trees: tuple[Tree, ...]
+    kept: Array
+
+    def shares(self, points: Points) -> Array:
+        """The mean over the trees of the class shares in each row's leaf."""
+        nodes = vstack([tree.shares for tree in self.trees], format="csr") / len(self.trees)
+        starts = np.cumsum([0, *(tree.shares.shape[0] for tree in self.trees)])
+        parts = []
+        for part in blocks(len(points), points.dense.shape[1] + len(self.kept), values=1 << 20):
+            features = points.take(part).array(self.kept)
+            leaves = np.column_stack([tree.splits.apply(features) for tree in self.trees]) + starts[:-1]
+            rows = np.arange(0, leaves.size + 1, len(self.trees))
+            reached = csr_array((np.ones(leaves.size, np.float32), leaves.ravel(), rows), (len(leaves), starts[-1]))
+            parts.append((reached @ nodes).toarray())
+        return np.vstack(parts)
+
+
+def fit_forest(points: Points, folds: Folds, seed: int, trees_a_fold: int = TREES_A_FOLD) -> tuple[Forest, Array]:
+    """The forest, whose trees take the folds in turn, and the held-out rows' class shares."""
+    kept = points.take(folds.labels.known).commonest(SPARSE_FEATURES)
+    width = points.dense.shape[1] + len(kept)
+    most_rows = max(min(TREE_VALUES // folds.labels.classes, TREE_CELLS // width), 1000)
+    rng = np.random.default_rng(seed)
+    groves, held_out = [], []
+    for labels, group in folds:
+        rows = labels.known if len(labels.known) <= most_rows else rng.choice(labels.known, most_rows, replace=False)
+        grove = _grow(points.take(rows).array(kept), labels.take(rows), rng.integers(1 << 31, size=trees_a_fold))
+        held_out.append(Forest(grove, kept).shares(points.take(group)))
+        groves.append(grove)
+    pairs = [tree for at in range(0, trees_a_fold, 2) for grove in groves for tree in grove[at : at + 2]]
+    return Forest(tuple(pairs), kept), np.vstack(held_out)
+
+
+def _grow(features: Array, labels: Labels, seeds: Array) -> tuple[Tree, ...]:
+    features, width = np.asfortranarray(features), features.shape[1]
+    narrow = max(int(np.sqrt(width)), 1)
+    widths = narrow, max(min(width // 2, WIDE_SPLIT), narrow)
+
+    def grow(at: int) -> Tree:
+        model = ExtraTreeClassifier(max_features=widths[at % 2], random_state=int(seeds[at]))
+        with config_context(skip_parameter_validation=True):
+            splits = model.fit(features, labels.codes, check_input=False).tree_
+        nodes, met = np.nonzero(splits.value[:, 0] * (splits.children_left < 0)[:, None])
+        shares = splits.value[nodes, 0, met].astype(np.float32)
+        return Tree(splits, csr_array((shares, (nodes, model.classes_[met])), (splits.node_count, labels.classes)))
+
+    return tuple(in_parallel(grow, range(len(seeds))))

@@ -1,0 +1,59 @@
+"""The members of the blend that follow links. Links cannot be sampled, so these see the whole table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from likewise.arrays import Array
+from likewise.features.points import Points
+from likewise.graphs.views import Views, along_links
+from likewise.methods.folds import Folds, Labels
+from likewise.methods.members import centred, ridge_targets
+from likewise.methods.propagation import spread
+from likewise.methods.ridge import fit_linear
+
+LINEAR_PENALTY = 0.5
+KEEP, STEPS = 0.8, 15
+# With more values than this, the principal coordinates stand in for the points.
+MOST_VALUES = 30_000_000
+
+
+@dataclass(frozen=True)
+class LinkMember:
+    """The scores of the folds' held-out rows, and of every row."""
+
+    held_out: Array
+    scores: Array
+
+
+def linked_features(table: Views, fitted: Views) -> Array:
+    """Each row's features, averaged over the rows that its links lead to."""
+    assert table.links is not None
+    if table is fitted and table.size * table.points.width <= MOST_VALUES:
+        return along_links(table.links, table.points.array(table.points.commonest(table.points.width)))
+    axes = max(2 * MOST_VALUES // table.size, 16)
+    return along_links(table.links, np.vstack(list(fitted.map(lambda seen: seen.coordinates[:, :axes], table))))
+
+
+def link_features(features: Array, folds: Folds) -> LinkMember:
+    points = Points(features, csr_array((len(features), 0), dtype=np.float32))
+    model, held_out = fit_linear(points.take(folds.labels.known), *ridge_targets(folds), LINEAR_PENALTY)
+    return LinkMember(held_out, model.scores(points))
+
+
+def link_labels(links: csr_array, folds: Folds) -> LinkMember:
+    def scores(labels: Labels) -> Array:
+        return centred(spread(links, labels.one_hot(), KEEP, STEPS), labels)
+
+    return LinkMember(np.vstack([scores(rest)[group] for rest, group in folds]), scores(folds.labels))
+
+
+def fit_link_members(table: Views, fitted: Views, folds: Folds) -> dict[str, LinkMember]:
+    """`fitted` are the views of the table's sample, and `folds` those of the whole table."""
+    if table.links is None:
+        return {}
+    members = {"link labels": link_labels(table.links, folds)}
+    if fitted.points.width:
+        members["link features"] = link_features(linked_features(table, fitted), folds)
+    return members
