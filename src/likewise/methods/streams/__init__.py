@@ -1,0 +1,1 @@
+"""Learning from rows in arrival order, in fixed memory."""

@@ -1,0 +1,133 @@
+"""The rows that a stream model remembers, made ready for distances under several weightings at once.
+
+Coordinates and weights are whole numbers, so the arithmetic is exact. A row therefore has the same neighbours, ties
+included, whether it arrives alone or in a batch, and a pipe's timing cannot change a prediction.
+"""
+
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar
+
+import numpy as np
+
+from likewise.arrays import Array
+from likewise.graphs.neighbours import Neighbours
+
+# Steps in a standard deviation, the farthest coordinate, and the sum of a weighting: together they fill 53 bits.
+STEPS = 2**10
+FARTHEST = 40 * STEPS
+TOTAL_WEIGHT = 2**20
+# A key's low bits hold the remembered row's position, so at most 4,096 rows can be remembered.
+POSITION_MASK = 2**12 - 1
+# A value is pulled in to this many ranges beyond the middle 96%, so that one slip cannot flatten its column.
+OUTLYING_RANGES = 3
+SAMPLED_ROWS = 100
+
+Found = TypeVar("Found")
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """`points` are the remembered rows, standardised. `squares` are theirs, or the expected one for an empty cell."""
+
+    low: Array
+    high: Array
+    centre: Array
+    variance: Array
+    points: Array
+    squares: Array
+
+    @classmethod
+    def of(cls, rows: Array) -> Self:
+        low, middle, high = _usual_range(rows)
+        empty = np.isnan(rows)
+        known = (len(rows) - empty.sum(axis=0)).clip(1)
+        points = rows.clip(low, high) - middle  # exactly 0 in a constant column
+        points[empty] = 0
+        mean = points.sum(axis=0) / known
+        points -= mean
+        points[empty] = 0
+        variance = np.einsum("ij,ij->j", points, points) / known
+        points = _on_grid(points, variance)
+        squares = points**2
+        squares[empty] = STEPS**2
+        return cls(low, high, middle + mean, variance, points, squares)
+
+    def standard_weights(self, owners: Array) -> Array:
+        """Each column counts the same, however many coordinates it has."""
+        by_column = np.bincount(owners, self.variance)[owners]
+        return np.asarray(self.variance / np.where(by_column > 0, by_column, 1))
+
+    def placed(self, rows: Array) -> Array:
+        """Other rows, standardised as `points` are. An empty cell is at the centre."""
+        return _on_grid(np.where(np.isnan(rows), 0, rows.clip(self.low, self.high) - self.centre), self.variance)
+
+    def keys(self, rows: Array, weightings: Array) -> Array:
+        """Weightings × rows × remembered rows: integers that sort by squared distance, and then by position.
+
+        A cell that is empty in one of `rows` is left out of that row's distances.
+        """
+        empty, queries = np.isnan(rows), self.placed(rows)
+        weights = np.rint(weightings * (TOTAL_WEIGHT / weightings.sum(axis=1, keepdims=True).clip(1e-300)))
+        count, width = len(weights), rows.shape[1]
+
+        # |a - b|² = -2 a·b + |b|² + |a|², for every weighting in one product.
+        left = np.zeros((count, len(rows), width + count + 1))
+        left[:, :, :width] = -2 * weights[:, None, :] * queries
+        left[:, :, width:-1] = np.eye(count)[:, None, :]
+        left[:, :, -1] = weights @ (queries**2).T
+        right = [self.points, self.squares @ weights.T, np.ones((len(self.points), 1))]
+        if (gaps := empty.any(axis=0)).any():
+            left = np.concatenate([left, -weights[:, None, gaps] * empty[:, gaps]], axis=2)
+            right.append(self.squares[:, gaps])
+        squared = left.reshape(-1, left.shape[2]) @ np.hstack(right).T
+
+        # A float that is not negative sorts as its bits do, and integers are selected several times faster.
+        keys = squared.astype(np.float32).view(np.int32)
+        keys &= np.iinfo(np.int32).max - POSITION_MASK
+        keys |= np.arange(len(self.points), dtype=np.int32)
+        return np.asarray(keys.reshape(count, len(rows), -1))
+
+
+class Recent(Generic[Found]):
+    """The last search. A chunk is usually predicted just before it is learned, and need not be searched twice."""
+
+    _last: tuple[Array, int, Found] | None = None
+
+    def keep(self, points: Array, classes: int, found: Found) -> None:
+        self._last = points, classes, found
+
+    def recalled(self, points: Array, classes: int) -> Found | None:
+        last = self._last
+        return last[2] if last and last[1] == classes and np.array_equal(points, last[0], equal_nan=True) else None
+
+
+def smallest(keys: Array, k: int) -> Array:
+    """The `k` smallest keys along the last axis, in no order."""
+    return keys if keys.shape[-1] <= k else np.partition(keys, k - 1, axis=-1)[..., :k]
+
+
+def unpacked(keys: Array) -> Neighbours:
+    """The positions and squared distances that keys hold."""
+    return Neighbours(keys & POSITION_MASK, (keys & ~POSITION_MASK).view(np.float32))
+
+
+def newest_first(new: Array, old: Array, most: int) -> Array:
+    """The rows `new`, last one first, and then `old`, which is empty in any coordinates that it lacks."""
+    if new.ndim == 2 and old.shape[1] < new.shape[1]:
+        old = np.pad(old, ((0, 0), (0, new.shape[1] - old.shape[1])), constant_values=np.nan)
+    return np.concatenate([new[::-1], old])[:most]
+
+
+def _usual_range(rows: Array) -> tuple[Array, Array, Array]:
+    """Each coordinate's lowest plausible value, a value from its middle, and its highest plausible value."""
+    ordered = np.sort(rows[:: max(1, len(rows) // SAMPLED_ROWS)], axis=0)
+    last = ((~np.isnan(ordered)).sum(axis=0) - 1).clip(0)
+    places = np.rint(np.outer([0.02, 0.5, 0.98], last)).astype(int)
+    low, middle, high = np.nan_to_num(np.take_along_axis(ordered, places, axis=0))
+    reach = np.where(high > low, OUTLYING_RANGES * (high - low), np.inf)
+    return low - reach, middle, high + reach
+
+
+def _on_grid(centred: Array, variance: Array) -> Array:
+    steps = centred * (STEPS / np.sqrt(np.where(variance > 0, variance, np.inf)))
+    return np.asarray(np.rint(steps.clip(-FARTHEST, FARTHEST, out=steps), out=steps))
