@@ -12,12 +12,13 @@ import pyarrow.compute as pc
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.table.distinct import flags, strings, text_of, texts_of
-from likewise.table.empty import filled_labels
+from likewise.table.empty import Missing, filled_labels
 from likewise.table.entities import Entities
 from likewise.table.keys import entity_keys
 from likewise.table.names import KEY_COLUMN, matching_columns, name_key, own_columns
 from likewise.table.sheet import Sheet, Source, open_sheet
-from likewise.table.spelling import positions
+from likewise.table.spelling import match_levels, positions
+from likewise.table.target import Target
 from likewise.words import counted, listed, shortened
 
 
@@ -35,23 +36,23 @@ class AnswerFinder:
     id: str | None
     target: str
     given: Array
-    missing: Sequence[str] | None
+    missing: Missing
 
-    def latest(self, sheets: Sequence[Sheet]) -> tuple[Array, pa.Array]:
+    def latest(self, sheets: Sequence[Sheet]) -> tuple[Array, pd.Series]:
         """The entities that have an answer, and the last answer of each."""
         found, labels = zip(*map(self._read, sheets), strict=True)
         entities = np.concatenate(found)
         last = ~pd.Index(entities).duplicated(keep="last")
-        return entities[last], pa.concat_arrays(labels).filter(last)
+        return entities[last], pd.concat([part for part in labels if len(part)] or labels, ignore_index=True)[last]
 
-    def _read(self, sheet: Sheet) -> tuple[Array, pa.Array]:
+    def _read(self, sheet: Sheet) -> tuple[Array, pd.Series]:
         keys, ids = (_column(sheet, name) for name in (KEY_COLUMN, self.id))
         if keys is None and ids is None:
             wanted = f"'{self.id}' or '{KEY_COLUMN}'" if self.id else f"'{KEY_COLUMN}', which pick writes,"
             remedy = "Add one." if self.id else "Keep that column, or name a column of ids in both files with --id."
             raise InputError(f"{_called(sheet)} has no column {wanted} to say which rows it is about. {remedy}")
-        labels = filled_labels(texts_of(self._answer_column(sheet)), sheet.typed, self.missing)
-        rows = np.flatnonzero(labels.codes >= 0)
+        labels = self._answer_column(sheet)
+        rows = np.flatnonzero(filled_labels(texts_of(labels), sheet.typed, self.missing).codes >= 0)
         found = np.full(len(rows), -1) if ids is None else self.entities.find(ids.iloc[rows])
         keyed = np.zeros(len(rows), bool)
         if keys is not None:
@@ -62,7 +63,7 @@ class AnswerFinder:
         if len(lost := np.flatnonzero(found < 0)):
             naming = keys if keyed[lost[0]] or ids is None else ids
             raise self._unmatched(sheet, rows[lost], naming, naming is keys)
-        return found, labels.texts.take(labels.codes[rows])
+        return found, labels.iloc[rows]
 
     def _answer_column(self, sheet: Sheet) -> pd.Series:
         """The target's column, or else the only one that the table lacks, as where pick was given no target."""
@@ -110,6 +111,17 @@ class AnswerFinder:
             f"{_called(sheet)} has {counted(len(rows), 'answer')} for no row of the table, "
             f"the first in row {sheet.line(rows[0])} ({naming.name} '{example}'). {remedy}"
         )
+
+
+def answer_note(own: Target, answered: Target, entities: Array) -> str:
+    """How many answers there were, and what in them may be a slip: labels replaced, and classes new to the table."""
+    note = f"Took {counted(len(entities), 'answer')} from --labels"
+    in_table = match_levels(strings(answered.classes), strings(own.classes))
+    before = own.codes[entities]
+    if replaced := np.count_nonzero((before >= 0) & (before != in_table[answered.codes[entities]])):
+        note += f", {replaced:,} in place of another label in the table"
+    new = [shortened(name, 30) for name, code in zip(answered.classes, in_table, strict=True) if code < 0]
+    return note + (f". Only the answers have {listed(map(repr, new))}." if new and own.classes else ".")
 
 
 def _called(sheet: Sheet) -> str:

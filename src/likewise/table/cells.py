@@ -21,6 +21,14 @@ def take_cells(choices: pd.Series, codes: Array) -> pd.Series:
     return pd.Series(choices.array.take(codes, allow_fill=True), dtype=choices.dtype, name=choices.name)
 
 
+def put_cells(cells: pd.Series, choices: pd.Series, where: Array, codes: Array) -> pd.Series:
+    """`cells` with `choices[codes]` in some rows, as objects if no one dtype holds both as they are."""
+    fits = isinstance(choices.dtype, pd.CategoricalDtype) or choices.dtype == cells.dtype
+    dtype = choices.dtype if fits or (choices.dtype.kind not in "iub" and cells.isna().all()) else object
+    both = pd.concat([cells.astype(dtype), choices.astype(dtype)])
+    return both.iloc[np.where(where, len(cells) + codes, np.arange(len(cells)))]
+
+
 def level_cells(levels: tuple[str, ...], like: pd.Series) -> pd.Series:
     """Each level as a cell of the column `like`, in a wider dtype where that column could not hold it."""
     if storage_of(like) is Storage.STRINGS:

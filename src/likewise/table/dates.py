@@ -22,6 +22,7 @@ _NAME = (
     r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
+_CLOCK = r"^(\d\d?:\d\d)"
 _PARTS = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?P<first>\d{{4}}|\d\d?|{_NAME})(?:st|nd|rd|th)?(?P<gap>[-/. ]|\. )"
@@ -72,7 +73,12 @@ def stored_form(days: Array) -> DateForm:
 def may_be_dates(texts: pa.Array) -> bool:
     """A quick look that spares other columns the full reading."""
     some = sample(texts)
-    return matches(some, r"\d[-/. ]+\w+[-/., ]+\d|^\w+\.?[-/ ]\d").any() and matches(some, _PARTS).mean() > 0.25
+    return bool(matches(some, r"\d[-/. ]+\w+[-/., ]+\d|^\w+\.?[-/ ]\d").any() and matches(some, _PARTS).mean() > 0.25)
+
+
+def may_be_times(texts: pa.Array) -> bool:
+    """Whether these are times of day without a date. They are read as times of 1 January 1970."""
+    return bool(len(texts) and matches(sample(texts), _CLOCK).mean() > 0.5)
 
 
 class WrittenDates:
@@ -80,7 +86,9 @@ class WrittenDates:
 
     def __init__(self, values: Distinct) -> None:
         self.values = values
-        self.parts = pc.extract_regex(values.texts, _PARTS)
+        self.clock = may_be_times(values.texts)
+        texts = pc.replace_substring_regex(values.texts, _CLOCK, r"1970-01-01 \1") if self.clock else values.texts
+        self.parts = pc.extract_regex(texts, _PARTS)
         seconds = self._time_of_day()
         self.days = {order: days + seconds / DAY for order, days in self._dates().items()}
         self.valid = {order: ~np.isnan(days) for order, days in self.days.items()}
@@ -152,7 +160,8 @@ class WrittenDates:
         if not valid.any():
             return DateForm(order=order)
         parts = self.parts[pc.index(self.values.texts, example).as_py()].as_py()
-        return DateForm(_date_pattern(parts, order) + _time_pattern(parts), order, precision(self.days[order or "dmy"]))
+        pattern = _time_pattern(parts).lstrip() if self.clock else _date_pattern(parts, order) + _time_pattern(parts)
+        return DateForm(pattern, order, precision(self.days[order or "dmy"]))
 
 
 def _days(year: Array, month: Array, day: Array) -> Array:

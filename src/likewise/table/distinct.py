@@ -16,6 +16,8 @@ from likewise.arrays import Array
 LISTS = (list, tuple, set, frozenset, np.ndarray)
 # Enough values to rule a kind out; whatever a sample suggests is then checked on the whole column.
 SAMPLE = 256
+# Steps of the golden ratio spread evenly, and fall in with no period of the rows.
+_SPOTS = np.arange(SAMPLE) * (5**0.5 - 1) / 2 % 1
 
 
 class Storage(Enum):
@@ -74,7 +76,7 @@ def _holds_strings(cells: pd.Series) -> bool:
 
 def as_arrow(cells: pd.Series) -> pa.Array:
     """The cells as one Arrow array."""
-    array = pa.array(cells, from_pandas=True)
+    array = pa.array(cells.array if _holds_strings(cells) else cells, from_pandas=True)
     if isinstance(array, pa.ChunkedArray):
         return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     return array
@@ -96,10 +98,10 @@ def matches(texts: pa.Array, pattern: str) -> Array:
 
 
 def sample(values: pa.Array) -> pa.Array:
-    """A seeded sample from all over the array."""
+    """A sample from all over the array."""
     if len(values) <= SAMPLE:
         return values
-    return values.take(np.random.default_rng(0).integers(len(values), size=SAMPLE))
+    return values.take((_SPOTS * len(values)).astype(np.intp))
 
 
 def text_of(value: Any) -> str:
@@ -121,8 +123,11 @@ def text_of(value: Any) -> str:
 
 def texts_of(cells: pd.Series) -> pa.Array:
     """Every cell as text, and null where the frame has a null."""
+    if isinstance(cells.dtype, pd.SparseDtype):
+        cells = cells.sparse.to_dense()
     if _holds_strings(cells) or cells.dtype.kind in "iu":
-        return as_arrow(cells.sparse.to_dense() if hasattr(cells, "sparse") else cells).cast(pa.large_string())
+        array = as_arrow(cells)
+        return array if pa.types.is_large_string(array.type) else array.cast(pa.large_string())
     if storage_of(cells) in (Storage.LISTS, Storage.RECORDS, Storage.MIXED):
         pairs = zip(cells, cells.isna(), strict=True)
         return strings([None if empty else text_of(value) for value, empty in pairs])

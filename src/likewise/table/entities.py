@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from likewise.arrays import Array
 from likewise.table.columns import Categories, Column, Kind, Sets
-from likewise.table.distinct import Distinct, strings, texts_of
+from likewise.table.distinct import Distinct, texts_of
 from likewise.table.empty import filled_names
 from likewise.table.field import Typed
 from likewise.table.lists import membership
@@ -46,11 +46,12 @@ class Entities:
 
     def find(self, cells: pd.Series) -> Array:
         """The entity that each cell names, or -1."""
-        named = Distinct.of(texts_of(cells))
-        return named.spread(positions(id_spelling(named.texts), self.ids), -1)
-
-    def knows(self, names: list[str]) -> bool:
-        return bool((self.find(strings(names).to_pandas()) >= 0).all())
+        texts = texts_of(cells)
+        found = positions(texts, self.ids)
+        if (missed := found < 0).any():
+            others = Distinct.of(texts.filter(missed))
+            found[missed] = others.spread(positions(id_spelling(others.texts), self.ids), -1)
+        return found
 
     def folded(self, columns: list[Typed]) -> list[Typed]:
         """The columns with one row an entity. A category in which an entity's rows differ becomes a set."""

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 
-from likewise.arrays import Array
-from likewise.table.columns import Kind
+from likewise.table.columns import Column, Kind
 from likewise.table.entities import Entities
-from likewise.table.field import Field, Typed
+from likewise.table.field import Field
+from likewise.table.names import own_columns
 from likewise.table.reading import Conventions
 from likewise.table.schema import Schema, screen_columns, type_columns
 from likewise.table.screen import filled_only_where_labelled
 from likewise.table.sheet import Sheet
+from likewise.table.target import Target
 from likewise.words import counted, listed, shortened
 
 # The summary names the stray cells of this many columns, and counts the other columns.
@@ -20,27 +21,26 @@ def evidence_of(
     sheet: Sheet,
     conventions: Conventions,
     asked: Mapping[str, Kind],
-    aside: Mapping[str, Field],
+    id_name: str | None,
     entities: Entities,
-    labelled: Array | None,
-) -> list[Typed]:
-    """Every column's field, and its values by entity if it is evidence. Those in `aside` are not looked at."""
+    target: Target | None,
+) -> tuple[Schema, list[Column]]:
+    """A field for every column, and the values by entity of those that are evidence."""
+    own = own_columns(sheet.cells.columns, target.name if target else None)
+    aside = {name: Field(name, Kind.IGNORED, "written by likewise") for name in own}
+    if id_name is not None:
+        aside[id_name] = Field(id_name, Kind.ID, "the id")
+    if target:
+        aside[target.name] = Field(target.name, Kind.IGNORED, "the target")
     kinds = {**asked, **{name: field.kind for name, field in aside.items()}}
-    columns = type_columns(
-        sheet.cells,
-        sheet.typed,
-        conventions,
-        kinds,
-        screen=True,
-        declared=sheet.declared,
-        sep=getattr(sheet, "sep", None),
-    )
-    columns = screen_columns(entities.folded(columns), asked)
-    if labelled is not None:
-        candidates = [column for field, column in columns if column is not None and field.name not in asked]
-        lopsided = filled_only_where_labelled(candidates, labelled)
-        aside = {**aside, **{name: Field(name, Kind.IGNORED, "filled only on labelled rows") for name in lopsided}}
-    return [(aside[field.name], None) if field.name in aside else (field, column) for field, column in columns]
+    typed = type_columns(sheet.cells, sheet.typed, conventions, kinds, True, sheet.declared, sheet.sep)
+    typed = screen_columns(entities.folded(typed), asked)
+    if target:
+        candidates = [column for field, column in typed if column and field.name not in asked]
+        for name in filled_only_where_labelled(candidates, target.codes >= 0):
+            aside[name] = Field(name, Kind.IGNORED, "filled only on labelled rows")
+    schema = Schema(tuple(aside.get(field.name, field) for field, _ in typed), conventions)
+    return schema, [column for field, column in typed if column and field.name not in aside]
 
 
 def stray_notes(schema: Schema) -> list[str]:

@@ -36,7 +36,7 @@ def _cell_hashes(cells: pd.Series) -> Array:
     hashes = np.zeros(len(numeric), np.uint64)
     hashes[numeric] = _number_hashes(np.asarray(values.texts.filter(numeric).cast(pa.float64())))
     hashes[~numeric] = _text_hashes(values.texts.filter(~numeric))
-    hashes[flags(pc.is_in(values.texts, value_set=strings(["", *NO_VALUE])))] = 0
+    hashes[flags(pc.is_in(values.texts, value_set=NO_VALUE))] = 0
     return values.spread(hashes, 0)
 
 

@@ -11,9 +11,9 @@ from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.table import lists
 from likewise.table.columns import Categories, Kind, Numbers
-from likewise.table.dates import ORDERS, WrittenDates, may_be_dates, stored_dates, stored_form
-from likewise.table.distinct import Distinct, Storage, flags, storage_of, texts_of
-from likewise.table.empty import empty_values
+from likewise.table.dates import ORDERS, WrittenDates, may_be_dates, may_be_times, stored_dates, stored_form
+from likewise.table.distinct import Distinct, Storage, flags, matches, sample, storage_of, texts_of
+from likewise.table.empty import FAILED_SUMS, empty_values
 from likewise.table.field import Field, Typed
 from likewise.table.numbers import (
     EXACT_WHOLE,
@@ -28,7 +28,7 @@ from likewise.table.numbers import (
     usable,
 )
 from likewise.table.reading import Conventions, date_order, decimal_mark, quantity_texts, set_column, vector_column
-from likewise.table.screen import code_reason
+from likewise.table.screen import code_reason, names_a_code
 from likewise.table.spelling import fit_levels
 from likewise.words import shortened
 
@@ -53,11 +53,18 @@ class Typist:
 
     def column(self, name: str, cells: pd.Series, kind: Kind | None, screen: bool) -> Typed:
         """A column as the `kind` asked for, or else as what it seems; with `screen`, unique codes are an id."""
+        field, column = self._column(name, cells, kind, screen)
+        if screen and field.kind is Kind.NUMBER and field.number.places == 0 and names_a_code(name):
+            return self._column(name, cells, Kind.CATEGORY, screen)
+        return field, column
+
+    def _column(self, name: str, cells: pd.Series, kind: Kind | None, screen: bool) -> Typed:
         storage = storage_of(cells)
         if storage is Storage.NUMBERS and kind in (None, Kind.NUMBER):
             values = stored_numbers(cells)
             if kind or cells.dtype.kind in "fm" or not (np.abs(values) >= EXACT_WHOLE).any():
-                return self._numbers(name, values, "", single=getattr(cells.dtype, "itemsize", 8) < 8 and _real(cells))
+                single = cells.dtype.kind == "f" and getattr(cells.dtype, "itemsize", 8) < 8
+                return self._numbers(name, values, "", single)
         if storage is Storage.DATES and kind in (None, Kind.DATE):
             days = stored_dates(cells)
             return Field(name, Kind.DATE, date=stored_form(days)), Numbers(name, days, Kind.DATE)
@@ -75,7 +82,7 @@ class Typist:
         values = Distinct.of(texts)
         free = kind is None and storage in (Storage.STRINGS, Storage.MIXED)
         quantities = free and (not self.typed or storage is Storage.MIXED or len(values.texts) > FEW_VALUES)
-        if quantities or kind in (Kind.NUMBER, Kind.DATE):
+        if kind in (Kind.NUMBER, Kind.DATE) or (quantities and matches(values.texts, r"\d").any()):
             filled = quantity_texts(values, self.conventions)
             if found := self._written_numbers(name, filled, kind) or self._written_dates(name, filled, kind):
                 return found
@@ -103,7 +110,7 @@ class Typist:
         values = plain_numbers(texts, self.conventions.missing)
         if values is None or np.isnan(values).all():
             return None
-        if proves_point(texts):
+        if proves_point(texts) or (self.conventions.decimal == "." and matches(sample(texts), r"\.").any()):
             return self._numbers(name, values, ".")
         padded = flags(pc.starts_with(texts, "0")) & (values >= 1)
         if padded.any() or (np.abs(values) >= 1e15).any() or pc.match_substring(texts, ".").true_count:
@@ -127,7 +134,8 @@ class Typist:
         return _with_strays(field, filled, ~np.isfinite(by_text)), Numbers(name, values)
 
     def _written_dates(self, name: str, filled: Distinct, kind: Kind | None) -> Typed | None:
-        if kind is not Kind.DATE and not may_be_dates(filled.texts):
+        clock = len(filled.texts) > FEW_VALUES and may_be_times(filled.texts)
+        if kind is not Kind.DATE and not clock and not may_be_dates(filled.texts):
             return None
         written = WrittenDates(filled)
         if not kind and not _mostly(filled, written.dated):
@@ -141,19 +149,15 @@ class Typist:
         return field, Numbers(name, filled.spread(days, np.nan), Kind.DATE)
 
 
-def _real(cells: pd.Series) -> bool:
-    return bool(cells.dtype.kind == "f")
-
-
 def _mostly(filled: Distinct, readable: Array, digits: pa.Array | None = None) -> bool:
     """Whether the texts that are not `readable` are strays, and no sign that the column is something else."""
-    strays, cells = filled.counts[~readable].sum(), filled.counts.sum()
-    different = np.count_nonzero(readable)
-    if different > FEW_VALUES and len(readable) - different <= FEW_WORDS:
+    words = ~readable & ~flags(pc.is_in(filled.texts, value_set=FAILED_SUMS))
+    strays, cells, different = filled.counts[words].sum(), filled.counts.sum(), np.count_nonzero(readable)
+    if different > FEW_VALUES and np.count_nonzero(words) <= FEW_WORDS:
         return True
     if strays == 1:
         return bool(different > 2 or cells > 1 / STRAY_SHARE)
-    repeated = filled.counts[~readable].max(initial=0) > 1
+    repeated = filled.counts[words].max(initial=0) > 1
     graded = repeated and digits is not None and not pc.ascii_is_decimal(digits).false_count and different <= FEW_VALUES
     return bool(different and strays <= (LEVEL_SHARE if graded else STRAY_SHARE) * cells)
 

@@ -22,7 +22,7 @@ def open_links(source: Source, entities: Entities) -> Sheet:
     sheet = open_sheet(source)
     if sheet.cells.shape[1] < 2:
         raise InputError(f"{_called(sheet)} must have two columns of ids, but has only one. Check its separator.")
-    if sheet.paths and not sheet.typed and any(entities.knows([name]) for name in sheet.cells.columns[:2]):
+    if sheet.paths and not sheet.typed and (entities.find(sheet.cells.columns[:2].to_series()) >= 0).any():
         return open_sheet(source, header="none")
     return sheet
 
@@ -34,10 +34,8 @@ def read_links(sheets: Sequence[Sheet], entities: Entities, weight: str | None) 
     kept = known & (first != second)
     weights = np.concatenate([_weights(sheet, weight) for sheet in sheets])[kept] if weight else None
     links = link_matrix(first[kept], second[kept], weights, entities.size)
-    if unknown := np.count_nonzero(~known):
-        return links, [
-            f"Left out {counted(int(unknown), 'link')} of {len(known):,}, for an id that is not in the table."
-        ]
+    if unknown := int(np.count_nonzero(~known)):
+        return links, [f"Left out {counted(unknown, 'link')} of {len(known):,}, for an id that is not in the table."]
     return links, []
 
 

@@ -18,6 +18,7 @@ RECURRING_SHARE = 0.25
 BARRED_SHARE = 0.05
 
 _BRACKETED = r"(?s)^[\[{].*[\]}]$"
+_DECIMAL = r"-?\d+\.\d+(e[-+]?\d+)?"
 _UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])"
 _ASCII_MARKS = bytes(code if code > 127 or chr(code).isalnum() else ord(" ") for code in range(256))
 
@@ -50,8 +51,7 @@ def split(texts: pa.Array, separator: str) -> pa.Array:
     quoted = pc.replace_substring_regex(inside, r"""^['"]|['"]$|['"],?\s*['"]""", "\x1f")
     unquoted = pc.replace_substring(inside, ",", "\x1f")
     # NumPy prints its numbers with spaces alone between them.
-    spaced = pc.replace_substring_regex(inside, r"\s+", "\x1f") if matches(inside, r"^[-+\d.e\s]+$").any() else inside
-    plain = pc.if_else(matches(inside, r"^[-+\d.e\s]+$"), spaced, unquoted)
+    plain = pc.if_else(matches(inside, r"^[-+\d.e\s]+$"), pc.replace_substring_regex(inside, r"\s+", "\x1f"), unquoted)
     return pc.split_pattern(pc.if_else(matches(inside, r"""^['"]"""), quoted, plain), "\x1f")
 
 
@@ -93,12 +93,15 @@ def membership(owners: Array, codes: Array, shape: tuple[int, int]) -> csr_array
 
 
 def separator_of(values: Distinct) -> str:
-    """What joins the members of a set column, or nothing if these are not sets."""
+    """What joins the members of a set or the numbers of a vector, or nothing if these cells are neither."""
     texts = values.texts
-    if not matches(texts, r"[|;\[{]").any():
+    if not matches(texts, r"[|;\[{]|\.\d+[, ]").any():
         return ""
+    for separator, least in (";", 2), (",", 3), (" ", 3):
+        if matches(sample(texts), rf"^{_DECIMAL}({separator} ?{_DECIMAL}){{{least - 1},}}$").mean() > 0.5:
+            return separator
     if matches(texts, _BRACKETED).mean() > 0.5 and not matches(sample(texts), r"""^\[?\{\s*['"].*?['"]:""").any():
-        return BRACKETS if matches(texts, r"[,\s]").any() else ""
+        return BRACKETS if matches(texts, r"[,\s'\"]").any() else ""
     for separator in "|;":
         joined = flags(pc.match_substring(texts, separator))
         if not joined.any():
@@ -126,7 +129,7 @@ def vectors(lists: pa.Array, length: int | None = None) -> Array | None:
         items = pc.utf8_trim_whitespace(items)
         lengths = np.where((lengths == 1) & (length != 1), 0, lengths) if flags(pc.equal(items, "")).any() else lengths
         items = items.filter(pc.not_equal(items, ""))
-    elif len(items) and not (pa.types.is_floating(items.type) or pa.types.is_integer(items.type)):
+    elif len(items) and (not pa.types.is_primitive(items.type) or pa.types.is_temporal(items.type)):
         return None
     filled = lengths > 0
     length = length or int(lengths.max(initial=0))

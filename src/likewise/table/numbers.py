@@ -1,7 +1,6 @@
 """Numbers as people write them: decimal commas, thousands marks, currency and percent signs."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +11,7 @@ import pyarrow.compute as pc
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.table.distinct import SAMPLE, Distinct, flags, matches, sample
-from likewise.table.empty import quantity_words
+from likewise.table.empty import Missing, quantity_words
 
 # Beyond this a float no longer tells one whole number from the next.
 EXACT_WHOLE = 2.0**53
@@ -126,11 +125,12 @@ def may_be_numbers(texts: pa.Array) -> bool:
     return matches(some, r"^[^\d]{0,6}\d[^a-df-zA-DF-Z/:]*[^\d]{0,4}$").sum() * 4 >= max(len(some), 1)
 
 
-def plain_numbers(texts: pa.Array, missing: Sequence[str] | None) -> Array | None:
+def plain_numbers(texts: pa.Array, missing: Missing) -> Array | None:
     """The values of a column in which every filled cell is a number as programs write it, or else None."""
     words = quantity_words(missing)
     try:
-        for part in (sample(texts), texts) if len(texts) > SAMPLE else (texts,):
+        # A cast that fails costs more than one that works, so a few cells go first.
+        for part in (sample(texts)[:16], texts) if len(texts) > SAMPLE else (texts,):
             empty = pc.is_in(part, value_set=words)
             numbers = (pc.if_else(empty, None, part) if empty.true_count else part).cast(pa.float64())
     except pa.ArrowInvalid:
@@ -158,10 +158,12 @@ def stored_numbers(cells: pd.Series) -> Array:
         return np.asarray(cells.values)
     if cells.dtype.kind == "m":
         cells = cells.dt.total_seconds()
-    return np.asarray(cells.to_numpy(np.float64, na_value=np.nan) if cells.hasnans else cells.to_numpy(np.float64))
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind != "O":
+        return np.asarray(cells.values, np.float64)
+    return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
 
 
-def usable(values: Array, missing: Sequence[str] | None) -> Array:
+def usable(values: Array, missing: Missing) -> Array:
     """Values with NaN for the infinite ones, and for those that `missing` lists, such as -999."""
     unusable = np.isinf(values)
     if missing:

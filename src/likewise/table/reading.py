@@ -145,7 +145,7 @@ def widened_field(field: Field, cells: pd.Series, typed: bool, conventions: Conv
 
 
 def truly_empty(field: Field, cells: pd.Series, typed: bool, conventions: Conventions) -> Array:
-    """The cells that hold nothing, unlike a stray word, an infinity or an unknown category, which also read as empty."""
+    """The cells that hold nothing. A stray word, an infinity or an unknown category only reads as empty."""
     storage = storage_of(cells)
     if storage is Storage.NUMBERS:
         values = stored_numbers(cells)

@@ -121,7 +121,6 @@ def type_columns(
     typed: bool,
     conventions: Conventions,
     asked: Mapping[str, Kind],
-    *,
     screen: bool,
     declared: Mapping[str, Kind] | None = None,
     sep: str | None = None,

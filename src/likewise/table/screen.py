@@ -27,8 +27,14 @@ RELATIVE_FILL = 0.1
 FALSE_ALARM = 0.01
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier"}
+_CODE_WORDS = {*_ID_WORDS, "zip", "zipcode", "postcode"}
 _NUMBERING_WORDS = {"number", "no", "nr", "num", "#", "code", "key", "serial"}
-_NUMBERING_NAMES = {"index", "idx", "row", "unnamed", "rowid", "rownames", "record", "case", "obs"}
+# Alone, or run together with "id", these name a row and measure nothing.
+_NUMBERING_NAMES = {
+    *("index", "idx", "row", "unnamed", "rownames", "record", "case", "obs", "sample", "subject", "participant"),
+    *("respondent", "patient", "person", "student", "employee", "customer", "client", "user", "member", "account"),
+    *("order", "invoice", "ticket", "transaction", "product", "item", "phone"),
+}
 _MEASURE_WORDS = {
     *("year", "month", "week", "day", "hour", "minute", "time", "timestamp", "date", "age"),
     *("count", "amount", "price", "score", "temperature", "weight", "height", "length", "size", "dose"),
@@ -39,9 +45,15 @@ def names_a_measure(name: str) -> bool:
     return bool(_MEASURE_WORDS.intersection(name_words(name)))
 
 
+def names_a_code(name: str) -> bool:
+    """Whether whole numbers under this name are codes, whose order means nothing."""
+    return bool(_CODE_WORDS.intersection(name_words(name)[-1:]))
+
+
 def code_reason(name: str, different: int, cells: int) -> str | None:
-    """Why a column of codes is an id, if it is one."""
-    if 2 * different > cells and different > 2 and _ID_WORDS.intersection(name_words(name)[-1:]):
+    """Why a column of codes is an id, if it is one. `store_id` with many rows to a store is a category."""
+    small_groups = 2 * different > cells or (different > 2 * FEW_CELLS and FEW_CELLS * different > cells)
+    if small_groups and different > 2 and _ID_WORDS.intersection(name_words(name)[-1:]):
         return "an id"
     if cells >= FEW_CELLS and different >= NEARLY_UNIQUE * cells:
         return "a different code on every row" if different == cells else "a different code on nearly every row"
@@ -63,35 +75,36 @@ def tie_deficit(values: Array, counts: Array) -> float:
 
 def numbering_reason(name: str, whole: Array) -> str | None:
     """Why a column of whole numbers only numbers the rows, if it does."""
-    values, counts = np.unique(whole[~np.isnan(whole)], return_counts=True)
-    different, cells, words = len(values), int(counts.sum()), name_words(name)
-    if different <= 2:
+    words = name_words(name)
+    named = bool(_NUMBERING_WORDS.intersection(words[-1:])) or "".join(words).removesuffix("id") in _NUMBERING_NAMES
+    known = whole[~np.isnan(whole)]
+    cells = len(known)
+    if not named and (known.min() < 0 or np.ptp(known) + 1 < NEARLY_UNIQUE * cells or names_a_measure(name)):
         return None
-    if _ID_WORDS.intersection(words[-1:]) and different > np.sqrt(cells):
-        return "an id"
-    unique = different >= NEARLY_UNIQUE * cells
-    if unique and (_NUMBERING_WORDS.intersection(words[-1:]) or " ".join(words) in _NUMBERING_NAMES):
+    values, counts = np.unique(known, return_counts=True)
+    different = len(values)
+    if different < NEARLY_UNIQUE * cells:
+        # Counts of things repeat far more often than a counter restarts.
+        restarts = named and 0 <= values[0] <= TIE_WINDOW and 5 * counts.max() <= different
+        return "a counter that restarts" if restarts and tie_deficit(values, counts) >= TOO_FEW_TIES else None
+    if named and different > 2:
         return "a row number"
-    if cells < FEW_CELLS or values[0] < 0 or names_a_measure(name):
+    if cells < FEW_CELLS or values[0] < 0 or _are_moments(values):
         return None
-    if different == cells == values[-1] - values[0] + 1:
+    if different == cells == values[-1] - values[0] + 1 or tie_deficit(values, counts) >= TOO_FEW_TIES:
         return "a row number"
-    if (
-        unique
-        and len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}") >= CODE_DIGITS
-        and np.gcd.reduce(_small(values)) == 1
-    ):
-        return "an id"
-    # A grid repeats its values evenly too, but about as often as it has values.
-    restarts = values[0] <= TIE_WINDOW and 5 * counts.max() <= different
-    if (unique or restarts) and tie_deficit(values, counts) >= TOO_FEW_TIES:
-        return "a row number" if unique else "a counter that restarts"
-    return None
+    one_length = len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}") >= CODE_DIGITS
+    # Rounded amounts end in zeros.
+    return "an id" if one_length and (values % 10).any() else None
 
 
-def _small(values: Array) -> Array:
-    """The last six digits, which are all zeros in rounded amounts and in floats too large to be codes."""
-    return np.asarray(values % 1e6, np.int64)
+def _are_moments(values: Array) -> bool:
+    """Whether sorted whole numbers are dates such as 20240131, or the seconds or milliseconds since 1970."""
+    if values[0] > 1900_00_00 and values[-1] < 2100_00_00:
+        month, day = values // 100 % 100, values % 100
+        return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
+    # From 2004 to 2036. Ids that count up from a round 1,000,000,000 stay below.
+    return any(1.1e9 * unit < values[0] and values[-1] < 2.1e9 * unit for unit in (1, 1000))
 
 
 def is_constant(column: Column) -> bool:
@@ -130,13 +143,24 @@ def chance_of_so_few(rows: int, unlabelled: int, filled: int, on_unlabelled: int
     return float(np.exp(logsumexp(ways) - _log_choose(rows, filled)))
 
 
+def _blank(column: Column, labelled: Array) -> Array:
+    """The empty cells, and a placeholder such as 0 or "unknown" that stands in every unlabelled row and no other."""
+    empty = column.empty
+    if isinstance(column, Numbers | Categories) and np.count_nonzero(~labelled) >= FEW_CELLS:
+        values = column.codes if isinstance(column, Categories) else column.values
+        blank = empty | (values == values[np.argmax(~labelled & ~empty)])
+        if blank[~labelled].all() and not (blank & ~empty)[labelled].any():
+            return np.asarray(blank)
+    return empty
+
+
 def filled_only_where_labelled(columns: list[Column], labelled: Array) -> list[str]:
     """The columns that are known for labelled rows and (nearly) never for the others."""
     rows, known = len(labelled), int(np.count_nonzero(labelled))
     unknown = rows - known
     if not known or not unknown:
         return []
-    gapped = {column.name: ~empty for column in columns if (empty := column.empty).any()}
+    gapped = {column.name: ~blank for column in columns if (blank := _blank(column, labelled)).any()}
     found = []
     for name, filled in gapped.items():
         on_labelled = int(np.count_nonzero(filled & labelled))
@@ -148,5 +172,5 @@ def filled_only_where_labelled(columns: list[Column], labelled: Array) -> list[s
             chance = chance_of_so_few(rows, unknown, on_labelled + on_unlabelled, on_unlabelled)
             if chance < FALSE_ALARM / len(gapped):
                 found.append(name)
-    # A few rows that are blank throughout say nothing about any one column.
-    return [] if len(found) == len(columns) and unknown < RELATIVE_FILL * rows else found
+    # A few rows that are mostly blank say nothing about any one column.
+    return [] if 2 * len(found) > len(columns) and unknown < RELATIVE_FILL * rows else found

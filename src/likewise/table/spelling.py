@@ -52,7 +52,7 @@ def id_spelling(texts: pa.Array) -> pa.Array:
 
 def positions(texts: pa.Array, among: pa.Array) -> Array:
     """Where each text stands in `among`, or -1."""
-    return np.array(pc.index_in(texts, value_set=among).fill_null(-1))
+    return np.array(pc.index_in(texts, value_set=among, skip_nulls=True).fill_null(-1))
 
 
 def fit_levels(values: Distinct) -> tuple[Array, tuple[str, ...]]:

@@ -1,7 +1,7 @@
 """A table ready for a job: its evidence with one row an entity, its labels and its links."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -12,14 +12,14 @@ from scipy.sparse import csr_array
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.table.answers import AnswerFinder, open_answers
+from likewise.table.answers import AnswerFinder, answer_note, open_answers
 from likewise.table.columns import Column, Kind
 from likewise.table.entities import Entities
 from likewise.table.evidence import evidence_of, stray_notes
 from likewise.table.keys import entity_keys
 from likewise.table.links import open_links, read_links
-from likewise.table.names import find_column, matching_columns, own_columns
-from likewise.table.schema import Field, Schema, asked_kinds, conventions_of
+from likewise.table.names import find_column, matching_columns
+from likewise.table.schema import Schema, asked_kinds, conventions_of
 from likewise.table.sheet import Sheet, Source, open_sheet
 from likewise.table.target import Target, check_classes
 from likewise.words import counted, listed, shortened
@@ -57,7 +57,7 @@ class Table:
     notes: tuple[str, ...]
     inputs: tuple[Path, ...]
     # The codes of the labels that the table itself holds, without the answers.
-    given: Array | None = field(default=None)
+    given: Array | None
 
     @property
     def entity(self) -> Array:
@@ -107,30 +107,22 @@ def load_table(
     sheet = source if isinstance(source, Sheet) else _opened(source, target, options)
     if not len(sheet.cells):
         raise InputError(f"There are no rows in {sheet.name}.")
-    names = list(sheet.cells.columns)
     conventions = conventions_of(options.get("missing"), options.get("decimal"), options.get("dates"))
-    id_name = None if options.get("id") is None else find_column(options["id"], names, "--id")
-    if target is not None:
-        optional = (not need_target or _several(options.get("labels"))) and not matching_columns(target, names)
-        target = str(target) if optional else find_column(target, names, "--target")
-        if target == id_name:
-            raise InputError(f"Column '{target}' cannot be both the id and the target.")
-    asked = asked_kinds(options.get("kinds"), [*names, target] if target and target not in names else names)
-    asked |= {find_column(name, names, "--ignore"): Kind.IGNORED for name in _several(options.get("ignore"))}
+    id_name, target, asked = _named_columns(list(sheet.cells.columns), target, need_target, options)
     entities = Entities.unnamed(len(sheet.cells))
     if id_name is not None:
         entities = Entities.by_id(sheet.cells[id_name], sheet.typed, fold)
     notes = [*sheet.notes, *_entity_notes(entities, id_name)]
 
-    labels, given, answers = None, None, []
+    own, labels, answers = None, None, []
     if target is not None:
-        blank = pd.Series(None if sheet.typed else "", sheet.cells.index, "str", target)
-        labels = Target.read(sheet.cells.get(target, blank), sheet.typed, conventions.missing, entities)
-        given = labels.codes
+        absent = pd.Series(None if sheet.typed else "", sheet.cells.index, "str", target)
+        own = labels = Target.read(sheet.cells.get(target, absent), sheet.typed, conventions.missing, entities)
         if answers := [open_answers(part, target) for part in _several(options.get("labels"))]:
-            finder = AnswerFinder(sheet.cells, entities, id_name, target, given, conventions.missing)
-            labels = labels.answered(*(found := finder.latest(answers)), entities.of_row)
-            notes.append(f"Took {counted(len(found[0]), 'answer')} from --labels.")
+            finder = AnswerFinder(sheet.cells, entities, id_name, target, own.codes, conventions.missing)
+            answered, texts = finder.latest(answers)
+            labels = own.answered(answered, texts, entities.of_row)
+            notes.append(answer_note(own, labels, answered))
         check_classes(labels, declared=Kind.CATEGORY in (asked.get(target), sheet.declared.get(target)))
         if labels.conflicts and not conflicts:
             raise _conflict_error(labels, entities)
@@ -140,16 +132,26 @@ def load_table(
         links, link_notes = read_links(link_sheets, entities, options.get("link_weight"))
         notes += link_notes
 
-    aside = {name: Field(name, Kind.IGNORED, "written by likewise") for name in own_columns(names, target)}
-    aside |= {id_name: Field(id_name, Kind.ID, "the id")} if id_name is not None else {}
-    aside |= {target: Field(target, Kind.IGNORED, "the target")} if target is not None else {}
-    typed = evidence_of(sheet, conventions, asked, aside, entities, labels.codes >= 0 if labels else None)
-    schema = Schema(tuple(field for field, _ in typed), conventions)
-    columns = [column for _, column in typed if column is not None]
+    schema, columns = evidence_of(sheet, conventions, asked, id_name, entities, labels)
+    notes += stray_notes(schema)
     inputs = tuple(path for part in (sheet, *link_sheets, *answers) for path in part.paths)
-    return Table(
-        sheet, schema, columns, entities, id_name, labels, links, (*notes, *stray_notes(schema)), inputs, given
-    )
+    given = own.codes if own else None
+    return Table(sheet, schema, columns, entities, id_name, labels, links, tuple(notes), inputs, given)
+
+
+def _named_columns(
+    names: list[str], target: str | None, need_target: bool, options: TableOptions
+) -> tuple[str | None, str | None, dict[str, Kind]]:
+    """The id, the target and the user's kinds, by the columns' own names. Answers can stand in for the target."""
+    id_name = None if options.get("id") is None else find_column(options["id"], names, "--id")
+    if target is not None:
+        if (not need_target or _several(options.get("labels"))) and not matching_columns(target, names):
+            names = [*names, str(target)]
+        target = find_column(target, names, "--target")
+        if target == id_name:
+            raise InputError(f"Column '{target}' cannot be both the id and the target.")
+    ignored = {find_column(name, names, "--ignore"): Kind.IGNORED for name in _several(options.get("ignore"))}
+    return id_name, target, asked_kinds(options.get("kinds"), names) | ignored
 
 
 def _several(given: Any) -> list[Any]:

@@ -1,7 +1,9 @@
 """The target: one label an entity, from the table's column and the answers kept beside it."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -11,9 +13,9 @@ import pyarrow as pa
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.table.cells import level_cells, take_cells
-from likewise.table.distinct import Distinct, strings, texts_of
-from likewise.table.empty import filled_labels
+from likewise.table.cells import level_cells, put_cells, take_cells
+from likewise.table.distinct import Distinct, Storage, storage_of, strings, texts_of
+from likewise.table.empty import Missing, filled_labels
 from likewise.table.entities import Entities
 from likewise.table.numbers import WrittenNumbers, are_codes
 from likewise.table.screen import names_a_measure
@@ -60,7 +62,7 @@ class Target:
         return take_cells(self._class_cells, codes)
 
     @classmethod
-    def read(cls, cells: pd.Series, typed: bool, missing: Sequence[str] | None, entities: Entities) -> Self:
+    def read(cls, cells: pd.Series, typed: bool, missing: Missing, entities: Entities) -> Self:
         """The labels that a column gives to the entities."""
         codes, classes = fit_levels(filled_labels(texts_of(cells), typed, missing))
         if entities.size == len(cells):
@@ -74,28 +76,40 @@ class Target:
         conflicts = tuple(Conflict(int(entity), tuple(classes[code] for code in held)) for entity, held in disputed)
         return cls(str(cells.name), by_entity, classes, cells, conflicts)
 
-    def answered(self, entities: Array, answers: pa.Array, of_row: Array) -> Self:
+    def answered(self, entities: Array, answers: pd.Series, of_row: Array) -> Self:
         """The target with these entities' labels replaced. A class keeps the spelling that the table gives it."""
-        known = self.classes + new_levels(Distinct.of(answers), self.classes)
+        if not len(entities):
+            return self
+        texts = _as_classes(Distinct.of(texts_of(answers)), self.classes)
+        known = self.classes + new_levels(Distinct.of(texts), self.classes)
         codes = self.codes.copy()
-        codes[entities] = match_levels(answers, strings(known))
+        codes[entities] = match_levels(texts, strings(known))
         codes, classes = fit_levels(Distinct.of(strings(known).take(pa.array(codes, mask=codes < 0))))
-        rows = np.flatnonzero(np.isin(of_row, entities))
-        choices = level_cells(classes, self.cells)
-        like = self.cells.astype(choices.dtype if _holds(choices, self.cells) else object)
-        sources = np.arange(len(like))
-        sources[rows] = len(like) + codes[of_row[rows]]
-        cells = pd.concat([like, choices.astype(like.dtype)]).iloc[sources].set_axis(like.index)
+        if self.cells.isna().all() and storage_of(answers) is not Storage.STRINGS:
+            # A column of nulls has no type worth keeping, so it takes that of the answers.
+            cells = take_cells(level_cells(classes, answers), codes[of_row])
+        else:
+            cells = put_cells(self.cells, level_cells(classes, self.cells), np.isin(of_row, entities), codes[of_row])
         settled = set(entities.tolist())
         conflicts = tuple(conflict for conflict in self.conflicts if conflict.entity not in settled)
-        return replace(self, codes=codes.astype(np.int32), classes=classes, cells=cells, conflicts=conflicts)
+        return type(self)(self.name, codes, classes, cells.set_axis(self.cells.index).rename(self.name), conflicts)
 
 
-def _holds(choices: pd.Series, cells: pd.Series) -> bool:
-    """Whether the dtype of `choices` can hold the cells as they are."""
-    if isinstance(choices.dtype, pd.CategoricalDtype) or choices.dtype == cells.dtype:
-        return True
-    return bool(choices.dtype.kind not in "iub" and cells.isna().all())
+def _as_classes(answers: Distinct, classes: tuple[str, ...]) -> pa.Array:
+    """Each answer's text, but the class 01 for a 1, or 0.50 for a 0.5, as a spreadsheet saves them."""
+    by_value: dict[float, list[str]] = defaultdict(list)
+    for name, value in zip(classes, _values(classes), strict=True):
+        by_value[value].append(name)
+    texts = answers.texts.to_pylist()
+    alike = [by_value.get(value, []) for value in _values(texts)]
+    # Version 1.1 is not version 1.10, so a class that is written with a point must be padded like all the others.
+    even = len({len(name.partition(".")[2]) for name in classes}) == 1
+    texts = [names[0] if even and len(names) == 1 else text for text, names in zip(texts, alike, strict=True)]
+    return strings(texts).take(answers.codes)
+
+
+def _values(texts: Sequence[str]) -> list[float]:
+    return [float(text) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", text) else float("nan") for text in texts]
 
 
 def check_classes(target: Target, declared: bool) -> None:
