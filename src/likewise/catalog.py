@@ -24,6 +24,43 @@ LABEL_METHODS: Choices = {
     "relaxation": "labels adjust to which classes tend to be neighbours",
     "poisson": "Poisson learning, made for very few labels",
     "naive-bayes": "each column votes alone; a baseline",
+    "kaogss": "labels spread over the K-associated graph of all rows",
+    "kaog": "the nearest labelled rows vote, by their K-associated graph",
+    "abdg": "values and pairs of values vote, by their attribute graph",
+}
+
+TRAIN_METHODS: Choices = {
+    "auto": "the better of the two, or their blend, by cross-validation",
+    "kaog": "the nearest labelled rows vote; the model holds those rows",
+    "abdg": "values and pairs of values vote; the model holds only counts",
+}
+
+METRICS: Choices = {
+    "hvdm": "two values are close if they go with the same classes",
+    "heom": "two values are equal or they are not",
+}
+
+SHAPES: Choices = {
+    "complete": "edges between every two columns",
+    "chain": "edges between adjacent columns",
+}
+
+PICK_STRATEGIES: Choices = {
+    "auto": "rows that stand for many others which are still in doubt",
+    "degree": "rows with the most neighbours",
+    "eigenvector": "rows whose neighbours are central",
+    "pagerank": "rows that a random walk visits most",
+    "coverage": "rows whose neighbours have few others",
+    "scarcity-boost": "coverage, divided by the share of the predicted class",
+    "scarcity-sample": "coverage, passing over rows of common classes",
+    "margin": "rows whose two likeliest classes are closest",
+    "random": "a baseline",
+}
+
+AUDIT_METHODS: Choices = {
+    "auto": "graphs, trees and ridge models, pooled with the share of wrong labels",
+    "compatibility": "rows whose class rarely lies beside any of their neighbours' classes",
+    "margin": "rows whose neighbourhood is torn between two classes",
 }
 
 

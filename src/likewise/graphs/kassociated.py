@@ -68,17 +68,18 @@ def _merged(part: Array, sources: Array, targets: Array) -> Array:
     return np.asarray(connected_components(links, directed=False)[1][part])
 
 
-def vote_weights(k: Array, purity: Array) -> Array:
+def vote_weights(k: Array, purity: Array, ranks: Array | None = None) -> Array:
     """The KAOG rule, from the K and the purity of each query's neighbours (queries × neighbours, nearest first).
 
     The neighbour of rank r votes purity / K if r ≤ K. With no vote, the nearest decides.
+    `ranks` counts from 0, and lets neighbours that are equally far share one.
 
     >>> vote_weights(np.array([[1, 1, 4]]), np.array([[0.5, 1.0, 1.0]]))
     array([[0.5 , 0.  , 0.25]])
     """
-    weights = (np.arange(k.shape[1]) < k) * purity / k
-    weights[:, :1] += ~weights.any(axis=1, keepdims=True)
-    return np.asarray(weights)
+    ranks = np.arange(k.shape[1]) if ranks is None else ranks
+    weights = (ranks < k) * purity / k
+    return np.asarray(weights + ((ranks == 0) & ~weights.any(axis=1, keepdims=True)))
 
 
 def class_votes(codes: Array, weights: Array, classes: int) -> Array:

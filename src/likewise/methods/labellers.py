@@ -11,6 +11,7 @@ from likewise.graphs.operators import Graph, Joined
 from likewise.graphs.places import RowGraph
 from likewise.graphs.views import Views
 from likewise.methods.folds import Labels
+from likewise.methods.graph_labellers import by_abdg, by_kaog, by_kaogss
 from likewise.methods.naive_bayes import item_counts, item_log_ratios
 from likewise.methods.poisson import poisson
 from likewise.methods.propagation import propagate, propagate_as_published
@@ -103,7 +104,10 @@ LABELLERS: dict[str, Labeller] = {
     "relaxation": by_relaxation,
     "poisson": by_poisson,
     "naive-bayes": by_naive_bayes,
+    "kaogss": by_kaogss,
+    "kaog": by_kaog,
+    "abdg": by_abdg,
 }
 # The methods that have a published form beside the default one, and those that can run on a chosen graph.
-WITH_FORMS = {"propagation", "relaxation"}
+WITH_FORMS = {"propagation", "relaxation", "kaogss", "kaog", "abdg"}
 WITH_GRAPHS = {"auto", "propagation", "relaxation", "poisson"}

@@ -36,9 +36,13 @@ def vertex_likelihoods(graph: AttributeGraph) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Stars:
-    """Averaged one-dependence estimators: Σ over a row's vertices v of π · P(v|c) · Π over the others u of P(u|v,c)."""
+    """Averaged one-dependence estimators: Σ over a row's vertices v of π · P(v|c) · Π over the others u of P(u|v,c).
+
+    In a "chain", P(u|c) stands in where u and v have no edge.
+    """
 
     graph: AttributeGraph
+    shape: str = "complete"
 
     @cached_property
     def lifts(self) -> Array:
@@ -54,6 +58,10 @@ class Stars:
         single, counts = vertex_likelihoods(graph)[graph.ends], graph.vertex_counts[graph.ends]
         logs = np.zeros((len(ends) + 1, len(ends) + 1, graph.classes), np.float32)
         logs[:-1, :-1] = np.log(((graph.edge_counts + single) / (counts[:, None] + 1)).astype(np.float32))
+        if self.shape == "chain":
+            place = np.searchsorted(graph.joined, graph.vertices.owners[graph.ends])
+            centres, others = np.nonzero(np.abs(place - place[:, None]) > 1)
+            logs[centres, others] = np.log(single)[others]
         logs[ends, ends] = np.log(class_prior(graph) * single)
         return logs
 

@@ -1,11 +1,16 @@
 """scikit-learn estimators that take mixed frames as well as arrays."""
 
+from likewise.models.inductive import AbDGClassifier, KAOGClassifier
+from likewise.models.kaogss import KAOGSS
 from likewise.models.streams import KAOGINC, StreamClassifier
 from likewise.models.transductive import HypergraphPropagation, PoissonLearning, RelaxationLabeling
 
 __all__ = [
     "KAOGINC",
+    "KAOGSS",
+    "AbDGClassifier",
     "HypergraphPropagation",
+    "KAOGClassifier",
     "PoissonLearning",
     "RelaxationLabeling",
     "StreamClassifier",
