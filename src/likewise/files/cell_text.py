@@ -1,0 +1,123 @@
+"""Values as the text of a cell, and text as values where nothing is lost by it."""
+
+import datetime
+import json
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from likewise.files.records import text_array, text_scalar
+
+# Whole numbers from here on have more digits than a spreadsheet keeps.
+EXACT_IN_SHEETS = 10**15
+LISTS = (list, tuple, set, frozenset, np.ndarray)
+
+
+def is_null(value: Any) -> bool:
+    return not isinstance(value, LISTS) and pd.isna(value) is True
+
+
+def plain(value: Any) -> Any:
+    """A value as JSON holds it.
+
+    >>> plain({"a": np.array([1.5, np.nan]), "b": datetime.date(2024, 2, 1)})
+    {'a': [1.5, None], 'b': '2024-02-01'}
+    """
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, LISTS):
+        return [plain(item) for item in (sorted(value, key=str) if isinstance(value, set | frozenset) else value)]
+    if isinstance(value, np.floating | np.integer | np.bool_):
+        value = float(str(value)) if isinstance(value, np.floating) else value.item()
+    if is_null(value):
+        return None
+    if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return cell_text(value)
+
+
+def cell_text(value: Any, decimal: str = ".") -> str:
+    """A value as a text file holds it.
+
+    >>> cell_text(3.0), cell_text(0.25, ","), cell_text(["a", "b"]), cell_text([0.5, 1]), cell_text(None)
+    ('3', '0,25', 'a|b', '[0.5, 1]', '')
+    """
+    if isinstance(value, str):
+        return value
+    if is_null(value):
+        return ""
+    if isinstance(value, float | np.floating):
+        return str(value).removesuffix(".0").replace(".", decimal)
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(sep=" ").removesuffix(" 00:00:00")
+    if isinstance(value, (dict, *LISTS)):
+        held = plain(value)
+        words = isinstance(held, list) and all(isinstance(item, str) and item and "|" not in item for item in held)
+        return "|".join(held) if words else json.dumps(held, ensure_ascii=False)
+    return str(value)
+
+
+def holds_text(cells: pd.Series) -> bool:
+    return isinstance(cells.dtype, pd.StringDtype)
+
+
+def column_text(cells: pd.Series, decimal: str = ".") -> pa.Array:
+    """`cell_text` of every cell, working each distinct value out once."""
+    if holds_text(cells):
+        texts = _whole(pa.array(cells))
+        return texts.cast(pa.large_string()).fill_null("")
+    if cells.dtype.kind not in "biufMm":
+        return text_array([cell_text(value, decimal).encode(errors="replace") for value in cells])
+    codes, values = pd.factorize(cells)
+    distinct = values.to_numpy() if values.dtype.kind == "f" else values
+    return text_array(["", *(cell_text(value, decimal) for value in distinct)]).take(codes + 1)
+
+
+def _whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def with_nulls(texts: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(texts, ""), text_scalar(None), texts)
+
+
+def exact_values(texts: pa.Array, decimal: str) -> pa.Array:
+    """A column of text as whole numbers, numbers or dates if each would be written just so again, else as it is.
+
+    Empty cells become nulls.
+
+    >>> [exact_values(text_array(texts), ".").to_pylist() for texts in (["1.5", ""], ["1.5", "1.50"], ["00501"])]
+    [[1.5, None], ['1.5', '1.50'], ['00501']]
+    """
+    texts = with_nulls(texts)
+    if texts.null_count == len(texts):
+        return texts
+    # Where decimals have a comma, the point in 1.234 marks thousands.
+    for kind in (pa.int64(), pa.date32(), *([pa.float64()] if decimal == "." else [])):
+        try:
+            values = texts.cast(kind)
+            distinct = pc.unique(values).drop_null().to_pylist()
+        except (pa.ArrowInvalid, ValueError, OverflowError):
+            continue
+        finite = kind != pa.float64() or pc.all(pc.is_finite(values)).as_py()
+        if finite and text_array([cell_text(value) for value in distinct]).equals(pc.unique(texts).drop_null()):
+            return values
+    return texts
+
+
+def decimal_mark(cells: pd.DataFrame, sep: str | None) -> str:
+    """The decimal mark that a file's first rows show. A file with semicolons that shows none has the comma."""
+    texts = text_array(cells.iloc[:500, :500].to_numpy().ravel())
+    commas, points = (
+        pc.match_substring_regex(
+            texts, rf"^[^\pL\d]*(0[{mark}]\d+|[\d{other} ]*\d[{mark}](\d\d?|\d{{4,}}))[^\d.,]{{0,4}}$"
+        )
+        for mark, other in (",.", ".,")
+    )
+    return "," if (commas.true_count, sep == ";") > (points.true_count, False) else "."

@@ -1,0 +1,54 @@
+"""The sizes beyond which a table is refused, before it can take long."""
+
+import numpy as np
+import psutil
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from likewise.errors import InputError
+from likewise.words import shortened
+
+MOST_COLUMNS = 20_000
+MOST_CELL_BYTES = 1_000_000
+# While a file is read, its bytes, its text and its cells are held at once.
+COPIES = 3
+# Beyond its text a cell costs an offset, a typed value and a place in the evidence.
+CELL_OVERHEAD = 24
+
+
+def machine_memory() -> int:
+    return int(psutil.virtual_memory().total)
+
+
+def check_width(columns: int, name: str) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(
+            f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Leave some out, or keep related numbers as one list in a Parquet column."
+        )
+
+
+def check_memory(size: int, cells: int, name: str) -> None:
+    """Refuse a table of `size` bytes and so many cells if this machine cannot hold it."""
+    needed, present = COPIES * size + CELL_OVERHEAD * cells, machine_memory()
+    if needed > present:
+        raise InputError(
+            f"{name} needs at least {needed / 1e9:,.1f} GB of memory, and this machine has {present / 1e9:,.1f} GB. "
+            "Use --cluster, or a file with fewer rows or columns."
+        )
+
+
+def check_cell_sizes(texts: pa.Array, column: str, first_row: int, name: str) -> None:
+    """Refuse a column with an overlong cell. `first_row` is the number that the user knows its first row by."""
+    if texts.nbytes <= MOST_CELL_BYTES:
+        return
+    sizes = np.asarray(pc.binary_length(texts).fill_null(0))
+    if sizes.max() > MOST_CELL_BYTES:
+        raise overlong_cell(f"Row {first_row + sizes.argmax()} of {name}, in column '{shortened(column)}',")
+
+
+def overlong_cell(where: str) -> InputError:
+    return InputError(
+        f"{where} has a cell of more than {MOST_CELL_BYTES / 1e6:g} MB, which is the limit. "
+        "Shorten it, or look for a stray quote that runs several rows together."
+    )

@@ -1,0 +1,203 @@
+"""Finding the row of column names among titles, comments and data, and making the names usable."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+from likewise.table.names import name_key
+
+# Titles and export details seldom run longer than this.
+MOST_ROWS_ABOVE = 50
+# So many columns at each end of a wide table say as much as all of them.
+_EDGE_COLUMNS = 60
+_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-−]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?\)? ?[%$€£¥]?")
+_COMMENT = re.compile(r"#|%|//|;;|```|sep=", re.IGNORECASE)
+_NO_VALUE = re.compile(r"[-–—?.]*|n\.?/?a\.?|nan|null|none|unknown|missing|#.*[!?a]|-?inf", re.IGNORECASE)
+_BRACKETED = re.compile(r"[(\[].{1,20}[)\]]")
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Header:
+    """Rows are counted from 0. `row` holds the names, if any row does, and the data begin at `start`."""
+
+    row: int | None
+    start: int
+
+
+def is_number(text: str) -> bool:
+    return len(text) < 50 and _NUMBER.fullmatch(text) is not None
+
+
+def filled(row: Row) -> list[str]:
+    return [text for cell in row if (text := cell.strip())]
+
+
+def is_remark(row: Row) -> bool:
+    """Whether a row is empty or a comment. A header may start with # too, but then it has further names."""
+    cells = filled(row)
+    return not cells or (len(cells) == 1 and _COMMENT.match(cells[0]) is not None)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """How one row compares with the rows below it."""
+
+    place: int
+    cells: int  # filled cells
+    words: int  # distinct cells that are not numbers
+    headings: int  # words above columns of numbers
+    values: int  # cells like those below them
+    wanted: bool
+
+    @property
+    def is_data(self) -> bool:
+        # One stray word does not make a header of a long row of numbers.
+        return not self.wanted and 2 * self.values >= self.cells and self.values > 4 * self.headings
+
+
+def _shape(text: str) -> str:
+    """What ids, dates and numbers of one column have in common: G12 and G7 are both G9."""
+    return "9" if is_number(text) else re.sub(r"\d+", "9", text[:50])
+
+
+class _Top:
+    """The top rows of a file, without their remarks."""
+
+    def __init__(self, head: Sequence[Row], wanted: str | None) -> None:
+        self.head, self.wanted = head, None if wanted is None else name_key(wanted)
+        places = [place for place, row in enumerate(head) if not is_remark(row)]
+        width = max(map(len, head), default=0)
+        columns = [column for column in range(width) if column < _EDGE_COLUMNS or column >= width - _EDGE_COLUMNS]
+        self.rows = {at: [head[at][c].strip() if c < len(head[at]) else "" for c in columns] for at in places}
+        self.shapes = {at: [_shape(cell) for cell in row] for at, row in self.rows.items()}
+
+    def compared(self, place: int) -> list[tuple[str, bool, bool]]:
+        """Each cell of a row that has a value, whether it stands above numbers, and whether it is like the cells below."""
+        row = self.rows[place]
+        below = [other for other in self.rows if other > place and self.rows[other] != row]
+        result = []
+        for column, (cell, shape) in enumerate(zip(row, self.shapes[place], strict=True)):
+            if _NO_VALUE.fullmatch(cell):
+                continue
+            cells = [self.rows[other][column] for other in below]
+            shapes = Counter(self.shapes[other][column] for other in below)
+            count = sum(n for text, n in shapes.items() if not _NO_VALUE.fullmatch(text))
+            alike = cell in cells or ("9" in shape and 2 * shapes[shape] > count)
+            result.append((cell, 2 * shapes["9"] > count, alike and not _is_heading_year(cell, cells)))
+        return result
+
+    def reading(self, place: int) -> _Reading:
+        compared, whole = self.compared(place), filled(self.head[place])
+        numbering = _is_numbering([cell for cell, _, _ in compared], self._next(place))
+        # The target's name may be one of its labels too, as "spam" is, but then the whole row is like those below.
+        is_label = all(alike for _, _, alike in compared) and not numbering
+        return _Reading(
+            place,
+            cells=len(compared),
+            words=len({cell for cell in whole if not is_number(cell)}),
+            headings=sum(numbers and not alike and not is_number(cell) for cell, numbers, alike in compared),
+            values=0 if numbering else sum(alike for _, _, alike in compared),
+            wanted=self.wanted in map(name_key, whole) and not is_label,
+        )
+
+    def _next(self, place: int) -> list[Row]:
+        return [row for other, row in self.rows.items() if other > place][:10]
+
+
+def _is_heading_year(cell: str, below: Row) -> bool:
+    years = [re.fullmatch(r"(19|20)\d\d", text) is not None for text in (cell, *below)]
+    return years[0] and not any(years[1:])
+
+
+def _rises(row: Row) -> bool:
+    """Whether a row has three or more numbers in even steps, or eight or more that only rise or only fall."""
+    numbers = [float(cell.replace(",", ".")) for cell in row if re.fullmatch(r"\d{1,15}([.,]\d+)?", cell)]
+    steps = [later - earlier for earlier, later in pairwise(numbers)]
+    steady = all(step > 0 for step in steps) or all(step < 0 for step in steps)
+    return steady and (len(steps) >= 7 or (len(steps) >= 2 and max(steps) - min(steps) < 1e-6))
+
+
+def _is_numbering(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the numbers of a row are names, as 0, 1, 2 and wavelengths are."""
+    return _rises(row) and 2 * sum(map(_rises, below)) <= len(below)
+
+
+def find_header(head: Sequence[Row], wanted: str | None = None) -> Header:
+    """The header among the first rows of a file. `wanted` is a name that it is expected to have.
+
+    >>> find_header([["Birds of 2024"], [], ["name", "mass"], ["tui", "120"], ["kea", "900"]])
+    Header(row=2, start=3)
+    >>> find_header([["tui", "120"], ["kea", "900"]])
+    Header(row=None, start=0)
+    """
+    top = _Top(head, wanted)
+    if not top.rows:
+        first = next((place for place, row in enumerate(head) if filled(row)), 0)
+        return Header(first, first + 1)
+    places = list(top.rows)
+    usual = median(len(filled(head[place])) for place in places[len(places) // 2 :])
+    best = previous = top.reading(places[0])
+    for place in places[1:MOST_ROWS_ABOVE]:
+        reading = top.reading(place)
+        is_title = 2 * len(filled(head[best.place])) <= usual and not best.wanted and head[best.place][0].strip() != ""
+        if reading.is_data and previous.is_data and previous.place == place - 1 and not is_title:
+            break
+        follows_gap = place - 1 not in top.rows
+        if _displaces(reading, best, is_title, follows_gap, place != places[-1]):
+            best = reading
+        previous = reading
+    if best.is_data:
+        return Header(None, best.place)
+    return Header(best.place, below_header(head, best.place))
+
+
+def _displaces(later: _Reading, best: _Reading, is_title: bool, follows_gap: bool, has_rows: bool) -> bool:
+    """Whether a row has a better claim than the best above it, which takes more than being fuller."""
+    if not has_rows:
+        return False
+    if is_title and later.cells > best.cells:
+        return True
+    if later.is_data or (best.wanted and not later.wanted):
+        return False
+    if later.wanted and not best.wanted:
+        return later.words >= best.words or later.headings > 0
+    if later.values:
+        return False
+    if follows_gap and later.headings:
+        return later.words >= best.words and later.headings >= best.headings
+    return later.words > best.words and (later.headings > best.headings or follows_gap)
+
+
+def below_header(head: Sequence[Row], row: int) -> int:
+    """Where the data begin: below the header, and below a row of units if there is one."""
+    top = _Top(head[row + 1 :], None)
+    if 0 not in top.rows or len(top.rows) < 3:
+        return row + 1
+    compared = top.compared(0)
+    marked = [_BRACKETED.fullmatch(cell) is not None and not alike for cell, _, alike in compared]
+    short = [numbers and len(cell) <= 12 and not is_number(cell) and not alike for cell, numbers, alike in compared]
+    is_units = all(map(max, marked, short)) and (sum(short) > 1 or any(map(min, marked, short)))
+    return row + 1 + is_units
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    """A name for every column, and no name twice.
+
+    >>> unique_names(["a", "b", "", "a"])
+    ['a (1)', 'b', 'column3', 'a (2)']
+    """
+    names = [name if name.strip() else f"column{place}" for place, name in enumerate(names, 1)]
+    counts, numbers = Counter(names), Counter[str]()
+    result = []
+    for name in names:
+        unique = name
+        while counts[name] > 1 and unique in counts:
+            numbers[name] += 1
+            unique = f"{name} ({numbers[name]})"
+        result.append(unique)
+    return result

@@ -1,0 +1,122 @@
+"""A table's cells as they came, with all that it takes to give them back intact."""
+
+import sys
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from likewise.arrays import Array
+from likewise.files.arrow import to_arrow
+from likewise.files.cell_text import column_text, decimal_mark, exact_values, holds_text, with_nulls
+from likewise.files.formats import Format, unpacked
+from likewise.files.text import TextForm
+from likewise.table.columns import Kind
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the table lies in a text file or a worksheet. Rows and columns are counted from 0."""
+
+    header: int | None
+    rows: Array  # of the cases
+    places: Mapping[str, int]  # of the columns
+    width: int
+    others: Mapping[int, Sequence[str]]  # the header, and every other row that is no case
+    workbook: bytes | None = field(default=None, repr=False)
+    title: str = ""  # of the worksheet
+
+    def places_of(self, names: Sequence[str]) -> dict[str, int]:
+        """The place of each column: the one that it had, or the next after the last."""
+        free = count(self.width)
+        return {name: self.places[name] if name in self.places else next(free) for name in names}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One row a case, under unique column names.
+
+    `cells` holds each cell's text, or where `typed` the source's own values, of which only nulls are empty.
+    """
+
+    cells: pd.DataFrame
+    typed: bool
+    declared: Mapping[str, Kind] = field(default_factory=dict)
+    paths: tuple[Path, ...] = ()
+    name: str = "the table"
+    notes: tuple[str, ...] = ()
+    polars: Any = None  # the schema of a polars frame
+    sep: str | None = None
+    format: Format | None = None  # None for a frame
+    form: TextForm = field(default_factory=TextForm)
+    titles: Mapping[str, Hashable] = field(default_factory=dict)  # the source's own name for each column
+    levels: tuple[Hashable, ...] = (None,)  # the names of a frame's levels of columns
+    schema: pa.Schema | None = None  # of Parquet or polars
+    lines: Array | None = None
+    layout: Layout | None = None
+
+    def line(self, row: int) -> int:
+        """The number that the user knows a row by: its row in a spreadsheet, from 1, or its position in a frame."""
+        return int(row) if self.lines is None else int(self.lines[row])
+
+    def title(self, name: str) -> str:
+        """A column's name as its source has it, which may be blank or repeated."""
+        return str(self.titles.get(name, name))
+
+    @cached_property
+    def decimal(self) -> str:
+        """The decimal mark of a text file, which the numbers that likewise adds get too."""
+        return "." if self.typed or self.format is Format.WORKBOOK else decimal_mark(self.cells, self.sep)
+
+    def exact(self, cells: pd.Series) -> pa.Array:
+        """A column of text for a format that has types: as numbers or dates where that loses nothing."""
+        texts = column_text(cells)
+        is_code = self.declared.get(str(cells.name)) in (Kind.CATEGORY, Kind.ID)
+        return with_nulls(texts) if is_code else exact_values(texts, self.decimal)
+
+    def values(self, cells: pd.Series) -> Sequence[Any]:
+        """A column's cells one by one, for a format that has types."""
+        if holds_text(cells) and (not self.typed or self.format is Format.ARFF):
+            return list(self.exact(cells).to_pylist())
+        # NumPy's own scalars keep a float32 as short as it was written.
+        return list(cells.to_numpy() if cells.dtype == "float32" else cells)
+
+    def native(self, frame: pd.DataFrame) -> Any:
+        """A frame made from the cells, as the kind of frame that came in and under its names."""
+        if self.polars is not None:
+            return self._as_polars(frame)
+        if self.format is not None or not self.titles:
+            return frame
+        titles: list[Any] = [self.titles.get(name, name) for name in frame.columns]
+        if len(self.levels) == 1:
+            return frame.set_axis(pd.Index(titles, name=self.levels[0], tupleize_cols=False), axis=1)
+        if not any(isinstance(title, tuple) for title in titles):
+            return frame
+        padded = [title if isinstance(title, tuple) else (title, *[""] * (len(self.levels) - 1)) for title in titles]
+        return frame.set_axis(pd.MultiIndex.from_tuples(padded, names=self.levels), axis=1)
+
+    def arrow(self, frame: pd.DataFrame) -> pa.Table:
+        """A frame made from the cells, with each of the source's columns in its own Arrow type."""
+        types = {} if self.schema is None else dict(zip(self.cells.columns, self.schema.types, strict=False))
+        return pa.table({str(name): to_arrow(cells, types.get(name)) for name, cells in frame.items()})
+
+    def _as_polars(self, frame: pd.DataFrame) -> Any:
+        polars = sys.modules["polars"]
+        result = polars.from_arrow(self.arrow(frame)).rename(self.titles, strict=False)
+        # Arrow has one type for both of these.
+        shared = [name for name in result.columns if self.polars.get(name) in (polars.Enum, polars.Categorical)]
+        labels = [name for name in shared if result.schema[name] in (polars.Enum, polars.Categorical)]
+        return result.with_columns(polars.col(name).cast(polars.String).cast(self.polars[name]) for name in labels)
+
+    def default_output(self, command: str) -> Path:
+        """NAME.COMMAND.EXT in the current folder, in the input's format or the nearest that can be written."""
+        stem = unpacked(self.paths[0].absolute()).stem if self.paths else ""
+        written = Format.CSV if self.format in (None, Format.ARFF) else self.format
+        if written is Format.CSV and self.sep == "\t" and not (self.paths and ".csv" in self.paths[0].suffixes):
+            written = Format.TSV
+        return Path(f"{stem or 'table'}.{command}{(written or Format.CSV).value}")
