@@ -52,7 +52,7 @@ def read_arff(text: str, name: str) -> tuple[list[Attribute], list[pa.Array], li
 
 
 def _arff_attribute(line: str, number: int, name: str) -> tuple[Attribute, str]:
-    """The attribute, and its line as liac-arff should see it: that refuses dates and cuts integers, but keeps strings."""
+    """The attribute, and its line for liac-arff, which refuses dates and cuts integers, but keeps strings."""
     found = _ATTRIBUTE.match(line)
     if not found or not (found[2].startswith("{") or found[2].lower() in _ARFF_KINDS):
         raise InputError(

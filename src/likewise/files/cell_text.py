@@ -71,7 +71,7 @@ def column_text(cells: pd.Series, decimal: str = ".") -> pa.Array:
         texts = _whole(pa.array(cells))
         return texts.cast(pa.large_string()).fill_null("")
     if cells.dtype.kind not in "biufMm":
-        return text_array([cell_text(value, decimal).encode(errors="replace") for value in cells])
+        return text_array([cell_text(value, decimal).encode(errors="replace").decode() for value in cells])
     codes, values = pd.factorize(cells)
     distinct = values.to_numpy() if values.dtype.kind == "f" else values
     return text_array(["", *(cell_text(value, decimal) for value in distinct)]).take(codes + 1)

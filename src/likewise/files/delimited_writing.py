@@ -36,7 +36,7 @@ def delimited_text(
     done = 0
     for start in range(0, len(is_other), _BATCH):
         inserted = is_other[start : start + _BATCH]
-        count = np.count_nonzero(~inserted)
+        count = int(np.count_nonzero(~inserted))
         cells = [_quoted(column.slice(done, count), sep) for column in columns]
         rows = iter(pc.binary_join_element_wise(*cells, text_scalar(sep)).to_pylist())
         done += count

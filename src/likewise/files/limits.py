@@ -33,7 +33,7 @@ def check_memory(size: int, cells: int, name: str) -> None:
     needed, present = COPIES * size + CELL_OVERHEAD * cells, machine_memory()
     if needed > present:
         raise InputError(
-            f"{name} needs at least {needed / 1e9:,.1f} GB of memory, and this machine has {present / 1e9:,.1f} GB. "
+            f"{name} needs at least {needed / 1e9:,.2f} GB of memory, and this machine has {present / 1e9:,.2f} GB. "
             "Use --cluster, or a file with fewer rows or columns."
         )
 

@@ -35,7 +35,7 @@ def single_spaced(data: bytes) -> bytes:
 
 
 def quotes_enclose(data: bytes, sep: str, name: str) -> bool:
-    """Whether quotes enclose cells. They are plain text in a file with tabs that has a cell such as `"Yes" she said`."""
+    """Whether quotes enclose cells. They are plain text in a TSV file with a cell such as `"Yes" she said`."""
     if b'"' not in data:
         return True
     edge = rf"\x{ord(sep):02x}\r\n"

@@ -13,7 +13,10 @@ class Records(Protocol):
     """Rows are counted from 0 at the top of the file, empty ones included."""
 
     name: str
-    head: list[list[str]]
+
+    @property
+    def head(self) -> list[list[str]]:
+        """The first HEAD_ROWS rows."""
 
     def columns(self, start: int, width: int) -> list[pa.Array]:
         """The rows from `start` on as at least `width` columns of text, with "" for an empty cell."""

@@ -67,6 +67,10 @@ class WorkbookCopy:
         self._sheet.insert_rows(row + 1)
 
     def save(self, path: Path) -> None:
+        for sheet in self._book.worksheets:
+            for cell in sheet._cells.values():  # iter_rows would make every empty cell between them too
+                if isinstance(cell.value, float):
+                    put(cell, cell.value)
         save_book(self._book, path)
 
 

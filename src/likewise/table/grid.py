@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.files.arrow import text_frame
 from likewise.files.limits import check_cell_sizes
@@ -37,8 +38,7 @@ def read_grid(records: Records, header: int | str | None, wanted: str | None, na
     for name, place in places.items():
         check_cell_sizes(columns[place], name, found.start + 1, records.name)
     skipped, rows = np.flatnonzero(~is_case), np.flatnonzero(is_case) + found.start
-    others = dict(enumerate(records.head[: found.start]))
-    others |= zip((skipped + found.start).tolist(), rows_at(columns, skipped), strict=True)
+    others = _other_rows(records.head, columns, found.start, skipped)
     if found.row is not None and len(records.head[found.row]) < len(titles):
         others[found.row] = titles
     kept = [columns[place].filter(is_case) if len(skipped) else columns[place] for place in places.values()]
@@ -93,11 +93,19 @@ def _has_row_names(rows: Sequence[Row]) -> bool:
     return not any(is_number(row[0]) for row in rows) and all(map(is_number, rest)) and any("." in c for c in rest)
 
 
+def _other_rows(head: Sequence[Row], columns: Sequence[pa.Array], start: int, skipped: Array) -> dict[int, Row]:
+    """The rows that are no cases. Only the head still tells an empty line from a row of empty cells."""
+    others = dict(enumerate(head[:start]))
+    for row, cells in zip((skipped + start).tolist(), rows_at(columns, skipped), strict=True):
+        others[row] = head[row] if row < len(head) else cells if any(cells) else []
+    return others
+
+
 def _has_text(column: pa.Array) -> bool:
     return bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(column), "")).as_py())
 
 
-def _cases(columns: Sequence[pa.Array], titles: Row | None, start: int) -> tuple[np.ndarray, list[str]]:
+def _cases(columns: Sequence[pa.Array], titles: Row | None, start: int) -> tuple[Array, list[str]]:
     """Which rows are cases, and notes on the others."""
     is_case = np.ones(len(columns[0]), bool)
     empty = rows_like(columns, [""] * len(columns))
@@ -107,7 +115,7 @@ def _cases(columns: Sequence[pa.Array], titles: Row | None, start: int) -> tuple
     footer = rows[len(rows) - footer_length(columns, rows) :]
     is_case[footer] = False
     # Empty rows below the last one with text are not worth a word.
-    inner = np.count_nonzero(empty < rows.max(initial=0))
+    inner = int(np.count_nonzero(empty < rows.max(initial=0)))
     kinds = [counted(inner, "empty row")] if inner else []
     for found, one, many in (
         (repeats, "repeat of the header", "repeats of the header"),

@@ -77,7 +77,7 @@ class _Top:
         self.shapes = {at: [_shape(cell) for cell in row] for at, row in self.rows.items()}
 
     def compared(self, place: int) -> list[tuple[str, bool, bool]]:
-        """Each cell of a row that has a value, whether it stands above numbers, and whether it is like the cells below."""
+        """Each filled cell of a row, whether it stands above numbers, and whether it is like the cells below."""
         row = self.rows[place]
         below = [other for other in self.rows if other > place and self.rows[other] != row]
         result = []
@@ -102,10 +102,10 @@ class _Top:
             words=len({cell for cell in whole if not is_number(cell)}),
             headings=sum(numbers and not alike and not is_number(cell) for cell, numbers, alike in compared),
             values=0 if numbering else sum(alike for _, _, alike in compared),
-            wanted=self.wanted in map(name_key, whole) and not is_label,
+            wanted=self.wanted in set(map(name_key, whole)) and not is_label,
         )
 
-    def _next(self, place: int) -> list[Row]:
+    def _next(self, place: int) -> Sequence[Row]:
         return [row for other, row in self.rows.items() if other > place][:10]
 
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 from likewise.arrays import Array
 from likewise.files.arrow import to_arrow
 from likewise.files.cell_text import column_text, decimal_mark, exact_values, holds_text, with_nulls
-from likewise.files.formats import Format, unpacked
+from likewise.files.formats import Format, ending, unpacked
 from likewise.files.text import TextForm
 from likewise.table.columns import Kind
 
@@ -113,10 +113,14 @@ class Sheet:
         labels = [name for name in shared if result.schema[name] in (polars.Enum, polars.Categorical)]
         return result.with_columns(polars.col(name).cast(polars.String).cast(self.polars[name]) for name in labels)
 
+    @property
+    def text_format(self) -> Format:
+        """TSV for a source with tabs, unless it calls itself CSV."""
+        named_csv = bool(self.paths) and ending(self.paths[0]) == ".csv"
+        return Format.TSV if self.sep == "\t" and not named_csv else Format.CSV
+
     def default_output(self, command: str) -> Path:
         """NAME.COMMAND.EXT in the current folder, in the input's format or the nearest that can be written."""
         stem = unpacked(self.paths[0].absolute()).stem if self.paths else ""
-        written = Format.CSV if self.format in (None, Format.ARFF) else self.format
-        if written is Format.CSV and self.sep == "\t" and not (self.paths and ".csv" in self.paths[0].suffixes):
-            written = Format.TSV
-        return Path(f"{stem or 'table'}.{command}{(written or Format.CSV).value}")
+        own = self.format if self.format in (Format.WORKBOOK, Format.PARQUET, Format.JSON_LINES) else None
+        return Path(f"{stem or 'table'}.{command}{(own or self.text_format).value}")

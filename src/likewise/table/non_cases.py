@@ -20,7 +20,8 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _FOOTNOTE = re.compile(
-    r"(sources?|notes?|totals?) ?:|(generated|exported|printed) (on|by|at|from) |[#*†] |©|```$|\(\d+ rows?( affected)?\)$",
+    r"(sources?|notes?|totals?) ?:|(generated|exported|printed) (on|by|at|from) "
+    r"|[#*†] |©|```$|\(\d+ rows?( affected)?\)$",
     re.IGNORECASE,
 )
 
@@ -112,7 +113,7 @@ def _is_sum(row: Row, above: Sequence[Row], columns: Sequence[pa.Array], cases: 
         total = _numbers(pa.array([row[place]]))
         if not len(total) or not np.isclose(total[0], values.sum(), rtol=1e-4):
             return False
-        proven |= np.count_nonzero(values) > 2 and total[0] > values.max()
+        proven |= bool(np.count_nonzero(values) > 2 and total[0] > values.max())
     return proven
 
 

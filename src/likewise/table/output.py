@@ -15,7 +15,7 @@ from likewise.files.arrow import write_parquet
 from likewise.files.atomic import check_output, os_reason, replacing
 from likewise.files.cell_text import column_text, holds_text
 from likewise.files.delimited_writing import delimited_text
-from likewise.files.formats import Format, is_gzip, output_format
+from likewise.files.formats import Format, ending, is_gzip, output_format
 from likewise.files.json_lines import json_lines_text
 from likewise.files.records import text_scalar
 from likewise.files.text import STANDARD_STREAM, TextForm, write_text
@@ -59,13 +59,12 @@ def write_table(
             from likewise.table.workbook_output import write_workbook
 
             return write_workbook(frame, temporary, like, whole, marks)
-        if written is Format.CSV and like.sep == "\t" and like.default_output("_").suffix != ".csv":
+        if written is Format.CSV and like.text_format is Format.TSV and ending(path) == ".csv":
             like = replace(like, sep=",")  # asked for by name, CSV is not the input's TSV
 
         def to_file(parts: Iterable[str], form: TextForm) -> None:
-            with temporary.open("wb") as file:
-                with gzip.GzipFile("", "wb", 6, file, mtime=0) if is_gzip(path) else file as stream:
-                    write_text(parts, stream, form)
+            with temporary.open("wb") as file, gzip.GzipFile("", "wb", 6, file, 0) if is_gzip(path) else file as stream:
+                write_text(parts, stream, form)
 
         return _write_as_text(frame, written, like, whole, to_file)
 

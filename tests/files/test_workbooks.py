@@ -1,0 +1,155 @@
+"""Workbooks are read by the rules of text files, and written back with their sheets and formats."""
+
+import datetime
+import zipfile
+
+import openpyxl
+import pandas as pd
+import pytest
+from openpyxl.styles import Font
+from openpyxl.worksheet.table import Table
+
+from likewise import InputError
+from likewise.table.output import write_table
+from likewise.table.sheet import open_sheet
+
+DAY = datetime.datetime(2024, 2, 1)
+BIRDS = [
+    ["Birds of 2024"],
+    [],
+    [None, "zip", "mass", "seen", "y"],
+    [None, "00501", 1.5, DAY, "a"],
+    [None, "00502", None, DAY, None],
+    [None, "00503", 3, "#N/A", True],
+    [None, "Total", "=SUM(C4:C6)"],
+]
+
+
+def saved(path, change=None, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    if change:
+        change(book)
+    book.save(path)
+    return path
+
+
+def test_a_sheet_is_read_as_text(tmp_path):
+    sheet = open_sheet(saved(tmp_path / "in.xlsx", Birds=BIRDS))
+    assert sheet.cells.to_dict("list") == {
+        "zip": ["00501", "00502", "00503"],
+        "mass": ["1.5", "", "3"],
+        "seen": ["2024-02-01", "2024-02-01", "#N/A"],
+        "y": ["a", "", "TRUE"],
+    }
+    assert sheet.line(0) == 4
+
+
+def test_the_sheet_that_has_the_target_is_chosen(tmp_path):
+    legend = [["column", "meaning"], ["mass", "in kg"], ["y", "the class"], ["zip", "where"]]
+    path = saved(tmp_path / "in.xlsx", Legend=legend, Birds=BIRDS, Other=[["mass", "z"], [1, 2]])
+    assert "Birds" in open_sheet(path, wanted="Y").name
+    assert "Other" in open_sheet(path, wanted="mass", sheet="other").name
+    assert "Other" in open_sheet(path, sheet="3").name
+    with pytest.raises(InputError, match=r"'Birds' and 'Other' each have a column 'mass'.*--sheet"):
+        open_sheet(path, wanted="mass")
+    with pytest.raises(InputError, match=r"no sheet 'Fish'.*'Legend', 'Birds' and 'Other'"):
+        open_sheet(path, sheet="Fish")
+
+
+def test_a_truncated_workbook(tmp_path):
+    path = saved(tmp_path / "in.xlsx", Birds=BIRDS)
+    path.write_bytes(path.read_bytes()[:2000])
+    with pytest.raises(InputError, match=r"in\.xlsx is damaged, cut short"):
+        open_sheet(path)
+
+
+def test_a_stray_cell_far_from_the_table(tmp_path):
+    path = saved(tmp_path / "in.xlsx", lambda book: book["Birds"].cell(1_048_576, 16_384, 1), Birds=BIRDS)
+    with pytest.raises(InputError, match="too many cells"):
+        open_sheet(path)
+
+
+def test_sheets_and_formats_are_kept(tmp_path):
+    def dress(book):
+        birds = book["Birds"]
+        birds["E3"].font = Font(bold=True)
+        birds["C4"].number_format = birds["C5"].number_format = "0.00"
+        birds["C6"].value, birds["C6"].data_type = "0.30000000000000004", "n"
+        birds.add_table(Table(displayName="birds", ref="B3:E6"))
+
+    sheet = open_sheet(saved(tmp_path / "in.xlsx", dress, Notes=[["keep me"]], Birds=BIRDS))
+    frame = sheet.cells.assign(y_filled=["a", "=1+1", "b"], y_confidence=[1.0, 0.75, 1.0])
+    frame.loc[1, "mass"] = "2.50"
+    marks = pd.DataFrame({"mass": [False, True, False]})
+    notes = write_table(frame, tmp_path / "out.xlsx", sheet, whole=True, marks=marks)
+
+    book = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    birds = book["Birds"]
+    assert (book["Notes"]["A1"].value, birds["A1"].value, birds["B7"].value) == ("keep me", "Birds of 2024", "Total")
+    assert [cell.value for cell in birds[5]] == [None, "00502", 2.5, DAY, None, "=1+1", 0.75]
+    assert (birds["F5"].data_type, birds["C5"].number_format, birds["C6"].value) == ("s", "0.00", 0.1 + 0.2)
+    assert (birds["F3"].value, birds["F3"].font.bold, birds.tables["birds"].ref) == ("y_filled", True, "B3:G6")
+    assert [birds[place].fill.fill_type for place in ("C4", "C5")] == [None, "solid"]
+    assert notes == ["The workbook's formulas became their values."]
+
+
+def test_a_label_merged_over_rows_is_the_label_of_each(tmp_path):
+    rows = [["x", "y"], [1, "a"], [2], [3], [4, "b"]]
+    sheet = open_sheet(saved(tmp_path / "in.xlsx", lambda book: book["S"].merge_cells("B2:B4"), S=rows))
+    assert sheet.cells["y"].tolist() == ["a", "a", "a", "b"]
+    for changed in ("caab", "acab"):
+        write_table(sheet.cells.assign(y=list(changed)), tmp_path / "out.xlsx", sheet, whole=True)
+        assert open_sheet(tmp_path / "out.xlsx").cells["y"].tolist() == list(changed)
+
+
+def test_a_sheet_without_a_header_gets_one_with_its_new_columns(tmp_path):
+    sheet = open_sheet(saved(tmp_path / "in.xlsx", S=[[1.5, "a"], [2.5, "a"]]))
+    write_table(sheet.cells.assign(new=["p", "q"]), tmp_path / "out.xlsx", sheet, whole=True)
+    rows = list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.values)
+    assert rows == [("column1", "column2", "new"), (1.5, "a", "p"), (2.5, "a", "q")]
+
+
+def test_ods_is_read_and_becomes_xlsx(tmp_path):
+    def table(name, *rows):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+        body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+        return f'<table:table table:name="{name}">{body}</table:table>'
+
+    with zipfile.ZipFile(tmp_path / "in.ods", "w") as ods:
+        ods.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        ods.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        tables = table("Notes", ["=keep"]) + table("Birds", "xy", "pa", "qb")
+        ods.writestr(
+            "content.xml", f"<office:document-content><office:body>{tables}</office:body></office:document-content>"
+        )
+    sheet = open_sheet(tmp_path / "in.ods", wanted="y")
+    assert str(sheet.default_output("label")) == "in.label.xlsx"
+    write_table(sheet.cells.assign(new=1.5), tmp_path / "out.xlsx", sheet, whole=True)
+    book = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    assert list(book["Birds"].values) == [("x", "y", "new"), ("p", "a", 1.5), ("q", "b", 1.5)]
+    assert (book["Notes"]["A1"].value, book["Notes"]["A1"].data_type) == ("=keep", "s")
+
+
+def test_text_is_never_a_formula_and_numbers_are_numbers(tmp_path):
+    (tmp_path / "in.csv").write_text("=a,n,zip,price\n=1+1,1.5,00501,1.50\n#N/A,2,12345,2.25\n")
+    sheet = open_sheet(tmp_path / "in.csv")
+    write_table(sheet.cells, tmp_path / "out.xlsx", sheet, whole=True, marks=pd.DataFrame({"n": [False, True]}))
+    written = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert list(written.values)[1:] == [("=1+1", 1.5, "00501", "1.50"), ("#N/A", 2, "12345", "2.25")]
+    assert [cell.data_type for cell in written["A"]] == ["s", "s", "s"]
+    assert [cell.fill.fill_type for cell in written["B"]] == [None, None, "solid"]
+
+
+def test_what_a_worksheet_cannot_hold_is_refused(tmp_path):
+    for frame, figure in (
+        (pd.DataFrame({"a": ["x" * 32_768]}), "32,767"),
+        (pd.DataFrame({"a": range(2**20)}), "1,048,576"),
+    ):
+        with pytest.raises(InputError, match=figure):
+            write_table(frame, tmp_path / "out.xlsx")
+    assert not list(tmp_path.iterdir())
