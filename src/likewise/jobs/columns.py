@@ -4,49 +4,73 @@ from typing import Unpack
 
 import numpy as np
 
+from likewise.arrays import Array
 from likewise.report.intake import column_kinds
-from likewise.report.summary import Grid, Summary
-from likewise.table.columns import Categories, Column, Numbers, Vectors
+from likewise.report.summary import WIDTH, Grid, Summary
+from likewise.table.columns import Categories, Column, Kind, Numbers, Vectors
+from likewise.table.field import Field
 from likewise.table.sheet import Sheet, Source
 from likewise.table.table import Table, TableOptions, load_table
-from likewise.words import counted, listed, shortened
+from likewise.words import counted, shortened
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
+_LEVELS = {Kind.CATEGORY: "value", Kind.SET: "member", Kind.TEXT: "word"}
+# What a line has left for its last cell, beside a name of usual length.
+_HOLDS_WIDTH = WIDTH - 42
 
 
 def describe_columns(table: Source | Sheet, target: str | None = None, **options: Unpack[TableOptions]) -> Summary:
-    source = load_table(table, target, **options)
+    """A line for each column: its kind, its empty cells, and what it holds or why it is not evidence."""
+    source = load_table(table, target, conflicts=True, **options)
     evidence = {column.name: column for column in source.columns}
-    lines = []
-    for field in source.schema.fields:
-        if source.target and field.name == source.target.name:
-            classes = source.target.classes
-            held = (
-                f"{counted(len(classes), 'class', 'classes')}: {_examples(list(classes))}" if classes else "no labels"
-            )
-            lines.append([field.name, "target", f"{np.sum(source.target.codes < 0):,}", held])
-        elif column := evidence.get(field.name):
-            lines.append([field.name, str(field.kind), f"{column.empty.sum():,}", _contents(source, column)])
-        else:
-            lines.append([field.name, str(field.kind), "", field.why])
-    rows = len(source.entity)
+    lines = [_line(source, field, evidence.get(field.name)) for field in source.schema.fields]
+    links = None if source.links is None else source.links.nnz // 2
+    notes = [*source.notes, *([] if links is None else [f"There are {links:,} links between rows."])]
+    if source.target and (conflicts := source.target.conflicts):
+        example = shortened(source.names([conflicts[0].entity])[0])
+        notes.append(f"Found {counted(len(conflicts), 'id')} with more than one label, such as '{example}'.")
+    facts = {"rows": len(source.entity), "entities": source.size, "links": links, "columns": column_kinds(source)}
+    reasons = {field.name: field.why for field in source.schema.fields if not field.is_evidence}
     return Summary(
-        f"{source.sheet.name}: {counted(rows, 'row')} and {counted(len(lines), 'column')}.",
-        [Grid(["column", "kind", "empty", "holds"], lines, most=len(lines), widest=70)],
-        source.notes,
+        _headline(source.sheet),
+        [Grid(["column", "kind", "empty", "holds"], lines, most=len(lines))],
+        notes,
         ["If a column is taken for the wrong kind, pass --kind COL=KIND or --ignore COL."],
-        {"rows": rows, "entities": source.size, "columns": column_kinds(source)},
+        {**facts, "not_evidence": reasons},
     )
 
 
-def _contents(source: Table, column: Column) -> str:
+def _headline(sheet: Sheet) -> str:
+    rows, columns = sheet.cells.shape
+    separated = f", separated by {_SEPARATORS.get(sheet.sep, repr(sheet.sep))}" if sheet.sep and columns > 1 else ""
+    return f"Read {sheet.name} as {counted(rows, 'row')} and {counted(columns, 'column')}{separated}."
+
+
+def _line(source: Table, field: Field, column: Column | None) -> list[str]:
+    if (target := source.target) and field.name == target.name:
+        classes = _commonest(counted(len(target.classes), "class", "classes"), target.classes, target.codes)
+        return [field.name, "target", f"{np.sum(target.codes < 0):,}", classes]
+    if column is None:
+        return [field.name, str(field.kind), "", field.why]
+    return [field.name, str(field.kind), f"{column.empty.sum():,}", _contents(field, column)]
+
+
+def _contents(field: Field, column: Column) -> str:
     if isinstance(column, Vectors):
         return f"{counted(column.values.shape[1], 'number')} a row"
     if isinstance(column, Numbers):
-        known, show = column.values[~column.empty], source.schema[column.name].show
-        return f"{show(known.min())} to {show(known.max())}" if len(known) else "nothing"
-    held = column.codes[~column.empty] if isinstance(column, Categories) else column.members.indices
-    commonest = np.argsort(-np.bincount(held, minlength=len(column.levels)), kind="stable")
-    return f"{counted(len(column.levels), 'value')}: {_examples([column.levels[at] for at in commonest])}"
+        known = column.values[~column.empty]
+        return f"{field.show(known.min())} to {field.show(known.max())}" if len(known) else "nothing"
+    codes = column.codes if isinstance(column, Categories) else column.members.indices
+    return _commonest(counted(len(column.levels), _LEVELS[column.kind]), column.levels, codes)
 
 
-def _examples(values: list[str]) -> str:
-    return listed([shortened(value, 16) for value in values], 3)
+def _commonest(count: str, levels: tuple[str, ...], codes: Array) -> str:
+    """The count, then as many of the commonest levels as the line has room for."""
+    line = count
+    for at, code in enumerate(np.argsort(-np.bincount(codes[codes >= 0], minlength=len(levels)), kind="stable")):
+        longer = f"{line}{', ' if at else ': '}{shortened(levels[code], 24)}"
+        if len(longer) > _HOLDS_WIDTH - 3:
+            return f"{line}, …"
+        line = longer
+    return line

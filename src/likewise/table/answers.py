@@ -1,5 +1,6 @@
 """Answers kept apart from the table (--labels), and the rows they belong to."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.table.distinct import flags, strings, text_of, texts_of
+from likewise.table.distinct import Distinct, flags, strings, text_of, texts_of
 from likewise.table.empty import Missing, filled_labels
 from likewise.table.entities import Entities
 from likewise.table.keys import entity_keys
@@ -20,6 +21,8 @@ from likewise.table.sheet import Sheet, Source, open_sheet
 from likewise.table.spelling import match_levels, positions
 from likewise.table.target import Target
 from likewise.words import counted, listed, shortened
+
+_PICKS_COLUMN = re.compile(r"(new_)*label")
 
 
 def open_answers(source: Source, target: str) -> Sheet:
@@ -52,7 +55,7 @@ class AnswerFinder:
             remedy = "Add one." if self.id else "Keep that column, or name a column of ids in both files with --id."
             raise InputError(f"{_called(sheet)} has no column {wanted} to say which rows it is about. {remedy}")
         labels = self._answer_column(sheet)
-        rows = np.flatnonzero(filled_labels(texts_of(labels), sheet.typed, self.missing).codes >= 0)
+        rows = np.flatnonzero(self._labels(sheet, labels).codes >= 0)
         found = np.full(len(rows), -1) if ids is None else self.entities.find(ids.iloc[rows])
         keyed = np.zeros(len(rows), bool)
         if keys is not None:
@@ -66,17 +69,22 @@ class AnswerFinder:
         return found, labels.iloc[rows]
 
     def _answer_column(self, sheet: Sheet) -> pd.Series:
-        """The target's column, or else the only one that the table lacks, as where pick was given no target."""
-        if (named := _column(sheet, self.target)) is not None:
-            return named
-        known = {name_key(name) for name in (*self.cells.columns, *own_columns(sheet.cells.columns, self.target))}
-        added = [name for name in sheet.cells.columns if name_key(name) not in known]
-        if len(added) != 1:
+        """The target's column, or the one that pick adds when it is given no target, or the one beside the ids."""
+        names = list(sheet.cells.columns)
+        known = {name_key(name) for name in (*self.cells.columns, *own_columns(names, self.target))}
+        added = [name for name in names if name_key(name) not in known]
+        picks = [name for name in added if KEY_COLUMN in names and _PICKS_COLUMN.fullmatch(name)]
+        found = [*picks, *matching_columns(self.target, names), *(added if len(names) == 2 else ())]
+        if not found:
             raise InputError(
                 f"{_called(sheet)} has no column '{self.target}'. Give that name to the column of answers; "
-                f"its columns are {listed(map(shortened, sheet.cells.columns))}."
+                f"its columns are {listed(map(shortened, names))}."
             )
-        return sheet.cells[added[0]]
+        filled = (name for name in found if len(self._labels(sheet, sheet.cells[name]).texts))
+        return sheet.cells[next(filled, found[0])]
+
+    def _labels(self, sheet: Sheet, cells: pd.Series) -> Distinct:
+        return filled_labels(texts_of(cells), sheet.typed, self.missing)
 
     @cached_property
     def _keys(self) -> pa.Array:

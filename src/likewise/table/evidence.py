@@ -27,7 +27,7 @@ def evidence_of(
 ) -> tuple[Schema, list[Column]]:
     """A field for every column, and the values by entity of those that are evidence."""
     own = own_columns(sheet.cells.columns, target.name if target else None)
-    aside = {name: Field(name, Kind.IGNORED, "written by likewise") for name in own}
+    aside = {name: Field(name, Kind.IGNORED, "named as likewise's own output") for name in own}
     if id_name is not None:
         aside[id_name] = Field(id_name, Kind.ID, "the id")
     if target:

@@ -1,6 +1,5 @@
 """One column's fitted typing, and the way from values back to the user's cells."""
 
-import re
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -8,12 +7,13 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from likewise.arrays import Array
 from likewise.table.cells import date_cells, in_dtype, level_cells, number_cells, take_cells
 from likewise.table.columns import Column, Kind
 from likewise.table.dates import DAY, DateForm
-from likewise.table.distinct import Storage, matches, storage_of, strings, texts_of
+from likewise.table.distinct import Storage, storage_of, strings, texts_of
 from likewise.table.numbers import NumberForm
 
 # Enough digits to tell two bounds of an interval apart, and few enough to read at a glance.
@@ -80,8 +80,13 @@ class Field:
             return number_cells(values, like)
         if self.kind is Kind.DATE:
             return in_dtype(self.date.written(values), like)
-        padded = bool(matches(texts_of(like), re.escape(self.number.decimal or ".") + r"\d*0(\D|$)").any())
-        texts = [None if np.isnan(value) else self.number.written(value, padded) for value in values]
+        # A column that always shows the same number of decimals keeps their trailing zeros.
+        decimals = pc.extract_regex(texts_of(like), rf"[{self.number.decimal or '.'}](?P<digits>\d+)").drop_null()
+        lengths = pc.unique(pc.binary_length(pc.struct_field(decimals, "digits"))).to_pylist()
+        form = (
+            replace(self.number, places=max(lengths[0], self.number.places or 0)) if len(lengths) == 1 else self.number
+        )
+        texts = [None if np.isnan(value) else form.written(value, len(lengths) == 1) for value in values]
         return in_dtype(pd.Series(texts, dtype=object), like)
 
     def to_json(self) -> dict[str, Any]:
@@ -92,7 +97,8 @@ class Field:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         plain = {"kind": Kind(saved["kind"]), "levels": tuple(saved["levels"]), "strays": tuple(saved["strays"])}
-        return cls(**saved | plain | {"number": NumberForm(**saved["number"]), "date": DateForm(**saved["date"])})
+        forms: dict[str, Any] = {"number": NumberForm(**saved["number"]), "date": DateForm(**saved["date"])}
+        return cls(**{**saved, **plain, **forms})
 
 
 # A field, and its values if it is evidence.

@@ -44,12 +44,15 @@ def find_column(name: object, columns: Iterable[str], role: str) -> str:
         return found[0]
     if found:
         raise InputError(f"'{name}' ({role}) could be {listed(map(repr, found))}. Spell it exactly as one of them.")
-    by_key = {name_key(column): column for column in names}
-    nearest = get_close_matches(name_key(name), by_key, n=1)
-    remedy = f"The columns are {listed(map(shortened, names), most=12)}."
-    if nearest:
-        remedy = f"Did you mean '{by_key[nearest[0]]}'?"
+    remedy = suggestion(name, names) or f"The columns are {listed(map(shortened, names), most=12)}."
     raise InputError(f"There is no column '{name}' ({role}). {remedy}")
+
+
+def suggestion(name: object, columns: Iterable[str]) -> str:
+    """A question that offers the nearest column, or nothing if none is near."""
+    by_key = {name_key(column): column for column in columns}
+    nearest = get_close_matches(name_key(name), by_key, n=1)
+    return f"Did you mean '{by_key[nearest[0]]}'?" if nearest else ""
 
 
 def own_columns(columns: Iterable[str], target: str | None = None) -> list[str]:

@@ -122,7 +122,7 @@ class WrittenNumbers:
 def may_be_numbers(texts: pa.Array) -> bool:
     """A quick look that spares columns of words the full reading."""
     some = sample(texts)
-    return matches(some, r"^[^\d]{0,6}\d[^a-df-zA-DF-Z/:]*[^\d]{0,4}$").sum() * 4 >= max(len(some), 1)
+    return bool(matches(some, r"^[^\d]{0,6}\d[^a-df-zA-DF-Z/:]*[^\d]{0,4}$").sum() * 4 >= max(len(some), 1))
 
 
 def plain_numbers(texts: pa.Array, missing: Missing) -> Array | None:

@@ -125,7 +125,7 @@ def screened(field: Field, column: Column) -> Field:
         return Field(field.name, Kind.IGNORED, "the same on every row")
     why = None
     if isinstance(column, Categories):
-        why = code_reason(field.name, len(column.levels), np.count_nonzero(column.codes >= 0))
+        why = code_reason(field.name, len(column.levels), int(np.count_nonzero(column.codes >= 0)))
     elif isinstance(column, Numbers) and field.kind is Kind.NUMBER:
         bare = field.number.places == 0 and not (field.number.prefix or field.number.suffix)
         why = numbering_reason(field.name, column.values) if bare else None

@@ -18,7 +18,7 @@ from likewise.table.entities import Entities
 from likewise.table.evidence import evidence_of, stray_notes
 from likewise.table.keys import entity_keys
 from likewise.table.links import open_links, read_links
-from likewise.table.names import find_column, matching_columns
+from likewise.table.names import find_column, matching_columns, suggestion
 from likewise.table.schema import Schema, asked_kinds, conventions_of
 from likewise.table.sheet import Sheet, Source, open_sheet
 from likewise.table.target import Target, check_classes
@@ -117,6 +117,8 @@ def load_table(
     own, labels, answers = None, None, []
     if target is not None:
         absent = pd.Series(None if sheet.typed else "", sheet.cells.index, "str", target)
+        if target not in sheet.cells and (nearest := suggestion(target, sheet.cells.columns)):
+            notes.append(f"The table has no column '{target}', so it is taken as a new one. {nearest}")
         own = labels = Target.read(sheet.cells.get(target, absent), sheet.typed, conventions.missing, entities)
         if answers := [open_answers(part, target) for part in _several(options.get("labels"))]:
             finder = AnswerFinder(sheet.cells, entities, id_name, target, own.codes, conventions.missing)
