@@ -35,6 +35,13 @@ TRAIN_METHODS: Choices = {
     "abdg": "values and pairs of values vote; the model holds only counts",
 }
 
+STREAM_METHODS: Choices = {
+    "auto": "experts with short and long memories, mixed by their recent loss",
+    "kaoginc": "K-associated components, added and aged",
+    "kaogincssl": "kaoginc that also keeps its guesses for unlabelled rows",
+    "abdg": "an attribute graph with fading counts, whose state `likewise rules` reads",
+}
+
 METRICS: Choices = {
     "hvdm": "two values are close if they go with the same classes",
     "heom": "two values are equal or they are not",

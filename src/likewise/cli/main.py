@@ -6,13 +6,16 @@ from typing import Annotated
 import typer
 
 import likewise
-from likewise.cli import columns, label
+from likewise.cli import audit, columns, label, pick, stream
 from likewise.cli.options import with_flags
 from likewise.errors import InputError
 
 # In the order that the help lists them.
 COMMANDS = [
     label.label,
+    pick.pick,
+    audit.audit,
+    stream.stream,
     columns.columns,
     label.demo,
 ]

@@ -12,6 +12,7 @@ from likewise.features.hashed import hashed_points
 from likewise.graphs.kassociated import MOST_K, class_votes, optimal_graph, vote_weights
 from likewise.graphs.neighbours import Neighbours, without_own
 from likewise.methods.folds import Labels
+from likewise.methods.kaogss import spread_labels
 from likewise.methods.streams.space import Recent, Space, newest_first, smallest, unpacked
 from likewise.table.columns import Column
 
@@ -20,8 +21,8 @@ PATIENCE = 1000
 MOST_ROWS = 3200
 
 
-def _none() -> Any:
-    return field(default_factory=lambda: np.zeros(0, np.int64))
+def _no_rows() -> Array:
+    return np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +30,11 @@ class Components:
     """The kept `rows`, newest first, each with its class, and its component's number, K, purity and `idle` rows."""
 
     rows: Array = field(default_factory=lambda: np.zeros((0, 0)))
-    codes: Array = _none()
-    component: Array = _none()
-    k: Array = _none()
-    purity: Array = _none()
-    idle: Array = _none()
+    codes: Array = field(default_factory=_no_rows)
+    component: Array = field(default_factory=_no_rows)
+    k: Array = field(default_factory=_no_rows)
+    purity: Array = field(default_factory=_no_rows)
+    idle: Array = field(default_factory=_no_rows)
 
     @classmethod
     def start(cls, columns: Sequence[Column], labels: Labels) -> Self:
@@ -93,6 +94,17 @@ class Components:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         return cls(**saved)
+
+
+class GuessingComponents(Components):
+    """KAOGINCSSL: a chunk's unlabelled rows are first labelled by KAOGSS, and those that a label reaches are kept."""
+
+    def _codes_to_store(self, points: Array, owners: Array, labels: Labels) -> Array:
+        if len(labels.known) == len(points):
+            return labels.codes
+        reached = spread_labels(_nearest_others(points, owners), labels.codes, labels.one_hot())
+        guessed = (labels.codes < 0) & reached.any(axis=1) & ~np.isnan(points).all(axis=1)
+        return np.where(guessed, reached.argmax(axis=1), labels.codes)
 
 
 def _nearest(space: Space, points: Array, owners: Array, k: int) -> Neighbours:

@@ -18,6 +18,7 @@ from likewise.features.hashed import hashed_points
 from likewise.graphs.kassociated import class_votes
 from likewise.methods.folds import Labels
 from likewise.methods.streams.discriminants import nested_discriminants
+from likewise.methods.streams.mixing import charged, mixed
 from likewise.methods.streams.space import STEPS, Recent, Space, newest_first, smallest, unpacked
 from likewise.table.columns import Column
 
@@ -30,9 +31,6 @@ VOTERS = 12
 LINEAR_WIDTH = 32
 # A column's bearing on the class is measured on this many rows: enough to be steady, few enough to follow drift.
 RELEVANCE_ROWS = 400
-# Losses fade by a fifth in 50 rows, and an expert that is 4 worse counts 1/e as much.
-FADING = 0.8 ** (1 / 50)
-EAGERNESS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,25 +47,20 @@ class Experts:
 
     def shares(self, columns: Sequence[Column], classes: int) -> Array:
         """Rows × classes: the mixed votes."""
-        return self._mixed(self._votes(*hashed_points(columns), classes))
+        return mixed(self._votes(*hashed_points(columns), classes), self.loss)
 
     def learned(self, columns: Sequence[Column], labels: Labels) -> tuple[Self, Array | None]:
         """The experts after a chunk, and what they would have said of its labelled rows."""
-        points, owners = hashed_points(columns)
-        known, loss, held_out = labels.known, FADING ** len(points) * self.loss, None
+        known, loss, held_out = labels.known, self.loss, None
         if not len(known):
             return self, None
+        points, owners = hashed_points(columns)
         if len(self.rows):
             votes = self._recent.recalled(points, labels.classes)
             votes = self._votes(points[known], owners, labels.classes) if votes is None else votes[:, known]
-            held_out = self._mixed(votes)
-            loss += ((votes - labels.one_hot(known)) ** 2).sum(axis=(1, 2))
+            held_out, loss = mixed(votes, loss), charged(loss, votes, labels)
         rows = newest_first(points[known], self.rows, MEMORIES[-1])
         return type(self)(rows, newest_first(labels.codes[known], self.codes, MEMORIES[-1]), loss), held_out
-
-    def _mixed(self, votes: Array) -> Array:
-        weights = np.exp(EAGERNESS * (self.loss.min() - self.loss))
-        return np.asarray((weights[:, None, None] / weights.sum() * votes).sum(axis=0))
 
     def _votes(self, points: Array, owners: Array, classes: int) -> Array:
         """Experts × rows × classes."""

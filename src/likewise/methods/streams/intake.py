@@ -13,6 +13,7 @@ import pandas as pd
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.table.columns import Column, Kind
+from likewise.table.names import matching_columns
 from likewise.table.schema import Field, Schema
 from likewise.table.screen import filled_only_where_labelled
 
@@ -46,7 +47,8 @@ class Intake:
         columns = self.read(schema, cells)
         reasons = {column.name: f"{WAITING}empty so far" for column in columns if column.empty.all()}
         if self.screen:
-            reasons |= dict.fromkeys(filled_only_where_labelled(columns, labelled), "filled only on labelled rows")
+            unasked = [column for column in columns if not matching_columns(column.name, self.kinds)]
+            reasons |= dict.fromkeys(filled_only_where_labelled(unasked, labelled), "filled only on labelled rows")
         aside = {one.name: one for one in (*ids, *(Field(name, Kind.IGNORED, why) for name, why in reasons.items()))}
         return replace(schema, fields=tuple(aside.get(one.name, one) for one in schema.fields))
 
@@ -54,10 +56,10 @@ class Intake:
         """New and waiting columns that these rows settle are put last, so that the others keep their places."""
         settled = {one.name for one in schema.fields if not one.why.startswith(WAITING)}
         late = [name for name in cells.columns.tolist() if name not in settled and _has_values(cells[name])]
-        if not late:
+        typed = self.schema(cells[late], labelled).fields if late else ()
+        if all(one.why.startswith(WAITING) for one in typed):
             return schema
-        others = (one for one in schema.fields if one.name not in late)
-        return replace(schema, fields=(*others, *self.schema(cells[late], labelled).fields))
+        return replace(schema, fields=(*(one for one in schema.fields if one.name not in late), *typed))
 
     def read(self, schema: Schema, cells: pd.DataFrame) -> list[Column]:
         try:
@@ -81,7 +83,7 @@ class Intake:
         return True
 
     def _fit(self, cells: pd.DataFrame, screen: bool) -> Schema:
-        kinds = {name: Kind(kind) for name, kind in self.kinds.items() if name in cells}
+        kinds = {found: Kind(kind) for name, kind in self.kinds.items() for found in matching_columns(name, cells)}
         return Schema.fit(cells, typed=self.typed, kinds=kinds, screen=screen, **self.conventions)
 
 
@@ -90,6 +92,10 @@ def with_bounded_levels(schema: Schema) -> Schema:
     if all(len(one.levels) <= MOST_LEVELS for one in schema.fields):
         return schema
     return replace(schema, fields=tuple(map(_newer_levels, schema.fields)))
+
+
+def without_levels(schema: Schema) -> Schema:
+    return replace(schema, fields=tuple(replace(one, levels=()) for one in schema.fields))
 
 
 def meanings(fields: Sequence[Field]) -> list[tuple[object, ...]]:

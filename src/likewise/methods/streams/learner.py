@@ -1,7 +1,8 @@
 """A stream model with all that it needs around it: the typing of its columns, and honest probabilities.
 
 The first rows are too few to type a column by. So they are kept and typed again each time their number doubles,
-and if a column then means something else, the model learns them afresh.
+and if a column then means something else, the model learns them afresh. An attribute graph's intervals and values go
+stale, so for it the newest labelled rows stay kept, and it is made afresh from them at intervals.
 """
 
 from collections.abc import Sequence
@@ -13,9 +14,10 @@ import pandas as pd
 
 from likewise.arrays import Array, blocks
 from likewise.methods.folds import Labels
-from likewise.methods.streams.components import Components
+from likewise.methods.streams.components import Components, GuessingComponents
 from likewise.methods.streams.experts import Experts
-from likewise.methods.streams.intake import Intake, meanings, with_bounded_levels
+from likewise.methods.streams.fading import Fading
+from likewise.methods.streams.intake import Intake, meanings, with_bounded_levels, without_levels
 from likewise.methods.streams.tempering import Tempering
 from likewise.table.columns import Column
 from likewise.table.schema import Schema
@@ -24,6 +26,8 @@ from likewise.table.schema import Schema
 CHUNK = 50
 # After this many rows the columns' kinds are settled.
 OPENING_ROWS = 1600
+# An attribute graph is made afresh after this many labels, from the newest `OPENING_ROWS` of them.
+RENEWAL_LABELS = 800
 # The class frequencies, which a row with no evidence gets, halve in 200 labels.
 FREQUENCY_FADING = 0.5 ** (1 / 200)
 # Rows are predicted in blocks of this many, whose distances stay in the cache.
@@ -46,12 +50,17 @@ class Model(Protocol):
     def from_json(cls, saved: dict[str, Any]) -> Self: ...
 
 
-MODELS: dict[str, type[Model]] = {"auto": Experts, "kaoginc": Components}
+MODELS: dict[str, type[Model]] = {
+    "auto": Experts,
+    "kaoginc": Components,
+    "kaogincssl": GuessingComponents,
+    "abdg": Fading,
+}
 
 
 @dataclass(eq=False)
 class Learner:
-    """Classes are codes, in order of first appearance. `kept` holds the opening's rows, and `kept_codes` theirs."""
+    """Classes are codes, in order of first appearance. `kept` holds the rows that may be learned afresh."""
 
     method: str
     intake: Intake = field(default_factory=Intake)
@@ -63,10 +72,15 @@ class Learner:
     kept: list[pd.DataFrame] = field(default_factory=list)
     kept_codes: Array = field(default_factory=lambda: np.zeros(0, np.int32))
     next_review: int = 0
+    since_renewal: int = 0
 
     @property
     def classes(self) -> int:
         return len(self.frequencies)
+
+    @property
+    def _renews(self) -> bool:
+        return MODELS[self.method] is Fading
 
     def read(self, cells: pd.DataFrame) -> list[Column]:
         return self.intake.read(self.schema, cells)
@@ -88,7 +102,8 @@ class Learner:
                 self.learn(cells[block], codes[block])
             return
         labels = Labels(codes, max(self.classes, int(codes.max()) + 1))
-        if not self._reviewed(cells, labels):
+        afresh = self._reviewed(cells, labels) if self.rows < OPENING_ROWS else self._renewed(cells, labels)
+        if not afresh:
             schema = self._widened(cells, labels)
             if columns is None or schema is not self.schema:
                 columns = self.intake.read(schema, cells)
@@ -104,40 +119,61 @@ class Learner:
         if not len(labels.known):
             return schema
         labelled = cells if len(labels.known) == len(cells) else cells.iloc[labels.known]
-        return with_bounded_levels(schema).widened(labelled, typed=self.intake.typed)
+        return (schema if self._renews else with_bounded_levels(schema)).widened(labelled, typed=self.intake.typed)
 
-    def _teach(self, columns: list[Column], labels: Labels) -> Array | None:
+    def _teach(
+        self, columns: list[Column], labels: Labels, whole: tuple[list[Column], Labels] | None = None
+    ) -> Array | None:
+        """A model starts with its first label, made to suit the `whole` of the rows that are at hand."""
         if not columns:
             return None
         labels = labels.without(np.flatnonzero(_blank(columns)))
         if self.model is None:
             if not len(labels.known):
                 return None
-            self.model = MODELS[self.method].start(columns, labels)
+            self.model = MODELS[self.method].start(*whole or (columns, labels))
         self.model, held_out = self.model.learned(columns, labels)
         return held_out
 
     def _reviewed(self, cells: pd.DataFrame, labels: Labels) -> bool:
         """Keep the opening's rows and type them when that is due. True if the model has then learned them afresh."""
-        if self.rows >= OPENING_ROWS:
-            return False
-        kept, codes, seen = [*self.kept, cells.copy()], np.r_[self.kept_codes, labels.codes], self.rows + len(cells)
-        afresh = False
-        if seen >= self.next_review:
+        kept, codes, afresh = [*self.kept, cells.copy()], np.r_[self.kept_codes, labels.codes], False
+        late = self._renews and self.intake.with_late_columns(self.schema, cells, labels.codes >= 0) is not self.schema
+        if late or len(codes) >= self.next_review:
             kept = [pd.concat(kept, ignore_index=True)]
             schema = self.intake.schema(kept[0], codes >= 0)
-            self.next_review = min(2 * seen, OPENING_ROWS)
-            afresh = meanings(schema.evidence) != meanings(self.schema.evidence)
-            self.schema = schema
-            if afresh:
-                self._relearn(self.read(kept[0]), Labels(codes, labels.classes))
-        self.kept, self.kept_codes = (kept, codes) if seen < OPENING_ROWS else ([], codes[:0])
+            afresh = self._renews or meanings(schema.evidence) != meanings(self.schema.evidence)
+            self.schema, self.next_review = schema, min(2 * len(codes), OPENING_ROWS)
+        self.kept, self.kept_codes = kept, codes
+        if afresh:
+            self._relearn(labels.classes)
+        if len(codes) >= OPENING_ROWS and not self._renews:
+            self.kept, self.kept_codes = [], codes[:0]
         return afresh
 
-    def _relearn(self, columns: list[Column], labels: Labels) -> None:
-        self.model = None
+    def _renewed(self, cells: pd.DataFrame, labels: Labels) -> bool:
+        """Keep an attribute graph's labelled rows. True if it has just been made afresh from them."""
+        if not self._renews:
+            return False
+        if len(labels.known):
+            self.kept.append(cells.iloc[labels.known])
+            self.kept_codes = np.r_[self.kept_codes, labels.codes[labels.known]]
+            self.since_renewal += len(labels.known)
+        schema = self.intake.with_late_columns(self.schema, cells, labels.codes >= 0)
+        if self.since_renewal < RENEWAL_LABELS and meanings(schema.evidence) == meanings(self.schema.evidence):
+            return False
+        newest = np.flatnonzero(self.kept_codes >= 0)[-OPENING_ROWS:]
+        kept = pd.concat([*self.kept, cells[:0]], ignore_index=True).iloc[newest]
+        self.kept, self.kept_codes, self.since_renewal = [kept], self.kept_codes[newest], 0
+        self.schema = without_levels(schema).widened(kept, typed=self.intake.typed)
+        self._relearn(labels.classes)
+        return True
+
+    def _relearn(self, classes: int) -> None:
+        self.model, columns, labels = None, self.read(self.kept[0]), Labels(self.kept_codes, classes)
         for block in blocks(len(labels.codes), 1, CHUNK):
-            self._teach([column.take(block) for column in columns], Labels(labels.codes[block], labels.classes))
+            part = [column.take(block) for column in columns]
+            self._teach(part, Labels(labels.codes[block], classes), (columns, labels))
 
     def to_json(self) -> dict[str, Any]:
         """JSON values and arrays, provided that the cells were texts or JSON values."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.methods.folds import Labels
+from likewise.methods.streams.mixing import brier, mixed
 
 _FLOORS, _POWERS = (
     grid.reshape(-1, 1, 1) for grid in np.meshgrid([0.003, 0.02, 0.1, 0.5], [0.1, 0.4, 0.7, 1, 1.5, 2.5])
@@ -23,13 +24,11 @@ class Tempering:
     loss: Array = field(default_factory=lambda: np.zeros(len(_POWERS)))
 
     def proba(self, shares: Array) -> Array:
-        weights = np.exp(self.loss.min() - self.loss)
-        return np.asarray((weights[:, None, None] / weights.sum() * _candidates(shares)).sum(axis=0))
+        return mixed(_candidates(shares), self.loss, eagerness=1)
 
     def learned(self, shares: Array, labels: Labels) -> "Tempering":
         """`shares` are what the model said of the labelled rows before it knew them."""
-        brier = ((_candidates(shares) - labels.one_hot(labels.known)) ** 2).sum(axis=(1, 2))
-        return Tempering(FADING ** len(shares) * self.loss + brier)
+        return Tempering(FADING ** len(shares) * self.loss + brier(_candidates(shares), labels))
 
 
 def _candidates(shares: Array) -> Array:

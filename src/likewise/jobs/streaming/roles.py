@@ -1,0 +1,120 @@
+"""What a stream's columns are for, and what its labels mean."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from likewise.errors import InputError
+from likewise.files.cell_text import cell_text
+from likewise.files.limits import check_width
+from likewise.table.distinct import strings
+from likewise.table.empty import filled_labels
+from likewise.table.names import matching_columns, own_columns
+from likewise.table.spelling import match_levels
+from likewise.table.target import MANY_LABELS, MOST_CLASSES, Target, check_classes
+
+# Spellings and headers that have been worked out are forgotten past this many, and worked out again.
+MOST_REMEMBERED = 2000
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where one header has the target, the id and each of the evidence columns, and which columns are likewise's."""
+
+    target: str | None
+    id: str | None
+    evidence: list[str | None]
+    own: list[str]
+
+
+@dataclass
+class Roles:
+    """`evidence` names the other columns in order of first appearance."""
+
+    target: str
+    id: str | None
+    ignore: list[str]
+    evidence: list[str] = field(default_factory=list)
+
+    def check_evidence(self, names: Sequence[str]) -> None:
+        if not any(self.places(tuple(names)).evidence):
+            raise InputError(f"No column is left to predict '{self.target}' from. Is the separator another (--sep)?")
+
+    def places(self, names: tuple[str, ...]) -> Places:
+        if names not in self._places:
+            if len(self._places) > MOST_REMEMBERED:
+                self._places.clear()
+            self._places[names] = self._placed(names)
+        return self._places[names]
+
+    def _placed(self, names: tuple[str, ...]) -> Places:
+        target, id_name = (next(iter(matching_columns(name, names)), None) for name in (self.target, self.id or ()))
+        own = own_columns(names, target or self.target)
+        aside = {target, id_name, *own, *(found for name in self.ignore for found in matching_columns(name, names))}
+        free = [name for name in self.evidence if name not in names]
+        spelled: dict[str, str] = {}
+        for name in (name for name in names if name not in aside):
+            if name in self.evidence:
+                spelled[name] = name
+            elif earlier := matching_columns(name, free):
+                spelled[free.pop(free.index(earlier[0]))] = name
+            else:
+                self.evidence.append(name)
+                spelled[name] = name
+        check_width(len(self.evidence), "The stream")
+        return Places(target, id_name, [spelled.get(name) for name in self.evidence], own)
+
+    @cached_property
+    def _places(self) -> dict[tuple[str, ...], Places]:
+        return {}
+
+
+@dataclass
+class Classes:
+    """Each class as it was first written, and how often it has come. `declared`: the user says they are classes."""
+
+    declared: bool = False
+    values: list[Any] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)
+    last: int = -1
+    commonest: int = -1
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(cell_text(value).strip() for value in self.values)
+
+    def code(self, value: Any, conventions: Mapping[str, Any]) -> int:
+        """The class of a target cell, which may be a new one, or -1."""
+        text = cell_text(value).strip()
+        if text not in self._codes:
+            names, missing = self.names, conventions.get("missing")
+            code = int(match_levels(strings([text]), strings(names))[0])
+            if code < 0 and filled_labels(strings([text, *names]), False, missing and tuple(missing)).codes[0] >= 0:
+                code = len(names)
+                self.values.append(value.strip() if isinstance(value, str) else value)
+                self.counts.append(0)
+            if code == len(names) or len(self._codes) > MOST_REMEMBERED:  # beside a new class, NA may be one too
+                self._codes.clear()
+            self._codes[text] = code
+        return self._codes[text]
+
+    def count(self, code: int, target: str) -> None:
+        self.counts[code] += 1
+        self.last = code
+        if self.commonest < 0 or self.counts[code] > self.counts[self.commonest]:
+            self.commonest = code
+        if len(self.counts) > MOST_CLASSES or (self.counts[code] == 1 and sum(self.counts) >= MANY_LABELS):
+            self.check(target)
+
+    def check(self, target: str) -> None:
+        """Stops on a target that has turned out to be a measurement or an id."""
+        codes = np.broadcast_to(0, min(sum(self.counts), 100 * MOST_CLASSES))
+        check_classes(Target(target, codes, self.names, pd.Series()), self.declared)
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {}
