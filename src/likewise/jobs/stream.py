@@ -15,6 +15,8 @@ from likewise.jobs.streaming.reading import Batch, Inputs, advance
 from likewise.jobs.streaming.state import State
 from likewise.jobs.streaming.steps import Steps
 from likewise.jobs.streaming.writing import Destination
+from likewise.methods.streams.intake import ambiguities
+from likewise.methods.streams.learner import OPENING_ROWS
 from likewise.table.feed import Feed
 from likewise.words import counted, listed
 
@@ -53,6 +55,7 @@ class Run:
     malformed_lines: list[int] = field(default_factory=list)
     encoding: str = "utf-8"
     output: Appender | None = None
+    _warned: set[str] = field(default_factory=set)
 
     @property
     def state(self) -> State:
@@ -99,6 +102,15 @@ class Run:
                 state.written = self.output.written
             self.output.write(rows)
         advance(state.position, records)
+        self._warn_of_ambiguities()
         self.saver.changed = bool(state.counts["rows"])
         right = f", {state.tally.accuracy()[0]:.1%} right" if state.tally.scored else ""
         progress.report(counted(state.counts["rows"], "row") + right, 0)
+
+    def _warn_of_ambiguities(self) -> None:
+        """A stream may never reach its summary, so a column that the opening left untyped is named at once."""
+        if self.state.learner.rows >= OPENING_ROWS:
+            for name, cause in ambiguities(self.state.learner.schema).items():
+                if name not in self._warned:
+                    self._warned.add(name)
+                    self.warn(f"{cause.rstrip('.')}. The column is not used until later rows settle this.")

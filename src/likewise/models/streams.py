@@ -13,8 +13,7 @@ from likewise.errors import InputError
 from likewise.methods.streams.asking import margins, worth_asking
 from likewise.methods.streams.learner import Learner
 from likewise.models.base import TableEstimator, read_labels
-
-MOST_CLASSES = 1000
+from likewise.table.classes import MOST_CLASSES
 
 
 class StreamEstimator(ClassifierMixin, TableEstimator):

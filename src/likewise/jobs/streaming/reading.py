@@ -49,6 +49,7 @@ class Inputs:
                 return
             if feed.names is not None:
                 _check_header(state, feed.names)
+                _settle_decimal(state, feed.sep)
             yield from ((feed, records) for records in feed.batches)
 
 
@@ -65,6 +66,13 @@ def _check_header(state: State, names: list[str]) -> None:
         for name in asked:
             find_column(name, names, role)
     roles.check_evidence(names)
+
+
+def _settle_decimal(state: State, sep: str) -> None:
+    """Between commas, 1,234 is a thousand and more, as it is for the other commands."""
+    conventions = state.learner.intake.conventions
+    if sep == "," and not state.counts["rows"]:
+        conventions["decimal"] = conventions["decimal"] or "."
 
 
 def advance(position: Position, records: Sequence[Record]) -> None:

@@ -11,11 +11,12 @@ import pandas as pd
 from likewise.errors import InputError
 from likewise.files.cell_text import cell_text
 from likewise.files.limits import check_width
+from likewise.table.classes import MANY_LABELS, MOST_CLASSES, check_classes
 from likewise.table.distinct import strings
 from likewise.table.empty import filled_labels
 from likewise.table.names import matching_columns, own_columns
 from likewise.table.spelling import match_levels
-from likewise.table.target import MANY_LABELS, MOST_CLASSES, Target, check_classes
+from likewise.table.target import Target
 
 # Spellings and headers that have been worked out are forgotten past this many, and worked out again.
 MOST_REMEMBERED = 2000

@@ -63,9 +63,7 @@ def _advice(run: Run) -> list[str]:
     if not state.counts["rows"]:
         return []
     if not state.classes.counts:
-        return [
-            f"No row had a label in '{target}', so nothing was predicted. Check --target, or label rows with --ask."
-        ]
+        return [f"No row had a label in '{target}', so nothing was predicted. Check --target, or use --ask."]
     if not state.counts["learned"]:
         return [f"The model learns every {state.every} rows, and has yet to. For so short a stream, lower --chunk."]
     if not state.learner.schema.evidence:

@@ -18,6 +18,7 @@ from likewise.table.schema import Field, Schema
 from likewise.table.screen import filled_only_where_labelled
 
 WAITING = "not typed yet: "
+EMPTY = f"{WAITING}empty so far"
 # Past this many levels a column forgets the older half, which is still more than the rows that a model remembers.
 MOST_LEVELS = 8000
 
@@ -45,7 +46,7 @@ class Intake:
                 return replace(bare, fields=(Field(cells.columns[0], Kind.IGNORED, f"{WAITING}{error}"),))
             return replace(bare, fields=tuple(self.schema(cells[[name]], labelled).fields[0] for name in cells))
         columns = self.read(schema, cells)
-        reasons = {column.name: f"{WAITING}empty so far" for column in columns if column.empty.all()}
+        reasons = {column.name: EMPTY for column in columns if column.empty.all()}
         if self.screen:
             unasked = [column for column in columns if not matching_columns(column.name, self.kinds)]
             reasons |= dict.fromkeys(filled_only_where_labelled(unasked, labelled), "filled only on labelled rows")
@@ -85,6 +86,12 @@ class Intake:
     def _fit(self, cells: pd.DataFrame, screen: bool) -> Schema:
         kinds = {found: Kind(kind) for name, kind in self.kinds.items() for found in matching_columns(name, cells)}
         return Schema.fit(cells, typed=self.typed, kinds=kinds, screen=screen, **self.conventions)
+
+
+def ambiguities(schema: Schema) -> dict[str, str]:
+    """The columns that have cells but could not be typed, each with the cause and the remedy."""
+    waiting = (one for one in schema.fields if one.why.startswith(WAITING) and one.why != EMPTY)
+    return {one.name: one.why.removeprefix(WAITING) for one in waiting}
 
 
 def with_bounded_levels(schema: Schema) -> Schema:
