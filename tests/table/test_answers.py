@@ -58,6 +58,13 @@ def test_answers_survive_a_spreadsheet(path, id, ending):
     assert labels(path, file, id=id) == ["emu", None, "fox", "dog"]
 
 
+@pytest.mark.parametrize("text", ["b,fox\nc,emu\n", "name,kind\nb,fox\nc,emu\n", "y,name\nfox,b\nemu,c\n"])
+def test_two_columns_are_an_id_and_a_label(text, tmp_path):
+    (tmp_path / "keys.txt").write_text(text)
+    frame = pd.DataFrame({"id": list("abc"), "y": ["emu", None, None]})
+    assert labels(frame, [tmp_path / "keys.txt", frame[:0]], id="id") == ["emu", "fox", "emu"]
+
+
 def test_a_class_that_a_spreadsheet_reformatted_is_found():
     frame = pd.DataFrame({"id": list("abc"), "y": ["01", "02", None]})
     assert labels(frame, pd.DataFrame({"id": ["c"], "y": [2]}), id="id") == ["01", "02", "02"]

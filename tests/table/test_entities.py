@@ -58,6 +58,14 @@ def test_two_labels_for_one_entity_are_an_error_or_listed():
     assert settled.cells.tolist() == ["x", "x", "x", "x", "X"]
 
 
+def test_a_rare_entity_with_two_labels_is_named_and_left_unlabelled():
+    frame = pd.DataFrame({"id": [*range(400), 7], "y": ["a", "b"] * 200 + ["c"]})
+    table = load_table(frame, "y", id="id")
+    assert (np.flatnonzero(table.target.codes < 0).tolist(), table.target.classes) == ([7], ("a", "b"))
+    assert "Taken as unlabelled, for having more than one label: 7 (b and c)." in table.notes
+    assert table.target.cells.equals(frame["y"])
+
+
 NODES = pd.DataFrame({"id": [10, 20, 30, 40]})
 
 
@@ -90,6 +98,14 @@ def test_links_come_from_files_with_or_without_a_header_and_from_frames(tmp_path
     table = load_table(NODES, id="id", links=links)
     assert set(pairs(table)) == {(10, 20), (20, 30), (30, 40), (10, 40)}
     assert [path.name for path in table.inputs] == ["a.csv", "b.csv"]
+
+
+@pytest.mark.parametrize(
+    "text", ["g1 g2\ng2 G1\n", "g1,g2\ng2,G1\n", "a\tb\ng1\tg2\ng2\tG1\n", "g1;g1\ng1;g2\ng2;G1\n"]
+)
+def test_the_first_link_is_never_lost_as_a_header(text, tmp_path):
+    (tmp_path / "links.txt").write_text(text)
+    assert load_table(GENES, id="gene", links=tmp_path / "links.txt").links.nnz == 4
 
 
 def test_an_empty_id_links_nothing():

@@ -152,6 +152,7 @@ def test_other_columns_or_an_option_settle_an_ambiguous_mark():
     assert plain(written(doubtful).columns[0]) == [1.234, 5.678]
     assert plain(written(doubtful, sep=";", decimal=",").columns[0]) == [1234, 5678]
     assert plain(written({**doubtful, "b": ["1,5", "2"]}, sep=";").columns[0]) == [1234, 5678]
+    assert plain(written({**doubtful, "b": ["1,5", "2"]}, sep=None).columns[0]) == [1.234, 5.678]
 
 
 def test_other_columns_or_an_option_settle_an_ambiguous_date():

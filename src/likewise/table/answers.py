@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from likewise.table.distinct import Distinct, flags, strings, text_of, texts_of
 from likewise.table.empty import Missing, filled_labels
 from likewise.table.entities import Entities
 from likewise.table.keys import entity_keys
+from likewise.table.links import open_by_ids
 from likewise.table.names import KEY_COLUMN, matching_columns, name_key, own_columns
 from likewise.table.sheet import Sheet, Source, open_sheet
 from likewise.table.spelling import match_levels, positions
@@ -25,9 +26,16 @@ from likewise.words import counted, listed, shortened
 _PICKS_COLUMN = re.compile(r"(new_)*label")
 
 
-def open_answers(source: Source, target: str) -> Sheet:
+def open_answers(source: Source, target: str, id_name: str | None, entities: Entities) -> Sheet:
     """Every form in which answers are kept becomes a sheet here, with the id or the key and a column of labels."""
-    return open_sheet(source, wanted=target)
+    sheet = open_sheet(source, wanted=target)
+    named = _column(sheet, KEY_COLUMN) is not None or _column(sheet, id_name) is not None
+    if named or id_name is None or sheet.cells.shape[1] != 2:
+        return sheet
+    # Two columns are an id and a label, whatever they are called.
+    sheet = open_by_ids(source, sheet, entities, 1)
+    label_first = name_key(sheet.cells.columns[0]) == name_key(target)
+    return replace(sheet, cells=sheet.cells.set_axis([target, id_name] if label_first else [id_name, target], axis=1))
 
 
 @dataclass(frozen=True)

@@ -83,10 +83,9 @@ class Field:
         # A column that always shows the same number of decimals keeps their trailing zeros.
         decimals = pc.extract_regex(texts_of(like), rf"[{self.number.decimal or '.'}](?P<digits>\d+)").drop_null()
         lengths = pc.unique(pc.binary_length(pc.struct_field(decimals, "digits"))).to_pylist()
-        form = (
-            replace(self.number, places=max(lengths[0], self.number.places or 0)) if len(lengths) == 1 else self.number
-        )
-        texts = [None if np.isnan(value) else form.written(value, len(lengths) == 1) for value in values]
+        padded = len(lengths) == 1 and lengths[0] >= (self.number.places or 0)
+        form = replace(self.number, places=lengths[0]) if padded else self.number
+        texts = [None if np.isnan(value) else form.written(value, padded) for value in values]
         return in_dtype(pd.Series(texts, dtype=object), like)
 
     def to_json(self) -> dict[str, Any]:

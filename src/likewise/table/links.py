@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
@@ -18,12 +19,20 @@ from likewise.words import counted, shortened
 
 
 def open_links(source: Source, entities: Entities) -> Sheet:
-    """A links file. Only the ids can tell whether its first row is a header."""
+    """A file or frame of links. Spaces may separate the ids, as they do in many published lists."""
     sheet = open_sheet(source)
+    if sheet.paths and not sheet.typed and sheet.cells.shape[1] == 1:
+        sheet = open_sheet(source, sep=" ")
     if sheet.cells.shape[1] < 2:
-        raise InputError(f"{_called(sheet)} must have two columns of ids, but has only one. Check its separator.")
-    if sheet.paths and not sheet.typed and (entities.find(sheet.cells.columns[:2].to_series()) >= 0).any():
-        return open_sheet(source, header="none")
+        raise InputError(f"{_called(sheet)} must have two columns of ids, but has only one.")
+    return open_by_ids(source, sheet, entities, 2)
+
+
+def open_by_ids(source: Source, sheet: Sheet, entities: Entities, id_columns: int) -> Sheet:
+    """The sheet, read again without a header if what was taken for one holds an id."""
+    titles = pd.Series([sheet.title(name) for name in sheet.cells.columns[:id_columns]])
+    if sheet.paths and not sheet.typed and (entities.find(titles) >= 0).any():
+        return open_sheet(source, header="none", sep=sheet.sep)
     return sheet
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.table.columns import Column, Kind
+from likewise.table.distinct import matches, texts_of
 from likewise.table.field import Field, Typed
 from likewise.table.kinds import Typist
 from likewise.table.names import find_column
@@ -140,7 +141,7 @@ def type_columns(
             undecided[name] = column
     shown = _shown_conventions([field for field, _ in done.values()], conventions) if undecided else conventions
     for name, column in undecided.items():
-        fallback = replace(shown, decimal=shown.decimal or _usual_mark(column, sep))
+        fallback = replace(shown, decimal=conventions.decimal or _likely_mark(column, sep, shown.decimal))
         done[name] = Typist(typed, fallback).column(name, column, kinds.get(name), screen and name not in asked)
     return [done[str(label)] for label in cells.columns.tolist()]
 
@@ -153,16 +154,20 @@ def _shown_conventions(fields: list[Field], given: Conventions) -> Conventions:
     return replace(given, decimal=given.decimal or mark, dates=given.dates or order)
 
 
-def _usual_mark(column: pd.Series, sep: str | None) -> str | None:
-    """The decimal point, unless the file gives cause for doubt.
+def _likely_mark(column: pd.Series, sep: str | None, shown: str | None) -> str | None:
+    """The decimal mark that the other columns have `shown`, or else the point, unless there is cause for doubt.
 
     Where decimals have a comma, files are saved with semicolons. So 1.234 is in doubt only in such a file,
     and 1,234 in any but one that is separated by commas or counts in dollars or pounds.
+    A workbook has no separator, and its true numbers come with a point whatever its texts show.
     """
-    texts = column.dropna().astype(str)
-    if sep == "," or texts.str.match(r"\s*[-(]?[$£]").any():
+    texts = texts_of(column)
+    commas = matches(texts, ",").any()
+    if sep is None and not commas:
         return "."
-    return None if sep == ";" or texts.str.contains(",", regex=False).any() else "."
+    if shown or sep == "," or matches(texts, r"^\s*[-(]?[$£]").any():
+        return shown or "."
+    return None if sep == ";" or commas else "."
 
 
 def screen_columns(columns: list[Typed], asked: Mapping[str, Kind]) -> list[Typed]:

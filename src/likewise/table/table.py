@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.table.answers import AnswerFinder, answer_note, open_answers
+from likewise.table.classes import check_classes
 from likewise.table.columns import Column, Kind
 from likewise.table.entities import Entities
 from likewise.table.evidence import evidence_of, stray_notes
@@ -21,8 +22,8 @@ from likewise.table.links import open_links, read_links
 from likewise.table.names import find_column, matching_columns, suggestion
 from likewise.table.schema import Schema, asked_kinds, conventions_of
 from likewise.table.sheet import Sheet, Source, open_sheet
-from likewise.table.target import Target, check_classes
-from likewise.words import counted, listed, shortened
+from likewise.table.target import Target, conflict_note, without_conflicts
+from likewise.words import counted, listed
 
 
 class TableOptions(TypedDict, total=False):
@@ -97,7 +98,7 @@ def load_table(
     """Reads and types a table.
 
     Without `fold`, rows that share an id stay apart. Without `need_target`, the target column need not exist yet.
-    With `conflicts`, an entity that has two labels is listed in `Target.conflicts` and is no error.
+    With `conflicts`, an entity that has two labels keeps the commonest, and is never an error.
 
     >>> table = load_table(pd.DataFrame({"gene": ["a", "a", "b"], "size": [1, 2, 4]}), id="gene")
     >>> table.names([0, 1]), table.columns[0].values.tolist()
@@ -105,8 +106,6 @@ def load_table(
     """
     _check_options(target, options)
     sheet = source if isinstance(source, Sheet) else _opened(source, target, options)
-    if not len(sheet.cells):
-        raise InputError(f"There are no rows in {sheet.name}.")
     conventions = conventions_of(options.get("missing"), options.get("decimal"), options.get("dates"))
     id_name, target, asked = _named_columns(list(sheet.cells.columns), target, need_target, options)
     entities = Entities.unnamed(len(sheet.cells))
@@ -120,16 +119,17 @@ def load_table(
         if target not in sheet.cells and (nearest := suggestion(target, sheet.cells.columns)):
             notes.append(f"The table has no column '{target}', so it is taken as a new one. {nearest}")
         own = labels = Target.read(sheet.cells.get(target, absent), sheet.typed, conventions.missing, entities)
-        if answers := [open_answers(part, target) for part in _several(options.get("labels"))]:
+        if answers := [open_answers(part, target, id_name, entities) for part in _sources(options.get("labels"))]:
             finder = AnswerFinder(sheet.cells, entities, id_name, target, own.codes, conventions.missing)
             answered, texts = finder.latest(answers)
             labels = own.answered(answered, texts, entities.of_row)
             notes.append(answer_note(own, labels, answered))
         check_classes(labels, declared=Kind.CATEGORY in (asked.get(target), sheet.declared.get(target)))
         if labels.conflicts and not conflicts:
-            raise _conflict_error(labels, entities)
+            labels = without_conflicts(labels, entities)
+            notes.append(conflict_note(labels, entities))
 
-    links, link_sheets = None, [open_links(part, entities) for part in _several(options.get("links"))]
+    links, link_sheets = None, [open_links(part, entities) for part in _sources(options.get("links"))]
     if link_sheets:
         links, link_notes = read_links(link_sheets, entities, options.get("link_weight"))
         notes += link_notes
@@ -160,6 +160,11 @@ def _several(given: Any) -> list[Any]:
     return [] if given is None else list(given) if isinstance(given, list | tuple | set | pd.Index) else [given]
 
 
+def _sources(given: Any) -> list[Any]:
+    """Paths and frames. A frame without rows, as in the first round of a loop, adds nothing."""
+    return [part for part in _several(given) if getattr(part, "shape", (1,))[0]]
+
+
 def _check_options(target: str | None, options: TableOptions) -> None:
     if unknown := sorted(options.keys() - TableOptions.__optional_keys__):
         raise InputError(
@@ -185,13 +190,3 @@ def _entity_notes(entities: Entities, id_name: str | None) -> list[str]:
     if id_name is not None and entities.ids.null_count:
         notes.append(f"{id_name} is empty in {counted(entities.ids.null_count, 'row')}, each taken by itself.")
     return notes
-
-
-def _conflict_error(target: Target, entities: Entities) -> InputError:
-    first, others = target.conflicts[0], len(target.conflicts) - 1
-    more = f", and {counted(others, 'other id')} more than one" if others else ""
-    return InputError(
-        f"'{shortened(entities.ids[first.entity].as_py())}' has {len(first.labels)} labels in '{target.name}': "
-        f"{listed(map(shortened, first.labels))}{more}. "
-        "Rows with the same id need one label. Mend them (audit lists them all), or leave out --id."
-    )

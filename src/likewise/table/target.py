@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -17,18 +17,11 @@ from likewise.table.cells import level_cells, put_cells, take_cells
 from likewise.table.distinct import Distinct, Storage, storage_of, strings, texts_of
 from likewise.table.empty import Missing, filled_labels
 from likewise.table.entities import Entities
-from likewise.table.numbers import WrittenNumbers, are_codes
-from likewise.table.screen import names_a_measure
 from likewise.table.spelling import fit_levels, match_levels, new_levels
 from likewise.words import counted, listed, shortened
 
-MOST_CLASSES = 1000
-# Up to this many different numbers can be grades or codes.
-FEW_CLASSES = 20
-# More whole numbers than this are classes only if they count up from 0 or 1.
-MANY_CODES = 50
-# From this many labels on, classes repeat. Fewer may be one example of each.
-MANY_LABELS = 200
+# Two labels for up to this share of the labelled ids are slips. More mean that the id does not decide the class.
+SLIP_SHARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -44,7 +37,7 @@ class Target:
     """`codes` (int32, one an entity) index `classes`, and are -1 where there is no label.
 
     `cells` is the target column, one cell an input row, with the answers put in.
-    An entity in `conflicts` has the commonest of its labels.
+    `conflicts` are the entities whose rows have different labels.
     """
 
     name: str
@@ -84,7 +77,7 @@ class Target:
         known = self.classes + new_levels(Distinct.of(texts), self.classes)
         codes = self.codes.copy()
         codes[entities] = match_levels(texts, strings(known))
-        codes, classes = fit_levels(Distinct.of(strings(known).take(pa.array(codes, mask=codes < 0))))
+        codes, classes = _held_classes(codes, known)
         if self.cells.isna().all() and storage_of(answers) is not Storage.STRINGS:
             # A column of nulls has no type worth keeping, so it takes that of the answers.
             cells = take_cells(level_cells(classes, answers), codes[of_row])
@@ -112,37 +105,30 @@ def _values(texts: Sequence[str]) -> list[float]:
     return [float(text) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", text) else float("nan") for text in texts]
 
 
-def check_classes(target: Target, declared: bool) -> None:
-    """Stops on a column that holds no classes. One that is `declared` a category need only keep to the limit."""
-    different, labels = len(target.classes), int(np.count_nonzero(target.codes >= 0))
-    examples = listed([shortened(name, 20) for name in target.classes[:: max(different // 3, 1)][:3]])
-    held = f"it has {counted(different, 'different value')} in {counted(labels, 'label')}, such as {examples}"
-    remedy = "Choose the column that holds the classes"
-    if different > MOST_CLASSES:
-        raise InputError(f"'{target.name}' is not a class column: {held}, and the limit is {MOST_CLASSES:,}. {remedy}.")
-    if declared:
-        return
-    remedy += f", or pass --kind {target.name}=category if these are classes."
-    if _is_measurement(target.name, strings(target.classes), labels):
-        raise InputError(f"'{target.name}' is a measurement, not a class column: {held}. {remedy}")
-    if labels >= MANY_LABELS and different > 0.9 * labels:
-        raise InputError(f"'{target.name}' is not a class column: {held}. {remedy}")
+def without_conflicts(target: Target, entities: Entities) -> Target:
+    """The target with no label for the rare entity that has two. Where they are not rare, it stops."""
+    if len(target.conflicts) > SLIP_SHARE * np.count_nonzero(target.codes >= 0):
+        first, others = target.conflicts[0], len(target.conflicts) - 1
+        more = f", and {counted(others, 'other id')} more than one" if others else ""
+        raise InputError(
+            f"'{shortened(entities.ids[first.entity].as_py())}' has {len(first.labels)} labels in '{target.name}': "
+            f"{listed(map(shortened, first.labels))}{more}. "
+            "Rows with the same id need one label. Mend them (audit lists them all), or leave out --id."
+        )
+    codes = target.codes.copy()
+    codes[[conflict.entity for conflict in target.conflicts]] = -1
+    codes, classes = _held_classes(codes, target.classes)
+    return replace(target, codes=codes, classes=classes)
 
 
-def _is_measurement(name: str, classes: pa.Array, labels: int) -> bool:
-    different = len(classes)
-    if different < 5:
-        return False
-    written = WrittenNumbers(Distinct.of(classes))
-    if written.numeric.mean() < 0.9 or are_codes(written.digits.filter(written.numeric)):
-        return False
-    values = written.read(written.shown_mark() or ".")
-    values = values[np.isfinite(values)]
-    seldom_repeated = 2 * different > labels
-    if (values % 1).any():
-        return bool(different > FEW_CLASSES or (seldom_repeated and (2 * values % 1).any()))
-    # Classes that are numbered from 0 or 1 fill much of their range even when few rows are labelled.
-    numbered = values.min() >= -1 and values.min() <= 10 and values.max() <= 5 * different
-    if names_a_measure(name):
-        return bool(different > FEW_CLASSES or (seldom_repeated and not numbered))
-    return bool(not numbered and different > (FEW_CLASSES if seldom_repeated else MANY_CODES))
+def conflict_note(target: Target, entities: Entities) -> str:
+    named = (
+        f"{shortened(entities.ids[conflict.entity].as_py(), 30)} ({listed(map(shortened, conflict.labels), 3)})"
+        for conflict in target.conflicts
+    )
+    return f"Taken as unlabelled, for having more than one label: {listed(named, 4)}."
+
+
+def _held_classes(codes: Array, classes: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:
+    """The same labels, with the classes in order and none that no entity has."""
+    return fit_levels(Distinct.of(strings(classes).take(pa.array(codes, mask=codes < 0))))
