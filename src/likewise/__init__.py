@@ -6,13 +6,23 @@ from typing import TYPE_CHECKING, Any
 from likewise.errors import InputError
 
 if TYPE_CHECKING:
+    from likewise.jobs.audit import audit as audit
+    from likewise.jobs.centralities import centralities as centralities
     from likewise.jobs.label import label as label
+    from likewise.jobs.model import load as load
+    from likewise.jobs.pick import pick as pick
+    from likewise.jobs.train import train as train
 
 __version__ = "0.1.0"
 
 # Each job is imported on first use, so that `likewise --help` loads no heavy library.
 _JOB_MODULES = {
     "label": "label",
+    "pick": "pick",
+    "centralities": "centralities",
+    "audit": "audit",
+    "train": "train",
+    "load": "model",
 }
 
 __all__ = ["InputError", *_JOB_MODULES]

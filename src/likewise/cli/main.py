@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import likewise
-from likewise.cli import audit, columns, label, pick, stream
+from likewise.cli import audit, columns, label, model, pick, stream
 from likewise.cli.options import with_flags
 from likewise.errors import InputError
 
@@ -16,6 +16,9 @@ COMMANDS = [
     pick.pick,
     audit.audit,
     stream.stream,
+    model.train,
+    model.predict,
+    model.rules,
     columns.columns,
     label.demo,
 ]

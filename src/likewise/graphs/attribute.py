@@ -54,9 +54,14 @@ class AttributeGraph:
         """Count the rows. If not all attributes can be joined, those that tell most about the class are."""
         preferred = np.arange(len(vertices.sizes))
         if len(_joinable(vertices, preferred, classes)) < len(_candidates(vertices, preferred)):
-            alone = cls.empty(vertices, classes, preferred[:0]).counted(columns, labels)
+            alone = cls.unjoined(vertices, columns, labels, classes)
             preferred = np.argsort(-alone.information(), kind="stable")
         return cls.empty(vertices, classes, preferred).counted(columns, labels)
+
+    @classmethod
+    def unjoined(cls, vertices: Vertices, columns: Sequence[Column], labels: Array, classes: int) -> "AttributeGraph":
+        """Count the rows on the vertices alone."""
+        return cls.empty(vertices, classes, np.arange(0)).counted(columns, labels)
 
     @property
     def classes(self) -> int:

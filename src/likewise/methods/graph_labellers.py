@@ -6,6 +6,7 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.graphs.operators import reciprocal
 from likewise.graphs.views import Views
 from likewise.methods import abdg, kaog
 from likewise.methods.classifier import Voter
@@ -37,6 +38,7 @@ def by_kaogss(views: Views, labels: Labels, setting: Setting) -> Scorer:
         mass = (classes >= 0)[:, None] * np.exp(1 + purity[:, None]) ** Labels(classes, labels.classes).one_hot()
     else:
         mass = spread_labels(places.nearest, codes, seeds)
+        mass *= reciprocal(mass.sum(axis=0)) * np.sqrt(labels.shares)  # or the commonest class would flood the graph
     return Scorer(
         lambda rows: log_shares(mass[places.of_row[rows]]),
         lambda columns, size: log_shares(views.seeing(columns, size).anchors @ mass),

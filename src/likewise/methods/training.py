@@ -57,10 +57,15 @@ class Classifier:
     calibration: Calibration
     shares: Array
 
+    def scores(self, columns: Sequence[Column]) -> Array:
+        """Rows × classes, on a log scale."""
+        evidence = np.concatenate([voter.evidence(columns) for voter in self.voters.values()], axis=-1)
+        return np.asarray(evidence @ self.calibration.weights)
+
     def probabilities(self, columns: Sequence[Column]) -> Array:
         """Rows × classes. A row's do not depend on the other rows, and an empty row has the class shares."""
-        evidence = np.concatenate([voter.evidence(columns) for voter in self.voters.values()], axis=-1)
-        return np.where(blank_rows(columns)[:, None], self.shares, self.calibration.probabilities(evidence))
+        chances = self.calibration.temperature.probabilities(self.scores(columns))
+        return np.where(blank_rows(columns)[:, None], self.shares, chances)
 
     def to_json(self) -> dict[str, Any]:
         voters = {name: voter.to_json() for name, voter in self.voters.items()}

@@ -22,3 +22,9 @@ def plain_cuts(cuts: Array, values: Array) -> Array:
     below, above = ordered[(place - 1 - slack).clip(0)], ordered[(place + slack).clip(max=len(ordered) - 1)]
     reach = np.minimum(cuts - below, above - cuts) / 2
     return np.unique([roundest(cut, near) for cut, near in zip(cuts.tolist(), reach.tolist(), strict=True)])
+
+
+def short_cuts(cuts: Array) -> list[float]:
+    """Cuts without the digits that matter to next to no row."""
+    reach = np.diff(cuts).min() / 200 if len(cuts) > 1 else np.abs(cuts).sum() * 1e-9
+    return [roundest(cut, reach) for cut in cuts.tolist()]

@@ -48,13 +48,12 @@ class Rule:
 class RuleList:
     """The first rule that a row meets decides it; the last has no conditions. Its figures are counts among `rows`.
 
-    Those are `held_out` rows, of which the full model got `model_right` right, or else the rows that it was drawn from.
+    Those are `held_out` rows, or else the rows that it was drawn from.
     """
 
     rules: tuple[Rule, ...]
     rows: float = 0.0
     held_out: bool = False
-    model_right: int | None = None
 
     def deciding(self, columns: Sequence[Column]) -> Array:
         """The position of the rule that decides each row."""
@@ -79,6 +78,15 @@ class RuleList:
             for decided in [truth[deciding == at]]
         ]
         return replace(self, rules=tuple(rules), rows=weight * len(truth))
+
+    def renumbered(self, attributes: Array) -> "RuleList":
+        """For all of a table's attributes, when the rules were drawn from only these."""
+
+        def moved(rule: Rule) -> Rule:
+            conditions = (replace(one, attribute=int(attributes[one.attribute])) for one in rule.conditions)
+            return replace(rule, conditions=tuple(conditions))
+
+        return replace(self, rules=tuple(map(moved, self.rules)))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from likewise.arrays import Array
-from likewise.graphs.vertices import Attribute
-from likewise.methods.rules.bounds import roundest
+from likewise.graphs.vertices import Attribute, Vertices
+from likewise.methods.rules.bounds import short_cuts
 from likewise.methods.rules.rule import Condition, Rule
 from likewise.table.columns import Kind
 from likewise.table.dates import DAY
@@ -45,10 +44,16 @@ def vertex_names(attribute: Attribute, schema: Schema) -> list[str]:
     return [_interval(field, cuts[at], cuts[at + 1]) for at in range(attribute.size)]
 
 
-def short_cuts(cuts: Array) -> list[float]:
-    """Cuts without the digits that matter to next to no row."""
-    reach = np.diff(cuts).min() / 200 if len(cuts) > 1 else np.abs(cuts).sum() * 1e-9
-    return [roundest(cut, reach) for cut in cuts.tolist()]
+def vertex_words(vertices: Vertices, vertex: int, schema: Schema) -> str:
+    """Such as `Island = Dream`, `"refund" in Message` or `Mass > 4875`."""
+    at = vertices.owners[vertex]
+    attribute, place = vertices.attributes[at], vertex - vertices.starts[at]
+    field, name = _field(attribute.name, schema), shortened(attribute.name, 40)
+    if attribute.cuts is None:
+        value = shortened(field.levels[place])
+        return f'"{value}" in {name}' if field.kind is Kind.TEXT else f"{name} = {value}"
+    cuts = [None, *short_cuts(attribute.cuts), None]
+    return condition_words(Condition(at, attribute.name, cuts[place], cuts[place + 1]), schema)
 
 
 def _field(name: str, schema: Schema) -> Field:

@@ -1,0 +1,89 @@
+"""A trained model, and its file."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+from likewise.errors import InputError
+from likewise.files.archive import damaged, load_archive, save_archive
+from likewise.files.atomic import check_output
+from likewise.jobs.predict import Predicted, predict_table
+from likewise.jobs.rules import Rules
+from likewise.methods.accuracy import Accuracy
+from likewise.methods.trained import Trained
+from likewise.report.summary import Summary
+from likewise.report.trained import training_summary
+from likewise.table.sheet import Sheet, Source
+from likewise.table.table import TableOptions
+from likewise.words import shortened
+
+KIND = "model"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """What `train` returns and `load` reads. `notes` say how its table was taken, and `inputs` are its files."""
+
+    trained: Trained
+    notes: tuple[str, ...] = ()
+    inputs: tuple[Path, ...] = ()
+
+    @property
+    def accuracy(self) -> Accuracy | None:
+        """What to expect on later rows. None with under ten labels."""
+        return self.trained.accuracy
+
+    @property
+    def method(self) -> str:
+        """One of kaog, abdg and kaog+abdg."""
+        return "+".join(self.trained.classifier.voters)
+
+    @property
+    def summary(self) -> Summary:
+        return training_summary(self.trained, self.notes)
+
+    def predict(
+        self, table: Source | Sheet, *, min_confidence: float = 0.0, **options: Unpack[TableOptions]
+    ) -> Predicted:
+        """Label a file or a frame that has the model's columns, in any order and among any others."""
+        return predict_table(self.trained, table, min_confidence, options, self.inputs)
+
+    def rules(self) -> Rules:
+        """A short ordered list of rules, with their coverage and their precision on held-out rows."""
+        return Rules.of(self.trained, self.inputs)
+
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """An existing file is replaced only with `force`, and an input never."""
+        path = Path(path).expanduser()
+        check_output(path, self.inputs, force)
+        save_archive(path, KIND, self.trained.to_json())
+
+    def __repr__(self) -> str:
+        return self.summary.text()
+
+    def _repr_html_(self) -> str:
+        return self.summary.html()
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `likewise train` or `Model.save` wrote. Nothing in the file is run."""
+    path = Path(path).expanduser()
+    return model_of(path, *load_archive(path))
+
+
+def model_of(path: Path, kind: str, content: dict[str, Any]) -> Model:
+    if kind != KIND:
+        raise InputError(f"{path} is not a model but a saved {shortened(str(kind))}. Make one with `likewise train`.")
+    try:
+        trained = Trained.from_json(content)
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+        raise damaged(path) from error
+    return Model(trained, inputs=(path,))
+
+
+def saved_rules(path: str | os.PathLike[str]) -> Rules:
+    """The rules in a file that likewise saved."""
+    path = Path(path).expanduser()
+    kind, content = load_archive(path)
+    return model_of(path, kind, content).rules()

@@ -1,0 +1,87 @@
+"""`rules`: a model's rules as a table, a summary and a plot."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack
+
+import pandas as pd
+
+from likewise.graphs.attribute import AttributeGraph
+from likewise.jobs.filled import per_row
+from likewise.methods.kaog import Kaog
+from likewise.methods.rules.from_counts import rules_from_counts
+from likewise.methods.rules.rule import RuleList
+from likewise.methods.trained import Trained
+from likewise.report.ruled import rules_frame, rules_summary
+from likewise.report.summary import Summary
+from likewise.table.later import later_table
+from likewise.table.output import check_table_output, write_table
+from likewise.table.schema import Schema
+from likewise.table.sheet import Sheet, Source
+from likewise.table.table import TableOptions
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Rules:
+    """An ordered list: the first rule that a row meets decides it. `graph` and `kaog` are what `plot` draws."""
+
+    listed: RuleList
+    schema: Schema
+    target: str
+    classes: Sequence[Any]
+    inputs: tuple[Path, ...]
+    graph: AttributeGraph | None
+    kaog: Kaog | None = None
+    id: str | None = None
+    model_accuracy: float | None = None
+
+    @classmethod
+    def of(cls, trained: Trained, inputs: tuple[Path, ...]) -> "Rules":
+        about = trained.schema, trained.target, trained.class_values, inputs
+        return cls(trained.rules, *about, trained.graph, trained.kaog, trained.id, next(iter(trained.tried.values())))
+
+    @classmethod
+    def from_counts(
+        cls, graph: AttributeGraph, schema: Schema, target: str, classes: Sequence[Any], inputs: tuple[Path, ...]
+    ) -> "Rules":
+        """From an attribute graph alone, such as a stream's. It must have counted some rows."""
+        return cls(rules_from_counts(graph), schema, target, classes, inputs, graph)
+
+    def __len__(self) -> int:
+        return len(self.listed.rules)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A line for each rule: rule, conditions, class, coverage, precision, and the rows it was measured on."""
+        return rules_frame(self.listed, self.schema, self.classes)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return rules_summary(self.table, self.listed, self.target, self.model_accuracy)
+
+    def predict(self, table: Source | Sheet, **options: Unpack[TableOptions]) -> pd.Series:
+        """Each row's class by the rules alone."""
+        source = later_table(table, self.schema, None, self.id, options)
+        return per_row(source, pd.Series(self.classes).take(self.listed.codes(source.columns)), self.target)
+
+    def write(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
+        """Write the table in the format that `path` ends in. An existing file is replaced only with `force`."""
+        check_table_output(os.fspath(path), self.inputs, force)
+        return write_table(self.table, os.fspath(path))
+
+    def plot(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Draw the attribute graph, the K-associated components, or both if the model has both."""
+        from likewise.report.model_plots import draw_model
+        from likewise.report.plotting import check_plot_output
+
+        check_plot_output(Path(path), self.inputs, force)
+        draw_model(Path(path), self.graph, self.kaog, self.schema, [str(name) for name in self.classes])
+
+    def __repr__(self) -> str:
+        return self.summary.text()
+
+    def _repr_html_(self) -> str:
+        return self.summary.html()

@@ -1,0 +1,71 @@
+"""A list of rules as a table and as a summary."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from likewise.methods.rules.rule import RuleList
+from likewise.methods.rules.wording import rule_words
+from likewise.report.summary import Grid, Summary
+from likewise.table.schema import Schema
+from likewise.words import counted, shortened
+
+# Rules that fall further behind the model than this are no fair picture of it.
+FAITHFUL = 0.05
+
+
+def rules_frame(listed: RuleList, schema: Schema, classes: Sequence[Any]) -> pd.DataFrame:
+    decides, right = np.array([(rule.decides, rule.right) for rule in listed.rules], float).T
+    return pd.DataFrame(
+        {
+            "rule": np.arange(len(decides)) + 1,
+            "conditions": [rule_words(rule, schema) for rule in listed.rules],
+            "class": [classes[rule.code] for rule in listed.rules],
+            "coverage": (decides / (listed.rows or np.nan)).round(4),
+            "precision": (right / np.where(decides > 0, decides, np.nan)).round(4),
+            "rows": decides.round().astype(int),
+        }
+    )
+
+
+def rules_summary(frame: pd.DataFrame, listed: RuleList, target: str, model_accuracy: float | None) -> Summary:
+    lines = [
+        [str(number), str(name), _percent(coverage), _percent(precision), f"{rows:,}", conditions]
+        for number, conditions, name, coverage, precision, rows in frame.itertuples(index=False)
+    ]
+    accuracy = sum(rule.right for rule in listed.rules) / listed.rows if listed.rows else None
+    return Summary(
+        f"{counted(len(lines), 'rule')} for {shortened(target, 40)}. The first that a row meets decides it.",
+        [
+            Grid(["", "class", "coverage", "precision", "rows", "rule"], lines, widest=2000),
+            _standing(listed, accuracy, model_accuracy),
+        ],
+        facts={
+            "rules": frame.astype(object).where(frame.notna(), None).to_dict("records"),
+            "accuracy": accuracy,
+            "held_out": listed.held_out,
+            "model_accuracy": model_accuracy,
+        },
+    )
+
+
+def _standing(listed: RuleList, accuracy: float | None, model_accuracy: float | None) -> str:
+    if accuracy is None:
+        return "There were too few labels to keep any back, so these rules are untested."
+    rows = counted(round(listed.rows), "row")
+    if not listed.held_out:
+        return (
+            f"The figures are estimated from the counts of about {rows}, of which the rules get {accuracy:.0%} right. "
+            "No row was held out, so expect less on new ones."
+        )
+    words = f"The figures are on {rows} that the rules were not drawn from; they get {accuracy:.0%} of those right."
+    if model_accuracy is not None:
+        words += f" The full model, which `predict` uses, got {model_accuracy:.0%} of its held-out rows right."
+        words += " So the rules tell only part of what it knows." * (model_accuracy - accuracy > FAITHFUL)
+    return f"{words} An empty cell or a new value meets no condition on a number or a category."
+
+
+def _percent(share: float) -> str:
+    return "" if np.isnan(share) else f"{share:.0%}"
