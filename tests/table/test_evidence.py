@@ -99,6 +99,11 @@ def test_cells_that_are_empty_at_random_set_nothing_aside():
         assert len(evidence(pd.DataFrame(values).assign(y=pd.Series(np.arange(labels) % 2)))) == 200
 
 
+def test_a_run_of_gaps_over_a_few_unlabelled_rows_costs_no_column():
+    frame = sorted_by_class(a=drawn(0, 5), gappy=np.where(np.arange(ROWS) < 200, drawn(0, 9), np.nan))
+    assert evidence(frame.assign(y=frame["y"][:280])) == ["x", "a", "gappy"]
+
+
 def test_a_few_junk_rows_cost_no_column():
     frame = sorted_by_class(a=drawn(0, 5), b=drawn(0, 7))
     assert evidence(pd.concat([frame, pd.DataFrame({"x": [1.0, 2, 3]})])) == ["x", "a", "b"]

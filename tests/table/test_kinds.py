@@ -199,6 +199,11 @@ def test_a_wrong_option_is_explained(options, message):
         written({"colour": ["red", "blue"]}, **options)
 
 
+@pytest.mark.parametrize("kind", ["number", "date", "category", "set", "text"])
+def test_an_empty_column_can_be_given_a_kind(kind):
+    assert written({"c": ["", "?"]}, kinds={"c": kind}).columns[0].empty.all()
+
+
 def test_later_rows_keep_their_codes_and_can_add_levels():
     schema = Schema.fit(pd.DataFrame({"colour": ["red", "blue"]}))
     later = pd.DataFrame({"Colour": ["amber", " RED"]})

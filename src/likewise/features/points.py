@@ -29,6 +29,10 @@ class Points:
     dense: Array
     sparse: csr_array
 
+    @classmethod
+    def of(cls, dense: Array) -> "Points":
+        return cls(dense, csr_array((len(dense), 0), dtype=np.float32))
+
     def __len__(self) -> int:
         return len(self.dense)
 

@@ -17,13 +17,13 @@ NEIGHBOURS = 20
 DECAY = 4.0
 
 
-def identical_rows(points: Points) -> Array:
-    """A number for each row, equal for equal points, counted in order of first appearance."""
+def point_hashes(points: Points) -> Array:
+    """A number for each row, equal for equal points."""
     salts = np.random.default_rng(0).integers(1 << 63, size=points.width, dtype=np.uint64) * np.uint64(2) + np.uint64(1)
     split, sparse = points.dense.shape[1], points.sparse
     hashes = np.einsum("ij,j->i", points.dense.view(np.uint32), salts[:split], dtype=np.uint64)
     running = np.cumsum(np.r_[np.uint64(0), sparse.data.view(np.uint32) * salts[split + sparse.indices]])
-    return np.asarray(pd.factorize(hashes + np.diff(running[sparse.indptr]))[0])
+    return np.asarray(hashes + np.diff(running[sparse.indptr]))
 
 
 def neighbour_weights(found: Neighbours, k: int, decay: float, points: int) -> csr_array:
@@ -43,7 +43,7 @@ class Places:
 
     @classmethod
     def of(cls, points: Points, coordinates: Array) -> "Places":
-        of_row = identical_rows(points)
+        of_row = pd.factorize(point_hashes(points))[0]
         return cls(of_row, coordinates[np.unique(of_row, return_index=True)[1]])
 
     def __len__(self) -> int:

@@ -112,6 +112,11 @@ class Views:
         return measured
 
     @cached_property
+    def linked(self) -> Array:
+        """The rows that have a link."""
+        return np.zeros(self.size, bool) if self.links is None else np.diff(self.links.indptr) > 0
+
+    @cached_property
     def empty(self) -> Array:
         """The rows with no value in any column."""
         empty = np.ones(self.size, bool)

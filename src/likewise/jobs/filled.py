@@ -1,10 +1,12 @@
-"""The three columns that `label` and `predict` add to the user's own."""
+"""The columns that jobs add to the user's own."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
-from likewise.table.names import RESULT_SUFFIXES, name_key
+from likewise.table.names import KEY_COLUMN, RESULT_SUFFIXES, name_key, own_columns
 from likewise.table.table import Table
 
 GIVEN = "given"
@@ -31,3 +33,13 @@ def filled_frame(source: Table, target: str, labels: pd.Series, confidence: Arra
     return frame.assign(
         **{name: per_row(source, values, name).array for name, values in zip(names, added, strict=True)}
     )
+
+
+def listed_rows(source: Table, entities: Array, **added: Any) -> pd.DataFrame:
+    """The first row of each entity, then likewise_NAME for each of `added`, then the key by which answers find it."""
+    cells, rows = source.sheet.cells, source.first_rows[entities]
+    frame = cells.iloc[rows].drop(columns=own_columns(cells.columns, source.target and source.target.name))
+    if source.target and source.target.name in frame:
+        frame[source.target.name] = source.target.cells.iloc[rows].array
+    columns = {f"likewise_{name}": values for name, values in added.items()} | {KEY_COLUMN: source.keys[entities]}
+    return frame.assign(**{name: pd.Series(values).array for name, values in columns.items()})

@@ -7,19 +7,16 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from likewise import progress
-from likewise.arrays import Array, blocks
+from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.graphs.views import Views
 from likewise.jobs.filled import GIVEN, filled_frame, per_row
 from likewise.jobs.inputs import check_evidence, labels_of, views_of
 from likewise.jobs.result import Result
 from likewise.methods.accuracy import Accuracy, expected_accuracy
-from likewise.methods.evidence import Witness
 from likewise.methods.giveaway import giveaways
 from likewise.methods.labelling import Labelling, check_setting, label_rows
 from likewise.methods.scoring import Setting
-from likewise.parallel import in_parallel
 from likewise.report.labelled import label_summary
 from likewise.report.reasons import EMPTY, UNFAMILIAR, UNREACHED, Wording
 from likewise.report.summary import Summary
@@ -74,19 +71,7 @@ class Labelled(Result):
         labelling, given = self.labelling, self.target.codes[entities] >= 0
         reasons = np.array([UNREACHED, EMPTY, GIVEN], object)[np.where(given, 2, self.views.empty[entities])]
         asked = np.flatnonzero(~given & labelling.reached[entities])
-        witness = self._witness
-        wording = Wording(self.source, self.target.classes, labelling.labels, witness.fitted.items, witness.counts)
-
-        def explain(part: slice) -> tuple[slice, Array]:
-            rows = entities[asked[part]]
-            return part, wording.reasons(
-                witness.evidence(rows, labelling.codes[rows], len(asked)), labelling.codes[rows]
-            )
-
-        width = max(len(self.source.columns), labelling.labels.classes, 50)
-        for part, words in in_parallel(explain, blocks(len(asked), width)):
-            reasons[asked[part]] = words
-            progress.report("Finding the reasons", 0.6 + 0.3 * part.stop / len(asked))
+        reasons[asked] = self._wording.reasons(entities[asked], labelling.codes[entities[asked]])
         strange = asked[labelling.unfamiliar[entities[asked]]]
         reasons[strange] = f"{UNFAMILIAR}; " + reasons[strange]
         return np.asarray(reasons)
@@ -95,8 +80,8 @@ class Labelled(Result):
         return write_table(self.frame, path, self.source.sheet, whole=True)
 
     @cached_property
-    def _witness(self) -> Witness:
-        return Witness(self.views, self.labelling.views, self.labelling.labels, self.labelling.scorer)
+    def _wording(self) -> Wording:
+        return Wording.of(self.source, self.views, self.labelling)
 
     @property
     def _given(self) -> int:

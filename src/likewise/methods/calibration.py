@@ -9,7 +9,7 @@ from scipy.special import log_softmax, softmax
 from likewise.arrays import Array
 
 # The prior on each weight is normal around 1 with this variance, so that a handful of labels cannot swing it.
-WEIGHT_VARIANCE = 4.0
+WEIGHT_VARIANCE = 3.0
 
 
 def blend_weights(evidence: Array, truth: Array, centre: Array | float = 1.0) -> Array:

@@ -59,10 +59,11 @@ class Witness:
 
     @cached_property
     def _lift(self) -> Array:
-        """How much commoner each class is among an item's holders, damped where they are few."""
+        """How much commoner each class is among an item's holders, damped where they are few; 0 if hardly at all."""
         shares = self.labels.shares + 1e-9
         smoothed = (self.counts + 3 * shares) / (self.counts.sum(axis=1, keepdims=True) + 3)
-        return np.where(self.counts > 0, np.log(smoothed / shares), 0)
+        lift = np.log(smoothed / shares)
+        return np.where((self.counts > 0) & ((1 - smoothed < 0.9 * (1 - shares)) | (lift > 0.3)), lift, 0)
 
     @cached_property
     def _index(self) -> Index:

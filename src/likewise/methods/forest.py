@@ -49,7 +49,9 @@ class Forest:
         return np.vstack(parts)
 
 
-def fit_forest(points: Points, folds: Folds, seed: int, trees_a_fold: int = TREES_A_FOLD) -> tuple[Forest, Array]:
+def fit_forest(
+    points: Points, folds: Folds, seed: int, trees_a_fold: int = TREES_A_FOLD, leaf_rows: int = 1
+) -> tuple[Forest, Array]:
     """The forest, whose trees take the folds in turn, and the held-out rows' class shares."""
     kept = points.take(folds.labels.known).commonest(SPARSE_FEATURES)
     width = points.dense.shape[1] + len(kept)
@@ -58,20 +60,23 @@ def fit_forest(points: Points, folds: Folds, seed: int, trees_a_fold: int = TREE
     groves, held_out = [], []
     for labels, group in folds:
         rows = labels.known if len(labels.known) <= most_rows else rng.choice(labels.known, most_rows, replace=False)
-        grove = _grow(points.take(rows).array(kept), labels.take(rows), rng.integers(1 << 31, size=trees_a_fold))
+        seeds = rng.integers(1 << 31, size=trees_a_fold)
+        grove = _grow(points.take(rows).array(kept), labels.take(rows), seeds, leaf_rows)
         held_out.append(Forest(grove, kept).shares(points.take(group)))
         groves.append(grove)
     pairs = [tree for at in range(0, trees_a_fold, 2) for grove in groves for tree in grove[at : at + 2]]
     return Forest(tuple(pairs), kept), np.vstack(held_out)
 
 
-def _grow(features: Array, labels: Labels, seeds: Array) -> tuple[Tree, ...]:
+def _grow(features: Array, labels: Labels, seeds: Array, leaf_rows: int) -> tuple[Tree, ...]:
     features, width = np.asfortranarray(features), features.shape[1]
     narrow = max(int(np.sqrt(width)), 1)
     widths = narrow, max(min(width // 2, WIDE_SPLIT), narrow)
 
     def grow(at: int) -> Tree:
-        model = ExtraTreeClassifier(max_features=widths[at % 2], random_state=int(seeds[at]))
+        model = ExtraTreeClassifier(
+            max_features=widths[at % 2], min_samples_leaf=leaf_rows, random_state=int(seeds[at])
+        )
         with config_context(skip_parameter_validation=True):
             splits = model.fit(features, labels.codes, check_input=False).tree_
         nodes, met = np.nonzero(splits.value[:, 0] * (splits.children_left < 0)[:, None])

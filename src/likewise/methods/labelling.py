@@ -127,11 +127,7 @@ def _by_name(
     progress.report("Labelling", 0.55)
     scorer = fit(views, labels, setting)
     scores = scorer.own(np.arange(views.size))
-    reached = ~np.isnan(scores[:, 0])
-    if scorer.link_gain is None:
-        reached &= ~views.empty
-    elif views.links is not None:
-        reached &= ~views.empty | (np.diff(views.links.indptr) > 0)
+    reached = ~np.isnan(scores[:, 0]) & (~views.empty | views.linked if scorer.link_gain else ~views.empty)
     chances = np.where(reached[:, None], temperature.probabilities(np.nan_to_num(scores)), labels.shares)
     familiarity = np.concatenate(list(sample.views.map(novelty.familiarity, views)))
     held_chances = np.where(np.isnan(held_out), folds.usual, temperature.probabilities(np.nan_to_num(held_out)))

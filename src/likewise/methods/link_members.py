@@ -30,6 +30,8 @@ class LinkMember:
 def linked_features(table: Views, fitted: Views) -> Array:
     """Each row's features, averaged over the rows that its links lead to."""
     assert table.links is not None
+    if not fitted.points.width:  # random features, once averaged, are alike for rows that are linked closely
+        return along_links(table.links, np.random.default_rng(0).standard_normal((table.size, 32), np.float32))
     if table is fitted and table.size * table.points.width <= MOST_VALUES:
         return along_links(table.links, table.points.array(table.points.commonest(table.points.width)))
     axes = max(2 * MOST_VALUES // table.size, 16)
@@ -37,7 +39,7 @@ def linked_features(table: Views, fitted: Views) -> Array:
 
 
 def link_features(features: Array, folds: Folds) -> LinkMember:
-    points = Points(features, csr_array((len(features), 0), dtype=np.float32))
+    points = Points.of(features)
     model, held_out = fit_linear(points.take(folds.labels.known), *ridge_targets(folds), LINEAR_PENALTY)
     return LinkMember(held_out, model.scores(points))
 

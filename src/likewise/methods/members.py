@@ -14,11 +14,12 @@ from likewise.graphs.views import Views
 from likewise.methods.folds import Folds, Labels
 from likewise.methods.forest import fit_forest
 from likewise.methods.propagation import STEPS, propagate, spread
-from likewise.methods.ridge import fit_gaussian, fit_linear
+from likewise.methods.ridge import Linear, fit_gaussian, fit_linear, fit_relevant
 from likewise.table.columns import Vectors
 
 # These, like the other constants here, measured best over 25 public tables and are not sensitive.
 LINEAR_PENALTY = 0.3
+SHAPE_AXES, SHAPE_TREES = 8, 8
 SPREAD_NEIGHBOURS, SPREAD_KEEP, SPREAD_STEPS = 5, 0.97, 40
 
 
@@ -52,6 +53,16 @@ def linear(views: Views, folds: Folds, part: Callable[[Points], Points] = lambda
     return Member(held_out, lambda seen: model.scores(part(seen.points)))
 
 
+def relevant(views: Views, folds: Folds) -> Member:
+    def fit(labels: Labels) -> Linear:
+        targets = labels.one_hot(labels.known) - labels.shares
+        return fit_relevant(views.points.take(labels.known), targets, LINEAR_PENALTY)
+
+    model = fit(folds.labels)
+    held_out = np.vstack([fit(rest).scores(views.points.take(group)) for rest, group in folds])
+    return Member(held_out, lambda seen: model.scores(seen.points))
+
+
 def wide_columns(views: Views, folds: Folds) -> Member | None:
     """Sets, words and vectors on their own, so that a few plain columns beside them cannot drown them."""
     every = np.arange(views.points.dense.shape[1])
@@ -77,6 +88,15 @@ def smoothed(views: Views, folds: Folds) -> Member:
     model, held_out = fit_gaussian(points[folds.labels.known], *ridge_targets(folds), _width(points), views.seed)
     by_place = model.scores(places.smoothed)
     return Member(held_out, lambda seen: seen.anchors @ by_place)
+
+
+def shape(views: Views, folds: Folds) -> Member:
+    """Trees on the first axes, plain and smoothed, which cut along the gaps between the table's clusters."""
+    places = views.places
+    points = Points.of(np.hstack([places.coordinates[:, :SHAPE_AXES], places.smoothed[:, :SHAPE_AXES]]))
+    trees, held_out = fit_forest(points.take(places.of_row), folds, views.seed, SHAPE_TREES)
+    by_place = trees.shares(points) - folds.labels.shares
+    return Member(held_out - folds.usual, lambda seen: seen.anchors @ by_place)
 
 
 def _width(points: Array) -> float:
@@ -114,9 +134,11 @@ def hypergraph(views: Views, folds: Folds) -> Member:
 MEMBERS: dict[str, tuple[Callable[[Views, Folds], Member | None], str | None]] = {
     "forest": (forest, None),
     "linear": (linear, None),
+    "relevant": (relevant, None),
     "wide columns": (wide_columns, None),
     "principal": (principal, None),
     "smoothed": (smoothed, "neighbours"),
+    "shape": (shape, "neighbours"),
     "neighbours": (neighbours, "neighbours"),
     "hypergraph": (hypergraph, "hypergraph"),
 }

@@ -1,4 +1,4 @@
-"""Ridge regression on one-hot labels, with exact leave-one-out scores from the same solve.
+"""Ridge regression on one-hot labels, mostly with exact leave-one-out scores from the same solve.
 
 Scores are centred: 0 means the class shares.
 """
@@ -16,6 +16,7 @@ from likewise.features.principal import squared_distances
 LANDMARKS = 1500
 # Likewise, a linear model has at most this many unknowns: labels, or else features.
 MOST_UNKNOWNS = 3000
+RELEVANT_FEATURES = 300
 GAUSSIAN_PENALTY = 0.1
 
 
@@ -113,3 +114,28 @@ def fit_gaussian(points: Array, targets: Array, held_out: Array, width: float, s
     features = _likeness(points[held_out], landmarks, width).astype(float)
     weights, left_out = primal_ridge(gram, moments, features, targets[held_out])
     return Gaussian(landmarks, width, weights), left_out
+
+
+def fit_relevant(points: Points, targets: Array, penalty: float) -> Linear:
+    """A linear model that stresses each feature by the share of its variance that the classes explain (η²).
+
+    Plain ridge spreads its weight over every column; this one finds the few that matter among many.
+    """
+    rows, classes = targets.shape
+    kept = points.commonest(RELEVANT_FEATURES)
+    used = np.r_[np.arange(points.dense.shape[1]), points.dense.shape[1] + kept]
+    features = points.array(kept)
+    mean = features.mean(axis=0)
+    features = features - mean
+    moments, squares = features.T @ targets, np.einsum("ij,ij->j", features, features)
+    counts = (targets > 0).sum(axis=0)
+    explained = (moments**2 / counts.clip(1)).sum(axis=1) / (squares + 1e-6)
+    stress = (explained - (np.count_nonzero(counts) - 1) / rows).clip(0)  # less what chance alone explains
+    stress += 0.02 * stress.mean() + 1e-9
+    best = np.argsort(-stress, kind="stable")[:RELEVANT_FEATURES]
+    features, unit = features[:, best], float(stress @ squares) / rows + 1e-12
+    gram = (features.T @ features).astype(float)
+    gram[np.diag_indices(len(best))] += penalty * unit / stress[best] + 1e-5 * squares[best] + 1e-9
+    weights = np.zeros((points.width, classes), np.float32)
+    weights[used[best]] = np.linalg.solve(gram, moments[best])
+    return Linear(weights, mean @ weights[used])

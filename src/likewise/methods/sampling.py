@@ -22,12 +22,12 @@ class Sample:
     labels: Labels
 
     @classmethod
-    def of(cls, views: Views, labels: Labels) -> "Sample":
+    def of(cls, views: Views, labels: Labels, most_labels: int = MOST_LABELS) -> "Sample":
         rng = np.random.default_rng(views.seed)
         unlabelled = np.flatnonzero(labels.codes < 0)
         if len(unlabelled) > 1.5 * UNLABELLED_ROWS:
             unlabelled = rng.choice(unlabelled, UNLABELLED_ROWS, replace=False)
-        rows = np.sort(np.r_[unlabelled, some_labelled(labels, MOST_LABELS, rng)])
+        rows = np.sort(np.r_[unlabelled, some_labelled(labels, most_labels, rng)])
         return cls(rows, views.sample(rows), labels.take(rows))
 
     def in_table(self, folds: Folds, labels: Labels) -> Folds:

@@ -1,5 +1,6 @@
 """Estimators that learn from rows in arrival order, in fixed memory."""
 
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -39,12 +40,8 @@ class StreamEstimator(ClassifierMixin, TableEstimator):
         """Learn the next rows. None and NaN in `y` are unlabelled. `classes` need not be given."""
         first = not self.__sklearn_is_fitted__()
         cells = self._cells(X, first=first)
-        found, labels = read_labels(y, len(cells))
         learner, code_of = (Learner(self._method()), {}) if first else (self.learner_, dict(self._code_of))
-        codes = np.full(len(cells), -1, np.int32)
-        codes[labels.known] = [code_of.setdefault(label, len(code_of)) for label in found[labels.codes[labels.known]]]
-        if len(code_of) > MOST_CLASSES:
-            raise InputError(f"y has more than {MOST_CLASSES:,} different values, so it is not a column of classes.")
+        codes = _coded(y, len(cells), code_of)
         if len(cells):
             learner.learn(cells, codes)
         if first or classes is not None or len(code_of) > len(self._code_of):
@@ -110,3 +107,16 @@ class KAOGINC(StreamEstimator):
 
     def _method(self) -> str:
         return "kaogincssl" if self.semi_supervised else "kaoginc"
+
+
+def _coded(y: Any, rows: int, code_of: dict[Any, int]) -> Array:
+    """Each label's code, or -1. New classes are added to `code_of`."""
+    if isinstance(y, np.ndarray | pd.Series) and y.shape == (rows,):
+        with suppress(KeyError, TypeError):  # labels that have all been seen before need no checking
+            return np.array([-1 if label is None else code_of[label] for label in y.tolist()], np.int32)
+    found, labels = read_labels(y, rows)
+    codes = np.full(rows, -1, np.int32)
+    codes[labels.known] = [code_of.setdefault(label, len(code_of)) for label in found[labels.codes[labels.known]]]
+    if len(code_of) > MOST_CLASSES:
+        raise InputError(f"y has more than {MOST_CLASSES:,} different values, so it is not a column of classes.")
+    return codes

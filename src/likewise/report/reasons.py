@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from likewise.arrays import Array
+from likewise import progress
+from likewise.arrays import Array, blocks
 from likewise.features.items import Items
-from likewise.methods.evidence import SIMILAR_ROWS, Evidence
-from likewise.methods.folds import Labels
+from likewise.graphs.views import Views
+from likewise.methods.evidence import SIMILAR_ROWS, Evidence, Witness
+from likewise.methods.labelling import Labelling
+from likewise.parallel import in_parallel
 from likewise.table.columns import Categories, Kind, Sets
 from likewise.table.table import Table
 from likewise.words import counted, shortened
@@ -38,16 +41,31 @@ def item_words(table: Table, items: Items, item: int) -> str:
 
 @dataclass(frozen=True)
 class Wording:
-    """`counts` is items × classes, over the labelled rows."""
+    """Puts what a witness finds into sentences."""
 
     table: Table
     classes: tuple[str, ...]
-    labels: Labels
-    items: Items
-    counts: Array
+    witness: Witness
 
-    def reasons(self, evidence: Evidence, classes: Array) -> Array:
-        """A sentence for each row, with its strongest evidence first."""
+    @classmethod
+    def of(cls, table: Table, views: Views, labelling: Labelling) -> "Wording":
+        assert table.target
+        return cls(table, table.target.classes, Witness(views, labelling.views, labelling.labels, labelling.scorer))
+
+    def reasons(self, rows: Array, classes: Array) -> Array:
+        """Why each of these entities is of that class, with the strongest evidence first."""
+        reasons, done = np.empty(len(rows), object), 0
+        width = max(len(self.table.columns), len(self.classes), 50)
+
+        def explain(part: slice) -> Array:
+            return self._sentences(self.witness.evidence(rows[part], classes[part], len(rows)), classes[part])
+
+        for words in in_parallel(explain, blocks(len(rows), width)):
+            reasons[done : (done := done + len(words))] = words
+            progress.report("Finding the reasons", 0.6 + 0.3 * done / len(rows))
+        return reasons
+
+    def _sentences(self, evidence: Evidence, classes: Array) -> Array:
         first, second = (_each(self._shared, items, classes) for items in evidence.items.T)
         shared = np.where(first == "", "", "shares " + _joined(first, second, " and "))
         linked = np.where(evidence.link_effect > 0, _each(self._linked, *evidence.linked.T, classes), "")
@@ -58,9 +76,9 @@ class Wording:
     def _shared(self, item: int, code: int) -> str:
         if item < 0:
             return ""
-        holders = counted(int(self.counts[item].sum()), "labelled row")
-        agreeing = f"{int(self.counts[item, code]):,} {self._class(code)}"
-        return f"{item_words(self.table, self.items, item)} with {holders} ({agreeing})"
+        holders = counted(int(self.witness.counts[item].sum()), "labelled row")
+        agreeing = f"{int(self.witness.counts[item, code]):,} {self._class(code)}"
+        return f"{item_words(self.table, self.witness.fitted.items, item)} with {holders} ({agreeing})"
 
     def _linked(self, first: int, second: int, code: int) -> str:
         if first < 0:
@@ -70,8 +88,8 @@ class Wording:
     def _similar(self, example: int, alike: int) -> str:
         if example < 0:
             return ""
-        nearest = min(SIMILAR_ROWS, len(self.labels.known))
-        like = f"resembles {self._name(example)} ({self._class(self.labels.codes[example])})"
+        nearest = min(SIMILAR_ROWS, len(self.witness.labels.known))
+        like = f"resembles {self._name(example)} ({self._class(self.witness.labels.codes[example])})"
         return f"{like}, the class of {alike} of its {nearest} most similar labelled rows"
 
     def _class(self, code: int) -> str:

@@ -155,10 +155,10 @@ class WrittenDates:
     def form(self, order: str) -> DateForm:
         """The way that these dates are written, going by the longest."""
         valid = self.valid[order or "dmy"]
-        lengths = np.asarray(pc.binary_length(self.values.texts)) * valid
-        example = pc.min(self.values.texts.filter(lengths == lengths.max()))
         if not valid.any():
             return DateForm(order=order)
+        lengths = np.asarray(pc.binary_length(self.values.texts)) * valid
+        example = pc.min(self.values.texts.filter(lengths == lengths.max()))
         parts = self.parts[pc.index(self.values.texts, example).as_py()].as_py()
         pattern = _time_pattern(parts).lstrip() if self.clock else _date_pattern(parts, order) + _time_pattern(parts)
         return DateForm(pattern, order, precision(self.days[order or "dmy"]))

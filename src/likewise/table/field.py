@@ -14,7 +14,7 @@ from likewise.table.cells import date_cells, in_dtype, level_cells, number_cells
 from likewise.table.columns import Column, Kind
 from likewise.table.dates import DAY, DateForm
 from likewise.table.distinct import Storage, storage_of, strings, texts_of
-from likewise.table.numbers import NumberForm
+from likewise.table.numbers import EXACT_WHOLE, NumberForm
 
 # Enough digits to tell two bounds of an interval apart, and few enough to read at a glance.
 SHOWN_DIGITS = 4
@@ -67,7 +67,10 @@ class Field:
         """Numbers or dates at the column's own precision."""
         if self.kind is Kind.DATE:
             return np.asarray(np.rint(values * (DAY / self.date.step)) / (DAY / self.date.step))
-        return values if self.number.places is None else np.round(values, self.number.places) + 0.0
+        if self.number.places is None:
+            return values
+        whole = np.abs(values) >= EXACT_WHOLE
+        return np.where(whole, values, np.round(np.where(whole, 0, values), self.number.places) + 0.0)
 
     def cells(self, values: Array, like: pd.Series) -> pd.Series:
         """Floats, or a category's codes, as cells of the form and dtype of the original column `like`."""

@@ -23,6 +23,8 @@ TIE_WINDOW = 4
 CODE_DIGITS = 8
 # Filled at most this often on unlabelled rows, relative to labelled ones, a column cannot help to label them.
 RELATIVE_FILL = 0.1
+# Fewer unlabelled rows than this are often one batch, with gaps of its own.
+HANDFUL = 100
 # The chance that any column of a table with randomly empty cells is set aside for that.
 FALSE_ALARM = 0.01
 
@@ -161,13 +163,16 @@ def filled_only_where_labelled(columns: list[Column], labelled: Array) -> list[s
     if not known or not unknown:
         return []
     gapped = {column.name: ~blank for column in columns if (blank := _blank(column, labelled)).any()}
+    # Gaps come in runs, so a handful of unlabelled rows may all fall in one of a column that has many.
+    handful = unknown < min(RELATIVE_FILL * rows, HANDFUL)
     found = []
     for name, filled in gapped.items():
         on_labelled = int(np.count_nonzero(filled & labelled))
         on_unlabelled = int(np.count_nonzero(filled)) - on_labelled
         lopsided = on_unlabelled / unknown <= RELATIVE_FILL * on_labelled / known
         # Rows may have been chosen for labelling because they have a rare column, which then still helps many others.
-        nearly_only = on_labelled >= min(on_unlabelled, (1 - RELATIVE_FILL) * known)
+        nearly_all = on_labelled >= (1 - RELATIVE_FILL) * known
+        nearly_only = nearly_all or (on_labelled >= on_unlabelled and not handful)
         if lopsided and nearly_only:
             chance = chance_of_so_few(rows, unknown, on_labelled + on_unlabelled, on_unlabelled)
             if chance < FALSE_ALARM / len(gapped):

@@ -32,7 +32,7 @@ def _changes(tally: Tally) -> str:
         return "The error never jumped, so there is no sign that the concept changed."
     shown = listed((f"{row:,}" for row in tally.changes[-SHOWN_CHANGES:]), SHOWN_CHANGES)
     which = f"{tally.change_count:,} times, most lately " if tally.change_count > SHOWN_CHANGES else ""
-    return f"The concept changed (the error jumped) {which}near row{'s' * (len(tally.changes) > 1)} {shown}."
+    return f"The concept changed {which}near row{'s' * (len(tally.changes) > 1)} {shown}."
 
 
 def _column_notes(state: State) -> list[str]:
@@ -46,10 +46,11 @@ def _column_notes(state: State) -> list[str]:
 
 def _row_notes(run: Run) -> list[str]:
     counts, left_out = run.state.counts, sorted(run.output.left_out) if run.output else []
+    first = min(run.malformed_lines[:1], default=0)
     notes = {
         "The text is not UTF-8, and was read as Windows-1252.": run.encoding == "cp1252",
         f"Went on after the {counted(run.skipped, 'line')} that the last run had read.": run.skipped,
-        f"Passed over {counted(run.malformed, 'malformed line')}, first {listed(run.malformed_lines[:5])}.": run.malformed,
+        f"Passed over {counted(run.malformed, 'malformed line')}, from line {first}.": run.malformed,
         f"Marked {counted(counts['asked'], 'unlabelled row')} to be labelled.": run.steps.ask is not None,
         f"Took {counted(counts['answers'], 'line')} as answers to earlier rows with the same id.": counts["answers"],
         f"Passed over {counted(counts['unmatched'], 'answer')} to no row that was still waiting.": counts["unmatched"],

@@ -26,7 +26,7 @@ def nested_discriminants(points: Array, codes: Array, classes: int, memories: Se
     covariance = (scatter - means @ sums + np.eye(width)) / counts.sum(axis=1)[:, None, None]
     slopes = np.linalg.solve(covariance, means)
     offsets = np.where(counts > 0, np.log(counts.clip(1)) - (means * slopes).sum(axis=1) / 2, -np.inf)
-    scores = queries @ slopes + offsets[:, None, :]
-    odds = np.exp(scores - scores.max(axis=2, keepdims=True))
+    scores = slopes.mT @ queries.T + offsets[:, :, None]
+    odds = np.exp((scores - scores.max(axis=1, keepdims=True)).clip(-30))
     # The last bits of a matrix product depend on the size of the batch.
-    return np.asarray((odds / odds.sum(axis=2, keepdims=True)).round(6))
+    return np.asarray((odds / odds.sum(axis=1, keepdims=True)).round(6).mT)

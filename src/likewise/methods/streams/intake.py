@@ -12,8 +12,9 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.table.columns import Column, Kind
+from likewise.table.columns import Column, Kind, Numbers
 from likewise.table.names import matching_columns
+from likewise.table.numbers import usable
 from likewise.table.schema import Field, Schema
 from likewise.table.screen import filled_only_where_labelled
 
@@ -21,6 +22,7 @@ WAITING = "not typed yet: "
 EMPTY = f"{WAITING}empty so far"
 # Past this many levels a column forgets the older half, which is still more than the rows that a model remembers.
 MOST_LEVELS = 8000
+_FLOAT = np.dtype(float)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class Intake:
         return replace(schema, fields=(*(one for one in schema.fields if one.name not in late), *typed))
 
     def read(self, schema: Schema, cells: pd.DataFrame) -> list[Column]:
+        if self.typed and (numbers := _plain_numbers(schema, cells)):
+            return numbers
         try:
             return schema.read(cells, typed=self.typed)
         except InputError:
@@ -108,6 +112,14 @@ def without_levels(schema: Schema) -> Schema:
 def meanings(fields: Sequence[Field]) -> list[tuple[object, ...]]:
     """What must stay the same for rows that were read earlier to be comparable with later ones."""
     return [(one.name, one.kind, one.number.decimal == ",", one.date.order, one.length) for one in fields]
+
+
+def _plain_numbers(schema: Schema, cells: pd.DataFrame) -> list[Column]:
+    """A frame of floats in one piece: taking its columns one by one would cost as much as predicting a chunk."""
+    names = [one.name for one in schema.evidence if one.kind is Kind.NUMBER]
+    if len(names) < len(schema.evidence) or names != cells.columns.tolist() or set(cells.dtypes.array) != {_FLOAT}:
+        return []
+    return list(map(Numbers, names, usable(cells.to_numpy(), schema.conventions.missing).T))
 
 
 def _newer_levels(one: Field) -> Field:

@@ -9,7 +9,7 @@ from typing import Generic, Self, TypeVar
 
 import numpy as np
 
-from likewise.arrays import Array
+from likewise.arrays import Array, blocks
 from likewise.graphs.neighbours import Neighbours
 
 # Steps in a standard deviation, the farthest coordinate, and the sum of a weighting: together they fill 53 bits.
@@ -21,6 +21,8 @@ POSITION_MASK = 2**12 - 1
 # A value is pulled in to this many ranges beyond the middle 96%, so that one slip cannot flatten its column.
 OUTLYING_RANGES = 3
 SAMPLED_ROWS = 100
+# Distances are worked out this many at a time, which stay in the cache until they are rounded.
+CACHED_DISTANCES = 1 << 16
 
 Found = TypeVar("Found")
 
@@ -39,11 +41,12 @@ class Space:
     @classmethod
     def of(cls, rows: Array) -> Self:
         low, middle, high = _usual_range(rows)
-        empty = np.isnan(rows)
-        known = (len(rows) - empty.sum(axis=0)).clip(1)
-        points = rows.clip(low, high) - middle  # exactly 0 in a constant column
+        empty = np.divmod(np.flatnonzero(np.isnan(rows)), rows.shape[1])
+        known = (len(rows) - np.bincount(empty[1], minlength=rows.shape[1])).clip(1)
+        points = rows.clip(low, high)
+        points -= middle  # exactly 0 in a constant column
         points[empty] = 0
-        mean = points.sum(axis=0) / known
+        mean = np.einsum("ij->j", points) / known
         points -= mean
         points[empty] = 0
         variance = np.einsum("ij,ij->j", points, points) / known
@@ -79,12 +82,15 @@ class Space:
         if (gaps := empty.any(axis=0)).any():
             left = np.concatenate([left, -weights[:, None, gaps] * empty[:, gaps]], axis=2)
             right.append(self.squares[:, gaps])
-        squared = left.reshape(-1, left.shape[2]) @ np.hstack(right).T
+        left, sides = left.reshape(-1, left.shape[2]), np.hstack(right)
 
         # A float that is not negative sorts as its bits do, and integers are selected several times faster.
-        keys = squared.astype(np.float32).view(np.int32)
+        squared = np.empty((len(left), len(sides)), np.float32)
+        for block in blocks(len(sides), len(left), CACHED_DISTANCES):
+            squared[:, block] = left @ sides[block].T
+        keys = squared.view(np.int32)
         keys &= np.iinfo(np.int32).max - POSITION_MASK
-        keys |= np.arange(len(self.points), dtype=np.int32)
+        keys |= np.arange(len(sides), dtype=np.int32)
         return np.asarray(keys.reshape(count, len(rows), -1))
 
 
@@ -129,5 +135,6 @@ def _usual_range(rows: Array) -> tuple[Array, Array, Array]:
 
 
 def _on_grid(centred: Array, variance: Array) -> Array:
-    steps = centred * (STEPS / np.sqrt(np.where(variance > 0, variance, np.inf)))
-    return np.asarray(np.rint(steps.clip(-FARTHEST, FARTHEST, out=steps), out=steps))
+    """In place."""
+    centred *= STEPS / np.sqrt(np.where(variance > 0, variance, np.inf))
+    return np.asarray(np.rint(centred.clip(-FARTHEST, FARTHEST, out=centred), out=centred))

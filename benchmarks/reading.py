@@ -1,0 +1,71 @@
+"""How long likewise takes to read and type a large CSV file, beside pandas.read_csv.
+
+    python benchmarks/reading.py [--rows 1000000] [--repeats 3]
+
+The table is made up: 30 columns of measurements, counts, categories and dates, with some empty cells and a target.
+Times are CPU seconds, the best of the repeats. The exit status is 1 if likewise takes over three times as long.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from likewise.table.output import write_table
+from likewise.table.sheet import open_sheet
+from likewise.table.table import load_table
+
+MOST_RATIO = 3.0
+
+
+def made_up(rows: int) -> pd.DataFrame:
+    random = np.random.default_rng(0)
+
+    def drawn(values: list[str]) -> pd.Series:
+        return pd.Series(values, dtype="str").take(random.integers(len(values), size=rows)).reset_index(drop=True)
+
+    columns = {f"size{n}": random.normal(50, 10, rows).round(2) for n in range(14)}
+    for values in list(columns.values())[:4]:
+        values[random.random(rows) < 0.05] = np.nan
+    columns |= {f"count{n}": random.poisson(10**n, rows) for n in range(5)}
+    columns |= {f"colour{n}": drawn(["red", "green", "blue, dark", "café", ""]) for n in range(6)}
+    columns |= {f"town{n}": drawn([f"Town {town}" for town in range(500)]) for n in range(3)}
+    columns["day"] = drawn(list(pd.date_range("2020-01-01", periods=1500).strftime("%Y-%m-%d")))
+    columns["target"] = drawn(["yes", "no", *[""] * 18])
+    return pd.DataFrame(columns)
+
+
+def seconds(work: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        write_table(made_up(options.rows), path)
+        print(f"{options.rows:,} rows, 30 columns, {path.stat().st_size / 1e6:.0f} MB")
+        pandas = seconds(lambda: pd.read_csv(path), options.repeats)
+        cells = seconds(lambda: open_sheet(path), options.repeats)
+        typed = seconds(lambda: load_table(path, "target"), options.repeats)
+    print(f"pandas.read_csv          {pandas:6.2f} s")
+    print(f"likewise, cells          {cells:6.2f} s  {cells / pandas:.2f} times")
+    print(f"likewise, typed columns  {typed:6.2f} s  {typed / pandas:.2f} times")
+    sys.exit(typed > MOST_RATIO * pandas)
+
+
+if __name__ == "__main__":
+    main()

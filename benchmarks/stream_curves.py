@@ -1,0 +1,72 @@
+"""Error over time on Circle, Sine and Electricity: `python benchmarks/stream_curves.py DATA [-o PICTURE]`.
+
+DATA holds streams/elec.parquet. Each chunk of 50 rows is predicted, and then learned with all its labels or with a
+tenth of them, drawn at random. Every prediction is scored.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from likewise.methods.streams.tally import Tally
+from likewise.models import KAOGINC, StreamClassifier
+from likewise.report.plotting import PALETTE, new_figure, save_figure
+from likewise.report.stream_plot import error_curves, label_axes
+
+CHUNK = 50
+DRAWN_ROWS = 20_000
+MODELS = {"StreamClassifier": StreamClassifier, "KAOGINC": KAOGINC}
+SHARES = {"all labels": 1.0, "a tenth of the labels": 0.1}
+
+
+def drawn_streams() -> dict[str, pd.DataFrame]:
+    """Four concepts each: a circle that moves and grows, and a sine curve whose sides swap."""
+    x, y = np.random.default_rng(0).random((2, DRAWN_ROWS))
+    concept = np.repeat(np.arange(4), DRAWN_ROWS // 4)
+    targets = {
+        "Circle": (x - (concept + 1) / 5) ** 2 + (y - 0.5) ** 2 < ((concept + 3) / 20) ** 2,
+        "Sine": (y < np.sin(x)) == (concept % 2 == 0),
+    }
+    return {name: pd.DataFrame({"x": x, "y": y, "target": target}) for name, target in targets.items()}
+
+
+def scored(model: StreamClassifier | KAOGINC, stream: pd.DataFrame, share: float) -> Tally:
+    rows, truth, tally = stream.drop(columns="target"), pd.factorize(stream["target"])[0], Tally()
+    shown = np.where(np.random.default_rng(1).random(len(truth)) < share, truth, None)
+    model.partial_fit(rows[:CHUNK], truth[:CHUNK])
+    for start in range(CHUNK, len(truth), CHUNK):
+        chunk = slice(start, start + CHUNK)
+        for row, guess in enumerate(model.predict(rows[chunk]).tolist(), start):
+            tally.add(row + 1, [guess] * 3, truth[row])
+        model.partial_fit(rows[chunk], shown[chunk])
+    return tally
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("-o", dest="picture", type=Path, default=Path("docs/pictures/stream-curves.png"))
+    args = parser.parse_args()
+    streams = drawn_streams() | {"Electricity": pd.read_parquet(args.data / "streams" / "elec.parquet")}
+    with new_figure(9, 7.5) as figure:
+        grid = figure.subplots(len(streams), len(SHARES), sharey="row")
+        for line, (name, stream) in zip(grid, streams.items(), strict=True):
+            for axes, (labels, share) in zip(line, SHARES.items(), strict=True):
+                for colour, (model_name, model) in zip(PALETTE, MODELS.items(), strict=False):
+                    tally = scored(model(), stream, share)
+                    rows, errors = error_curves(tally)
+                    caption = f"{model_name}: {1 - tally.accuracy()[0]:.1%}"
+                    axes.plot(rows, errors[:, 0], color=colour, linewidth=1.2, label=caption)
+                    print(f"{name}, {labels}, {caption}", flush=True)
+                axes.set_title(f"{name}, {labels}", pad=18)
+                axes.legend(loc="lower left", bbox_to_anchor=(0, 0.98), ncols=2, borderpad=0)
+                axes.locator_params(axis="x", nbins=5)
+        for axes in grid.flat:
+            label_axes(axes)
+        save_figure(figure, args.picture)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,149 @@
+"""Labels that are probably wrong, each with a better one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from likewise import progress
+from likewise.arrays import Array
+from likewise.catalog import AUDIT_METHODS, GRAPHS, check_choice
+from likewise.graphs.views import Views
+from likewise.jobs.filled import listed_rows, per_row
+from likewise.jobs.inputs import check_evidence, labels_of, views_of
+from likewise.jobs.result import Result
+from likewise.methods.folds import Labels
+from likewise.methods.labellers import graph_named
+from likewise.methods.labelling import label_rows
+from likewise.methods.misspelling import misspellings
+from likewise.methods.scoring import Setting
+from likewise.methods.suspects import AUDITORS
+from likewise.report.audited import audit_summary
+from likewise.report.reasons import Wording
+from likewise.report.summary import Summary
+from likewise.table.sheet import Sheet, Source
+from likewise.table.table import Table, TableOptions, load_table
+from likewise.table.target import Target
+from likewise.words import counted, listed, shortened
+
+# Above what any model may claim, so that these come first.
+MISSPELT, CONFLICTING = 0.999, 1.0
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Audited(Result):
+    """What `audit` found. The arrays are by entity, and the series have a line for each input row.
+
+    `plain_reasons` are for the entities that are suspect whatever the columns say.
+    """
+
+    target: Target
+    views: Views
+    graph: str
+    chance_wrong: Array
+    better: Array
+    is_flagged: Array
+    plain_reasons: dict[int, str]
+    wrong_share: float | None
+
+    @cached_property
+    def suspicion(self) -> pd.Series:
+        """The chance that the label is wrong; 0 where there is none."""
+        return per_row(self.source, self.chance_wrong, "suspicion")
+
+    @cached_property
+    def flagged(self) -> pd.Series:
+        return per_row(self.source, self.is_flagged, "flagged")
+
+    @cached_property
+    def suggested(self) -> pd.Series:
+        """A better label for a flagged row, else the given one."""
+        return per_row(self.source, self.target.values(self.better), self.target.name)
+
+    @cached_property
+    def suspects(self) -> Array:
+        """The flagged entities, most suspect first."""
+        flagged = np.flatnonzero(self.is_flagged)
+        return flagged[np.argsort(-self.chance_wrong[flagged], kind="stable")]
+
+    @cached_property
+    def reasons(self) -> list[str]:
+        """For the suspects: what speaks for the better label once all of their labels are hidden."""
+        rows, classes = self.suspects, self.better[self.suspects]
+        words = np.full(len(rows), "its neighbours point elsewhere", object)
+        labels = Labels(self.target.codes, len(self.target.classes)).without(rows)
+        if len(rows) > len(self.plain_reasons) and np.count_nonzero(labels.counts) > 1:
+            progress.report("Finding the reasons", 0.7)
+            with progress.listening(None):
+                labelling = label_rows(self.views, labels, Setting(graph=self.graph))
+                words = Wording.of(self.source, self.views, labelling).reasons(rows, classes)
+        return [self.plain_reasons.get(row, reason) for row, reason in zip(rows.tolist(), words, strict=True)]
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        rows = self.suspects
+        return listed_rows(
+            self.source,
+            rows,
+            line=np.array([self.source.sheet.line(row) for row in self.source.first_rows[rows]], int),
+            suggested=self.target.values(self.better[rows]),
+            suspicion=self.chance_wrong[rows].round(3),
+            reason=pd.Series(self.reasons, dtype="str"),
+        )
+
+    @cached_property
+    def summary(self) -> Summary:
+        return audit_summary(self.source, self.suspects, self.better, self.chance_wrong, self.wrong_share)
+
+
+def audit(
+    table: Source | Sheet,
+    target: str,
+    *,
+    method: str = "auto",
+    graph: str = "auto",
+    seed: int = 0,
+    **options: Unpack[TableOptions],
+) -> Audited:
+    """Find the labels in the `target` column that are probably wrong. Unlabelled rows are not judged.
+
+    >>> table = pd.DataFrame({"mass": [3.1, 3.3, 3.2, 3.4, 8.0, 8.4, 8.1, 8.2] * 4, "size": list("SSSSLLLL" * 4)})
+    >>> table.loc[2, "size"] = "L"
+    >>> audit(table, "size").table["likewise_suggested"].to_dict()
+    {2: 'S'}
+    """
+    check_choice("method", method, AUDIT_METHODS)
+    check_choice("graph", graph, GRAPHS)
+    source = load_table(table, target, conflicts=True, **options)
+    return audit_table(source, views_of(source, seed), method, graph)
+
+
+def audit_table(source: Table, views: Views, method: str = "auto", graph: str = "auto") -> Audited:
+    """`audit` on a table that is already loaded, with views that earlier runs may have built."""
+    target, labels = source.target, labels_of(source, needed=True)
+    assert target
+    check_evidence(source)
+    if graph == "links" or not source.columns:
+        graph_named(views, graph := "links")
+    found = AUDITORS[method](views, labels, graph)
+    known, others = labels.known, np.where(labels.one_hot(labels.known), -1, found.chances).argmax(axis=1)
+    chance_wrong, flagged, better = np.zeros(source.size), np.zeros(source.size, bool), labels.codes.copy()
+    chance_wrong[known], flagged[known] = found.suspicion, found.flagged
+    better[known[found.flagged]] = others[found.flagged]
+
+    plain = {}
+    for rare, (meant, certain) in misspellings(target.classes, labels.counts).items():
+        for at in np.flatnonzero((labels.codes[known] == rare) & (certain | (others == meant))):
+            chance_wrong[known[at]], better[known[at]] = MISSPELT, meant
+            right = f"'{shortened(target.classes[meant])}', the label of {counted(labels.counts[meant], 'row')}"
+            plain[int(known[at])] = f"looks like a misspelling of {right}"
+    for conflict in target.conflicts:
+        held = np.array([target.classes.index(name) for name in conflict.labels])
+        chances = found.chances[np.searchsorted(known, conflict.entity)]
+        chance_wrong[conflict.entity], better[conflict.entity] = CONFLICTING, held[chances[held].argmax()]
+        plain[conflict.entity] = f"its rows have different labels: {listed(map(shortened, conflict.labels))}"
+    flagged[list(plain)] = True
+    share = max(found.rate, len(plain) / len(known)) if found.informative else None
+    return Audited(source, target, views, graph, chance_wrong, better, flagged, plain, share)

@@ -1,0 +1,86 @@
+"""The rows most worth labelling next."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from likewise import progress
+from likewise.arrays import Array
+from likewise.catalog import GRAPHS, PICK_STRATEGIES, check_choice
+from likewise.errors import InputError
+from likewise.jobs.filled import listed_rows
+from likewise.jobs.inputs import check_evidence, labels_of, views_of
+from likewise.jobs.result import Result
+from likewise.methods.picker import Choice, Picker
+from likewise.methods.picking import choose
+from likewise.report.picked import pick_reason, pick_summary
+from likewise.report.summary import Summary
+from likewise.table.names import matching_columns
+from likewise.table.sheet import Sheet, Source
+from likewise.table.table import TableOptions, load_table
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Picked(Result):
+    choices: list[Choice]
+    asked: int
+
+    @cached_property
+    def rows(self) -> Array:
+        """Positions from 0, the most useful first."""
+        return np.asarray(self.source.first_rows[[choice.row for choice in self.choices]])
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        frame = listed_rows(self.source, np.array([choice.row for choice in self.choices], int), reason=self._reasons)
+        if self._answer_column not in frame:
+            frame.insert(frame.shape[1] - 2, self._answer_column, pd.Series(None, frame.index, "str"))
+        return frame
+
+    @cached_property
+    def summary(self) -> Summary:
+        return pick_summary(self.source, self._answer_column, self.choices, self._reasons, self.asked)
+
+    @cached_property
+    def _reasons(self) -> list[str]:
+        classes = self.source.target.classes if self.source.target else ()
+        return [pick_reason(choice, classes) for choice in self.choices]
+
+    @cached_property
+    def _answer_column(self) -> str:
+        if self.source.target:
+            return self.source.target.name
+        name = "label"
+        while matching_columns(name, self.source.sheet.cells.columns):
+            name = f"new_{name}"
+        return name
+
+
+def pick(
+    table: Source | Sheet,
+    n: int = 20,
+    target: str | None = None,
+    strategy: str = "auto",
+    *,
+    graph: str = "auto",
+    seed: int = 0,
+    **options: Unpack[TableOptions],
+) -> Picked:
+    """Choose `n` rows to label. It needs no labels, and the `target` column need not exist yet.
+
+    >>> table = pd.DataFrame({"mass": [3.1, 3.3, 3.2, 8.0, 8.4, 8.1], "size": ["S", None, None, None, None, None]})
+    >>> pick(table, 1, "size").rows.tolist()
+    [5]
+    """
+    check_choice("strategy", strategy, PICK_STRATEGIES)
+    check_choice("graph", graph, GRAPHS)
+    if not isinstance(n, int | np.integer) or n < 1:
+        raise InputError(f"The number of rows to pick must be a whole number, 1 or more, not {n!r}.")
+    source = load_table(table, target, need_target=False, **options)
+    check_evidence(source)
+    progress.report("Finding similar rows", 0.1)
+    picker = Picker(views_of(source, seed), labels_of(source), graph, seed)
+    return Picked(source, choose(picker, strategy, n), n)

@@ -1,0 +1,48 @@
+"""Rare classes whose names look like a slip of the pen for a common one."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+import numpy as np
+
+from likewise.arrays import Array
+
+# A misspelling is used at most this often, and the right spelling this many times as often.
+MOST_USES, COMMONER = 2, 3
+# One changed or swapped letter leaves this many unmatched; a long word may have two such slips.
+ONE_SLIP, LONG_WORD, SHORTEST_WORD = 2, 8, 4
+
+
+def misspellings(classes: Sequence[str], counts: Array) -> dict[int, tuple[int, bool]]:
+    """For each such class, the one that was meant, and whether the name alone settles it.
+
+    >>> misspellings(["setosa", "setsoa", "type A", "type B"], np.array([50, 1, 50, 1]))
+    {1: (0, True)}
+    """
+    found = {}
+    for rare in np.flatnonzero(counts <= MOST_USES).tolist():
+        common = np.flatnonzero(counts >= COMMONER * max(counts[rare], 1)).tolist()
+        slips = [(_slips(classes[rare], classes[other]), -counts[other], other) for other in common]
+        if slips and (best := min(slips))[0] <= 2:
+            found[rare] = best[2], best[0] <= 1
+    return found
+
+
+def _slips(written: str, meant: str) -> int:
+    """The slips between two names, or 3 if they are different names: Grade II is not a misspelt Grade III."""
+    words, others = (re.findall(r"[^\W_]+|[+<>=]|-$|-(?=\d)", name.casefold()) for name in (written, meant))
+    if words and "".join(words) == "".join(others) and not re.search(r"\d", written):
+        return 0
+    differing = [pair for pair in zip(words, others, strict=False) if pair[0] != pair[1]]
+    if len(words) != len(others) or len(differing) != 1:
+        return 3
+    word, other = differing[0]
+    if len(other) < SHORTEST_WORD or len(word) < SHORTEST_WORD - 1 or not (word + other).isalpha():
+        return 3
+    unmatched = (
+        len(word) + len(other) - 2 * sum(run.size for run in SequenceMatcher(None, word, other).get_matching_blocks())
+    )
+    if unmatched <= ONE_SLIP and abs(len(word) - len(other)) < 2:
+        return 1 if len(other) > SHORTEST_WORD else 2
+    return 2 if unmatched <= 2 * ONE_SLIP and min(len(word), len(other)) >= LONG_WORD and word[0] == other[0] else 3

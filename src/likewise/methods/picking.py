@@ -1,0 +1,69 @@
+"""The strategies of `pick`."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from likewise.arrays import Array
+from likewise.graphs.centrality import CENTRALITIES, coverage
+from likewise.methods.covering import by_covering
+from likewise.methods.folds import Labels
+from likewise.methods.labellers import graph_named
+from likewise.methods.picker import Choice, Picker, margins_of
+
+
+def by_centrality(name: str, picker: Picker, count: int) -> list[Choice]:
+    scores = CENTRALITIES[name](picker.central_graph)
+    return [Choice(row, name, scores[row]) for row in picker.first_of(_descending(scores), count)]
+
+
+def by_scarcity(name: str, picker: Picker, count: int) -> list[Choice]:
+    """Coverage, favouring rows of scarce classes: divided by the class's share, or passed over that often."""
+    classes = picker.answers
+    if classes is None:
+        chances = picker.probabilities(np.arange(picker.views.size))
+        if chances is None:
+            return by_centrality("coverage", picker, count)
+        classes = Labels(chances.argmax(axis=1), picker.labels.classes)
+    scores, share = coverage(picker.central_graph), np.r_[classes.shares, 1][classes.codes]
+    ranking = _descending(scores / share if name == "scarcity-boost" else scores)
+    if name == "scarcity-sample":
+        ranking = ranking[np.argsort(picker.random().random(len(ranking)) < share[ranking], kind="stable")]
+    return [Choice(row, name, scores[row], (classes.codes[row],)) for row in picker.first_of(ranking, count)]
+
+
+def by_margin(picker: Picker, count: int) -> list[Choice]:
+    chances = picker.probabilities(np.arange(picker.views.size))
+    if chances is None:
+        return at_random(picker, count)
+    margins, likeliest = margins_of(chances)
+    return [
+        Choice(row, "margin", margins[row], tuple(likeliest[row]))
+        for row in picker.first_of(margins.argsort(kind="stable"), count)
+    ]
+
+
+def at_random(picker: Picker, count: int) -> list[Choice]:
+    return [Choice(row, "random") for row in picker.first_of(picker.random().permutation(picker.views.size), count)]
+
+
+def _descending(scores: Array) -> Array:
+    """Scores that differ only by rounding keep the table's order."""
+    return np.argsort(-scores.astype(np.float32), kind="stable")
+
+
+def choose(picker: Picker, strategy: str, count: int) -> list[Choice]:
+    """Fewer than `count` only if the other unlabelled rows are all empty, or repeat a labelled or chosen one."""
+    if picker.graph == "links":
+        graph_named(picker.views, "links")
+    return STRATEGIES[strategy](picker, count) if picker.open.any() else []
+
+
+STRATEGIES: dict[str, Callable[[Picker, int], list[Choice]]] = {
+    "auto": by_covering,
+    **{name: partial(by_centrality, name) for name in CENTRALITIES},
+    **{name: partial(by_scarcity, name) for name in ("scarcity-boost", "scarcity-sample")},
+    "margin": by_margin,
+    "random": at_random,
+}

@@ -1,0 +1,53 @@
+"""The summary of `audit`."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from likewise.arrays import Array
+from likewise.report.intake import column_kinds, intake_notes
+from likewise.report.summary import Grid, Summary
+from likewise.table.table import Table
+from likewise.words import counted, shortened
+
+SHOWN_PAIRS, SHOWN_ROWS = 5, 8
+
+
+def audit_summary(table: Table, suspects: Array, suggested: Array, suspicion: Array, rate: float | None) -> Summary:
+    """`suspects` are entities, most suspect first. `rate` is None where the evidence tells nothing."""
+    assert table.target
+    classes, codes = table.target.classes, table.target.codes
+    labels = int((codes >= 0).sum())
+    headline = f"Flagged {len(suspects):,} of the {counted(labels, 'label')} in {shortened(table.target.name, 40)}."
+    if rate is None:
+        headline += " The columns tell nothing, or too little, about the class, so they cannot show which are wrong."
+    else:
+        headline += f" An estimated {rate:.1%} of all the labels are wrong."
+    pairs = Counter((classes[codes[at]], classes[suggested[at]]) for at in suspects if codes[at] != suggested[at])
+    confused = pairs.most_common(SHOWN_PAIRS)
+    shown = suspects[:SHOWN_ROWS]
+    rows = [
+        [name, classes[codes[at]], classes[suggested[at]], f"{min(suspicion[at], 0.99):.0%}"]
+        for name, at in zip(table.names(shown), shown, strict=True)
+    ]
+    grids: Sequence[Grid] = [
+        Grid(["most suspect", "labelled", "suggested", "chance wrong"], rows, widest=36),
+        Grid(["most confused: labelled", "suggested", "rows"], [[*pair, f"{n:,}"] for pair, n in confused], widest=40),
+    ]
+    advice = [
+        "Check the flagged rows from the top: a flag is a reason to look, not a verdict.",
+        f"Correct {table.target.name} in the output and pass it as --labels FILE, or mend the table itself.",
+    ]
+    return Summary(
+        headline,
+        [grid for grid in grids if grid.rows],
+        intake_notes(table),
+        advice if len(suspects) else [],
+        {
+            "labels": labels,
+            "flagged": len(suspects),
+            "wrong_share": rate,
+            "informative": rate is not None,
+            "confused": [{"labelled": given, "suggested": better, "rows": n} for (given, better), n in confused],
+            "columns": column_kinds(table),
+        },
+    )

@@ -1,0 +1,52 @@
+"""The reasons and the summary of `pick`."""
+
+from collections.abc import Sequence
+
+from likewise.methods.picker import Choice
+from likewise.report.intake import column_kinds, intake_notes
+from likewise.report.summary import Grid, Summary
+from likewise.table.table import Table
+from likewise.words import counted, shortened
+
+_GROUNDS = {
+    "remote": "lies in a small group far from every labelled row, which may be a class of its own",
+    "degree": "has many neighbours (degree {score:,.0f})",
+    "eigenvector": "has central neighbours (eigenvector centrality {score:.3g})",
+    "pagerank": "a random walk comes here often (PageRank {score:.3g})",
+    "coverage": "its neighbours have few others (coverage {score:.3g})",
+    "scarcity-boost": "has a high coverage ({score:.3g}) for the share of its likely class, {0}",
+    "scarcity-sample": "has a high coverage ({score:.3g}), and was drawn in favour of scarce classes (likely {0})",
+    "margin": "could be {0} or {1}: their probabilities differ by {score:.0%}",
+    "random": "drawn at random",
+}
+
+
+def pick_reason(choice: Choice, classes: Sequence[str]) -> str:
+    names = [shortened(classes[code], 50) for code in choice.classes]
+    if choice.ground != "auto":
+        return _GROUNDS[choice.ground].format(*names, score=choice.score)
+    others = int(float(f"{choice.score - 1:.2g}"))
+    stands = f"stands for about {counted(others, 'similar row')} with no label nearby"
+    return (stands if others > 0 else "has no label nearby") + (f"; could be {' or '.join(names)}" if names else "")
+
+
+def pick_summary(
+    table: Table, answer_column: str, choices: Sequence[Choice], reasons: Sequence[str], asked: int
+) -> Summary:
+    given = int((table.target.codes >= 0).sum()) if table.target else 0
+    rows = [choice.row for choice in choices]
+    headline = f"Chose {counted(len(rows), 'row')} to label, of {table.size - given:,} without a label."
+    if len(rows) < min(asked, table.size - given):
+        headline += " The others are empty, or the same as a labelled or chosen row."
+    column = shortened(answer_column, 40)
+    advice = [
+        f"Fill in {column} in the output, and keep its likewise_row column. Rows may stay empty or be sorted.",
+        f"Then pass it as --labels FILE, with --target {column}, to `likewise label`, or to `likewise pick` for more.",
+    ]
+    return Summary(
+        headline,
+        [Grid([table.id or "row", "why"], list(zip(table.names(rows), reasons, strict=True)), 10, 85)] if rows else [],
+        intake_notes(table),
+        advice if rows else [],
+        {"given": given, "picked": table.first_rows[rows].tolist(), "columns": column_kinds(table)},
+    )
