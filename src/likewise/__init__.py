@@ -8,6 +8,8 @@ from likewise.errors import InputError
 if TYPE_CHECKING:
     from likewise.jobs.audit import audit as audit
     from likewise.jobs.centralities import centralities as centralities
+    from likewise.jobs.clean import clean as clean
+    from likewise.jobs.impute import impute as impute
     from likewise.jobs.label import label as label
     from likewise.jobs.model import load as load
     from likewise.jobs.pick import pick as pick
@@ -21,6 +23,8 @@ _JOB_MODULES = {
     "pick": "pick",
     "centralities": "centralities",
     "audit": "audit",
+    "impute": "impute",
+    "clean": "clean",
     "train": "train",
     "load": "model",
 }

@@ -70,6 +70,11 @@ AUDIT_METHODS: Choices = {
     "margin": "rows whose neighbourhood is torn between two classes",
 }
 
+REPAIR_METHODS: Choices = {
+    "auto": "similar rows, regression and the attribute graph, weighed on the known cells",
+    "abdg": "the attribute graph alone; quicker and coarser",
+}
+
 
 def check_choice(option: str, value: str, choices: Choices) -> None:
     if value not in choices:

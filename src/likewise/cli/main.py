@@ -1,20 +1,23 @@
 """The `likewise` program: its commands, and its exit status."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 import likewise
-from likewise.cli import audit, columns, label, model, pick, stream
+from likewise.cli import audit, columns, label, model, pick, repair, stream
 from likewise.cli.options import with_flags
 from likewise.errors import InputError
 
 # In the order that the help lists them.
-COMMANDS = [
+COMMANDS: list[Callable[..., None]] = [
     label.label,
     pick.pick,
     audit.audit,
+    repair.impute,
+    repair.clean,
     stream.stream,
     model.train,
     model.predict,

@@ -25,18 +25,21 @@ def run_job(
     target: str | None,
     flags: ReadingFlags,
     output: OutputFlags,
+    beside: Callable[["Sheet"], Sequence[str]] = lambda _: (),
 ) -> None:
-    """Run a job that writes one table."""
+    """Run a job that writes a table, and perhaps other files `beside` it."""
     with progress_bar(output):
         if output.path:
             check_destination(output.path, files, flags, output)
         sheet = open_files(files, target, flags)
         path = output.path or str(sheet.default_output(command))
-        check_destination(path, files, flags, output)
+        paths = [path, *(sheet.output_beside(path, word) for word in beside(sheet))]
+        for name in paths:
+            check_destination(name, files, flags, output)
         result = job(sheet)
         progress.report("Writing", 0.9)
         notes = result.write(path, force=output.force)
-    show(result.summary, output, [path], notes)
+    show(result.summary, output, paths, notes)
 
 
 def open_files(files: Sequence[str], target: str | None, flags: ReadingFlags) -> "Sheet":

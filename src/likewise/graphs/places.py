@@ -73,7 +73,7 @@ class Places:
         """Each place's coordinates averaged twice over its neighbours, which draws clusters together."""
         # In a small table twenty neighbours would reach across every cluster.
         step = walk(self.graph(int(np.clip(len(self) // 10, 1, NEIGHBOURS)), decay=0))
-        return np.asarray(step @ (step @ self.coordinates))
+        return np.asarray(step @ (step @ self.coordinates), np.float32)
 
 
 @dataclass(frozen=True)

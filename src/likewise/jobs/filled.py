@@ -38,7 +38,7 @@ def filled_frame(source: Table, target: str, labels: pd.Series, confidence: Arra
 def listed_rows(source: Table, entities: Array, **added: Any) -> pd.DataFrame:
     """The first row of each entity, then likewise_NAME for each of `added`, then the key by which answers find it."""
     cells, rows = source.sheet.cells, source.first_rows[entities]
-    frame = cells.iloc[rows].drop(columns=own_columns(cells.columns, source.target and source.target.name))
+    frame = cells.iloc[rows].drop(columns=own_columns(cells.columns, source.target.name if source.target else None))
     if source.target and source.target.name in frame:
         frame[source.target.name] = source.target.cells.iloc[rows].array
     columns = {f"likewise_{name}": values for name, values in added.items()} | {KEY_COLUMN: source.keys[entities]}

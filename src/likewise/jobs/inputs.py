@@ -9,10 +9,14 @@ from likewise.table.table import Table
 from likewise.words import listed, shortened
 
 
-def views_of(table: Table, seed: int) -> Views:
+def checked_seed(seed: int) -> int:
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
-    return Views(table.columns, table.size, table.links, int(seed))
+    return int(seed)
+
+
+def views_of(table: Table, seed: int) -> Views:
+    return Views(table.columns, table.size, table.links, checked_seed(seed))
 
 
 def labels_of(table: Table, *, needed: bool = False) -> Labels:

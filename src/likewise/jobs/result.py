@@ -37,8 +37,17 @@ class Result(ABC):
 
         An existing file is replaced only with `force`, and an input never.
         """
-        check_table_output(os.fspath(path), self.source.inputs, force)
+        for name in self.paths(path):
+            check_table_output(name, self.source.inputs, force)
         return self._write(os.fspath(path))
+
+    def paths(self, path: str | os.PathLike[str]) -> list[str]:
+        """Every file that `write(path)` writes."""
+        return [os.fspath(path), *(self.source.sheet.output_beside(os.fspath(path), word) for word in self._beside)]
+
+    @property
+    def _beside(self) -> tuple[str, ...]:
+        return ()
 
     def _write(self, path: str) -> list[str]:
         return write_table(self.frame, path, self.source.sheet)

@@ -7,7 +7,7 @@ import numpy as np
 
 from likewise import progress
 from likewise.errors import InputError
-from likewise.jobs.inputs import check_evidence, labels_of, views_of
+from likewise.jobs.inputs import check_evidence, checked_seed, labels_of
 from likewise.jobs.model import Model
 from likewise.methods.accuracy import expected_accuracy, measured_accuracy
 from likewise.methods.classifier import calibration_folds, take
@@ -48,7 +48,7 @@ def train(
     if options.get("links") is not None:
         raise InputError("A model sees one row at a time, so it cannot use --links. Leave them out, or use `label`.")
     source = load_table(table, target, **options)
-    return Model(_learn(source, recipe, views_of(source, seed).seed), tuple(intake_notes(source)), source.inputs)
+    return Model(_learn(source, recipe, checked_seed(seed)), tuple(intake_notes(source)), source.inputs)
 
 
 def _learn(source: Table, recipe: Recipe, seed: int) -> Trained:

@@ -60,7 +60,7 @@ def fit_blend(table: Views, labels: Labels, sample: Sample, folds: Folds, graph:
     weights = dict(zip(held_out, fitted[1:].tolist(), strict=True))
     link_gain = link_reach = None
     if linked:
-        link_gain = np.sum([weights[name] * member.scores for name, member in linked.items()], axis=0, dtype=np.float32)
-        link_reach = linked["link labels"].scores.any(axis=1)
+        link_gain = np.asarray(sum(weights[name] * member.scores for name, member in linked.items()), np.float32)
+        link_reach = np.asarray(linked["link labels"].scores.any(axis=1))
     prior = (fitted[0] * np.log(folds.labels.shares + SHARE_FLOOR)).astype(np.float32)
     return Blend(sample.views, prior, members, weights, link_gain, link_reach, evidence @ fitted)

@@ -41,7 +41,7 @@ class Forest:
         starts = np.cumsum([0, *(tree.shares.shape[0] for tree in self.trees)])
         parts = []
         for part in blocks(len(points), points.dense.shape[1] + len(self.kept), values=1 << 20):
-            features = points.take(part).array(self.kept)
+            features = points.take(part).array(self.kept).astype(np.float32, copy=False)
             leaves = np.column_stack([tree.splits.apply(features) for tree in self.trees]) + starts[:-1]
             rows = np.arange(0, leaves.size + 1, len(self.trees))
             reached = csr_array((np.ones(leaves.size, np.float32), leaves.ravel(), rows), (len(leaves), starts[-1]))
@@ -69,7 +69,7 @@ def fit_forest(
 
 
 def _grow(features: Array, labels: Labels, seeds: Array, leaf_rows: int) -> tuple[Tree, ...]:
-    features, width = np.asfortranarray(features), features.shape[1]
+    features, width = np.asfortranarray(features, np.float32), features.shape[1]
     narrow = max(int(np.sqrt(width)), 1)
     widths = narrow, max(min(width // 2, WIDE_SPLIT), narrow)
 

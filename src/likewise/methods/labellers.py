@@ -54,7 +54,7 @@ def _on_graph(views: Views, mass: Array, name: str, linked: bool, scores: Callab
 
     def link_gain(rows: Array) -> Array:
         assert views.links is not None
-        return np.nan_to_num(scores(views.links[rows] @ mass) - scores(mass.mean(axis=0, keepdims=True)))
+        return np.asarray(np.nan_to_num(scores(views.links[rows] @ mass) - scores(mass.mean(axis=0, keepdims=True))))
 
     return Scorer(lambda rows: scores(mass[rows]), None if name == "links" else other, link_gain if linked else None)
 

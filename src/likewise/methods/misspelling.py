@@ -1,4 +1,4 @@
-"""Rare classes whose names look like a slip of the pen for a common one."""
+"""Rare classes and categories whose names look like a slip of the pen for a common one."""
 
 import re
 from collections.abc import Sequence
@@ -8,25 +8,40 @@ import numpy as np
 
 from likewise.arrays import Array
 
-# A misspelling is used at most this often, and the right spelling this many times as often.
+# A misspelt class is used at most this often, and the right spelling this many times as often.
 MOST_USES, COMMONER = 2, 3
+# A column has many more cells to misspell, so there only the ratio counts.
+LEVEL_COMMONER = 10
+# Names compared at most: the rarest against the commonest.
+MOST_RARE, MOST_COMMON = 500, 100
 # One changed or swapped letter leaves this many unmatched; a long word may have two such slips.
 ONE_SLIP, LONG_WORD, SHORTEST_WORD = 2, 8, 4
 
 
-def misspellings(classes: Sequence[str], counts: Array) -> dict[int, tuple[int, bool]]:
-    """For each such class, the one that was meant, and whether the name alone settles it.
+def misspellings(
+    names: Sequence[str], counts: Array, most_uses: float = MOST_USES, commoner: int = COMMONER
+) -> dict[int, tuple[int, bool]]:
+    """For each such name, the one that was meant, and whether the name alone settles it.
 
     >>> misspellings(["setosa", "setsoa", "type A", "type B"], np.array([50, 1, 50, 1]))
     {1: (0, True)}
     """
-    found = {}
-    for rare in np.flatnonzero(counts <= MOST_USES).tolist():
-        common = np.flatnonzero(counts >= COMMONER * max(counts[rare], 1)).tolist()
-        slips = [(_slips(classes[rare], classes[other]), -counts[other], other) for other in common]
+    found, order = {}, np.argsort(-counts, kind="stable")
+    for rare in order[counts[order] <= most_uses][-MOST_RARE:].tolist():
+        common = order[counts[order] >= commoner * max(counts[rare], 1)][:MOST_COMMON].tolist()
+        slips = [(_slips(names[rare], names[other]), -counts[other], other) for other in common]
         if slips and (best := min(slips))[0] <= 2:
             found[rare] = best[2], best[0] <= 1
     return found
+
+
+def misspelt_levels(levels: Sequence[str], counts: Array) -> Array:
+    """For each level of a category, the far commoner one that it is one keystroke from, or -1."""
+    meant = np.full(len(counts), -1)
+    for rare, (common, certain) in misspellings(levels, counts, np.inf, LEVEL_COMMONER).items():
+        if certain and levels[rare][:1].casefold() == levels[common][:1].casefold():
+            meant[rare] = common
+    return meant
 
 
 def _slips(written: str, meant: str) -> int:

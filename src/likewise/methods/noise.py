@@ -21,7 +21,7 @@ WEIGHT_PENALTY, BIAS_PENALTY = 0.1, 1.0
 
 @dataclass(frozen=True)
 class Mixture:
-    """`redraw[true, shown]` is how a wrong label arises. `loss` is the mean log loss of the labels that it was fitted on."""
+    """`redraw[true, shown]` is how a wrong label arises. `loss` is the mean log loss of the fitted labels."""
 
     weights: Array
     biases: Array

@@ -68,7 +68,7 @@ def by_compatibility(views: Views, labels: Labels, graph: str) -> Suspects:
     beside = joined @ given
     chi = row_shares(given.T @ beside / labels.counts.clip(1) + 1e-9)
     best = (chi[labels.codes[labels.known]] * (beside[labels.known] > 0)).max(axis=1)
-    return _ranked(-best, beside[labels.known].any(axis=1), beside[labels.known] @ chi.T / chi.mean(), labels)
+    return _ranked(-best, beside[labels.known].max(axis=1) > 0, beside[labels.known] @ chi.T / chi.mean(), labels)
 
 
 def by_margin(views: Views, labels: Labels, graph: str) -> Suspects:

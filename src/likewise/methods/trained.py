@@ -83,7 +83,7 @@ class Trained:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Trained":
-        parts = {
+        parts: dict[str, Any] = {
             "schema": Schema.from_json(saved["schema"]),
             "classifier": Classifier.from_json(saved["classifier"]),
             "rules": RuleList.from_json(saved["rules"]),

@@ -2,6 +2,7 @@
 
 from likewise.models.inductive import AbDGClassifier, KAOGClassifier
 from likewise.models.kaogss import KAOGSS
+from likewise.models.repair import AbDGCleaner, AbDGImputer
 from likewise.models.streams import KAOGINC, StreamClassifier
 from likewise.models.transductive import HypergraphPropagation, PoissonLearning, RelaxationLabeling
 
@@ -9,6 +10,8 @@ __all__ = [
     "KAOGINC",
     "KAOGSS",
     "AbDGClassifier",
+    "AbDGCleaner",
+    "AbDGImputer",
     "HypergraphPropagation",
     "KAOGClassifier",
     "PoissonLearning",

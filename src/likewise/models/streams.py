@@ -33,7 +33,7 @@ class StreamEstimator(ClassifierMixin, TableEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Forget everything, and learn these rows as a stream, first row first."""
-        vars(self).pop("learner_", None)
+        self.__dict__.pop("learner_", None)
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -32,7 +33,7 @@ def draw_model(
     sizes = graph.class_counts if graph else kaog.shares if kaog else np.zeros(len(classes))
     order = np.argsort(-sizes, kind="stable")
     colours = to_rgba_array([colour(rank) for rank in order.argsort()])
-    layout = [["graph", "graph"]] * bool(graph) + [["rows", "components"]] * bool(kaog)
+    layout: list[Any] = [["graph", "graph"]] * bool(graph) + [["rows", "components"]] * bool(kaog)
     with new_figure(11, 0.5 + 5 * len(layout)) as figure:
         axes = figure.subplot_mosaic(layout, width_ratios=[3, 2])
         if graph:
@@ -96,7 +97,8 @@ def _draw_rows(axes: Axes, kaog: Kaog, colours: Array) -> None:
     axes.add_collection(LineCollection(ends, colors=colours[kaog.codes[sources]], linewidths=0.5, alpha=0.35))
     edges = colours[kaog.codes[shown]]
     faces = np.column_stack([edges[:, :3], graph.purity[shown]])
-    axes.scatter(*places[shown].T, 18 if len(shown) < 500 else 7, facecolors=faces, edgecolors=edges, linewidths=0.6)
+    size = 18 if len(shown) < 500 else 7
+    axes.scatter(places[shown, 0], places[shown, 1], size, facecolors=faces, edgecolors=edges.tolist(), linewidths=0.6)
     axes.set(xticks=[], yticks=[], xlabel="first principal axis", ylabel="second principal axis")
     some = f"{len(shown):,} of " * (len(shown) < len(rows))
     axes.set_title(

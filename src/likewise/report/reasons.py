@@ -67,10 +67,10 @@ class Wording:
 
     def _sentences(self, evidence: Evidence, classes: Array) -> Array:
         first, second = (_each(self._shared, items, classes) for items in evidence.items.T)
-        shared = np.where(first == "", "", "shares " + _joined(first, second, " and "))
+        shared = np.where(first == "", "", "shares " + joined(first, second, " and "))
         linked = np.where(evidence.link_effect > 0, _each(self._linked, *evidence.linked.T, classes), "")
-        both = np.where(evidence.link_effect > evidence.item_effect, _joined(linked, shared), _joined(shared, linked))
-        reasons = _joined(both, _each(self._similar, evidence.example, evidence.alike))
+        both = np.where(evidence.link_effect > evidence.item_effect, joined(linked, shared), joined(shared, linked))
+        reasons = joined(both, _each(self._similar, evidence.example, evidence.alike))
         return np.where(reasons == "", DIFFUSE, reasons)
 
     def _shared(self, item: int, code: int) -> str:
@@ -105,5 +105,5 @@ def _each(words: Callable[..., str], *parts: Array) -> Array:
     return np.asarray(np.array([words(*combination) for combination in distinct], object)[codes])
 
 
-def _joined(first: Array, second: Array, between: str = "; ") -> Array:
+def joined(first: Array, second: Array, between: str = "; ") -> Array:
     return np.asarray(first + np.where((first != "") & (second != ""), between, "").astype(object) + second)

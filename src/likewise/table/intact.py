@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -15,7 +15,7 @@ from likewise.arrays import Array
 from likewise.files.arrow import to_arrow
 from likewise.files.cell_text import column_text, decimal_mark, exact_values, holds_text, with_nulls
 from likewise.files.formats import Format, ending, unpacked
-from likewise.files.text import TextForm
+from likewise.files.text import STANDARD_STREAM, TextForm
 from likewise.table.columns import Kind
 
 
@@ -100,6 +100,11 @@ class Sheet:
         padded = [title if isinstance(title, tuple) else (title, *[""] * (len(self.levels) - 1)) for title in titles]
         return frame.set_axis(pd.MultiIndex.from_tuples(padded, names=self.levels), axis=1)
 
+    def for_lists(self, *, titled: bool = True) -> "Sheet":
+        """For a frame whose columns are not the source's, though they may have the same names."""
+        polars = None if self.polars is None else {}
+        return replace(self, schema=None, polars=polars, declared={}, titles=self.titles if titled else {})
+
     def arrow(self, frame: pd.DataFrame) -> pa.Table:
         """A frame made from the cells, with each of the source's columns in its own Arrow type."""
         types = {} if self.schema is None else dict(zip(self.cells.columns, self.schema.types, strict=False))
@@ -118,6 +123,11 @@ class Sheet:
         """TSV for a source with tabs, unless it calls itself CSV."""
         named_csv = bool(self.paths) and ending(self.paths[0]) == ".csv"
         return Format.TSV if self.sep == "\t" and not named_csv else Format.CSV
+
+    def output_beside(self, path: str, word: str) -> str:
+        """A second output's name: that of the first with `word` before its ending, or in place of it."""
+        first = unpacked(self.default_output("likewise") if path == STANDARD_STREAM else Path(path))
+        return str(first.with_suffix(f".{word}{'' if '.' in word else first.suffix}"))
 
     def default_output(self, command: str) -> Path:
         """NAME.COMMAND.EXT in the current folder, in the input's format or the nearest that can be written."""

@@ -105,7 +105,7 @@ def load_table(
     (['a', 'b'], [1.5, 4.0])
     """
     _check_options(target, options)
-    sheet = source if isinstance(source, Sheet) else _opened(source, target, options)
+    sheet = opened_sheet(source, target, options)
     conventions = conventions_of(options.get("missing"), options.get("decimal"), options.get("dates"))
     id_name, target, asked = _named_columns(list(sheet.cells.columns), target, need_target, options)
     entities = Entities.unnamed(len(sheet.cells))
@@ -147,22 +147,23 @@ def _named_columns(
     """The id, the target and the user's kinds, by the columns' own names. Answers can stand in for the target."""
     id_name = None if options.get("id") is None else find_column(options["id"], names, "--id")
     if target is not None:
-        if (not need_target or _several(options.get("labels"))) and not matching_columns(target, names):
+        if (not need_target or several(options.get("labels"))) and not matching_columns(target, names):
             names = [*names, str(target)]
         target = find_column(target, names, "--target")
         if target == id_name:
             raise InputError(f"Column '{target}' cannot be both the id and the target.")
-    ignored = {find_column(name, names, "--ignore"): Kind.IGNORED for name in _several(options.get("ignore"))}
+    ignored = {find_column(name, names, "--ignore"): Kind.IGNORED for name in several(options.get("ignore"))}
     return id_name, target, asked_kinds(options.get("kinds"), names) | ignored
 
 
-def _several(given: Any) -> list[Any]:
+def several(given: Any) -> list[Any]:
+    """An option that takes none, one or several."""
     return [] if given is None else list(given) if isinstance(given, list | tuple | set | pd.Index) else [given]
 
 
 def _sources(given: Any) -> list[Any]:
     """Paths and frames. A frame without rows, as in the first round of a loop, adds nothing."""
-    return [part for part in _several(given) if getattr(part, "shape", (1,))[0]]
+    return [part for part in several(given) if getattr(part, "shape", (1,))[0]]
 
 
 def _check_options(target: str | None, options: TableOptions) -> None:
@@ -170,15 +171,17 @@ def _check_options(target: str | None, options: TableOptions) -> None:
         raise InputError(
             f"There is no option '{unknown[0]}'. A table's are {listed(TableOptions.__annotations__, 20)}."
         )
-    if _several(options.get("links")) and options.get("id") is None:
+    if several(options.get("links")) and options.get("id") is None:
         raise InputError("--links needs --id COL, the column of the table that holds the ids that are linked.")
-    if options.get("link_weight") is not None and not _several(options.get("links")):
+    if options.get("link_weight") is not None and not several(options.get("links")):
         raise InputError("--link-weight names a column of the links file. Give that file with --links.")
-    if _several(options.get("labels")) and target is None:
+    if several(options.get("labels")) and target is None:
         raise InputError("--labels needs --target COL, the column that holds the answers.")
 
 
-def _opened(source: Source, target: str | None, options: TableOptions) -> Sheet:
+def opened_sheet(source: Source | Sheet, target: str | None, options: TableOptions) -> Sheet:
+    if isinstance(source, Sheet):
+        return source
     reading: dict[str, Any] = {name: options.get(name) for name in ("sheet", "header", "sep", "encoding")}
     return open_sheet(source, wanted=None if target is None else str(target), **reading)
 

@@ -90,7 +90,7 @@ class State:
             raise InputError(f"{path} is a saved model, not the state of a stream. Give --state another name.")
         try:
             waiting = (OrderedDict((key, Unanswered(*row)) for key, row in rows) for rows in saved["waiting"])
-            parts = {name: part(**saved[name]) for name, part in _PLAIN_PARTS.items()} | {
+            parts: dict[str, Any] = {name: part(**saved[name]) for name, part in _PLAIN_PARTS.items()} | {
                 "learner": Learner.from_json(saved["learner"]),
                 "waiting": Waiting(*waiting),
                 "counts": Counter(saved["counts"]),

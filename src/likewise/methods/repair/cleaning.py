@@ -14,7 +14,17 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.methods.repair.cells import Cells
 from likewise.methods.repair.choices import Rates
-from likewise.methods.repair.noise import BORROWED, FIRST_RATES, SLIP, STRAY, Inventory, Likelihoods, Noise, fit_noise
+from likewise.methods.repair.noise import (
+    BORROWED,
+    FIRST_HIGHEST,
+    FIRST_RATES,
+    SLIP,
+    STRAY,
+    Inventory,
+    Likelihoods,
+    Noise,
+    fit_noise,
+)
 from likewise.methods.repair.outcome import Grounds, Mending
 from likewise.methods.repair.rounds import Panel, Round, predict_column
 from likewise.methods.repair.witnesses import Belief
@@ -35,8 +45,7 @@ SLIP_FAVOUR = 30
 class Case:
     """One column under examination. `rows` are those looked at again: the `sampled` ones, then the odd ones.
 
-    `doubt` is each of these cells' chance of being wrong, and `suspicion` is for the whole column. `tail` is the side
-    (1 or -1) on which a measure has a long tail, or 0.
+    `doubt` is each of these cells' chance of being wrong, and `suspicion` is for the whole column.
     """
 
     at: int
@@ -58,7 +67,7 @@ class Hearing:
 
 
 def mend(cells: Cells, wanted: Sequence[int], misspelt: Mapping[int, Array], seed: int) -> list[Mending]:
-    """Each `wanted` variable must have two different values. `misspelt` holds some categories' `misspellings`."""
+    """Each `wanted` variable must have two different values. `misspelt` holds some categories' `misspelt_levels`."""
     current = Round.first(Panel.of(trusted := cells.without(cells.wild()), seed), trusted)
     wanted = [at for at in wanted if current.donors.cells.known(at).any()]
     cases: list[Case] = []
@@ -112,7 +121,7 @@ def _open_case(cells: Cells, current: Round, at: int, meant: Array | None) -> Ca
     belief = predict_column(current.witnesses(at), shown, rows[:sampled], rows[sampled:], trust, EXPECTED)
     current.note(at, rows, belief)
     likelihoods = inventory.likelihoods(shown[rows], belief, 0)
-    [noise] = fit_noise([_head(likelihoods, sampled)], FIRST_RATES, FIRST_RATES + [0.3, 0, 0])
+    [noise] = fit_noise([_head(likelihoods, sampled)], FIRST_RATES, FIRST_HIGHEST)
     again = likelihoods.wrong.max(axis=0) > ODD * noise.shapes @ likelihoods.right
     doubt = noise.posterior(likelihoods).sum(axis=0)
     again[:sampled] = True

@@ -69,7 +69,7 @@ def checked_filling(
     check = Check.of(variable, held_out.guess, truth)
     if not variable.is_measure:
         return Filling(at, rows, belief.guess, belief.guess, belief.guess, 1 - belief.spread, check, grounds)
-    if check.error >= check.plain_error:
+    if check.error >= check.plain_error and not grounds.by_class:
         return plain_filling(cells, at, rows)
     known = cells.values[cells.known(at), at]
     low, high = ranges(belief.guess, belief.spread, (truth - held_out.guess) / held_out.spread, known)

@@ -67,7 +67,7 @@ def _guesses(witnesses: Witnesses, regression: Regression, heard: Testimony) -> 
     axes, lent = witnesses.donors.axes[witnesses.at], regression.points[:, -1]
     chances = softmax(np.log(heard.prior) + SHARPNESS * heard.evidence, axis=1)
     guesses = [
-        (interval_median(chances, witnesses.variable.typical) - axes.centre) / axes.unit,
+        (interval_quantile(chances, witnesses.variable.typical, 0.5) - axes.centre) / axes.unit,
         regression.overall(heard.scores, heard.known, heard.own),
     ]
     if nearby := heard.nearby:
@@ -81,16 +81,12 @@ def _guesses(witnesses: Witnesses, regression: Regression, heard: Testimony) -> 
     return np.column_stack([stacked, np.where(mated[:, 0], (median - axes.centre) / axes.unit, stacked.mean(axis=1))])
 
 
-def interval_median(chances: Array, middles: Array) -> Array:
-    """The median of rows × intervals chances, running evenly from the middle of one interval to that of the next.
+def interval_quantile(chances: Array, middles: Array, share: float) -> Array:
+    """A quantile of rows × intervals chances, running evenly from the middle of one interval to that of the next.
 
-    >>> interval_median(np.array([[0, 1, 0], [0.5, 0.5, 0]]), np.array([1.0, 2, 10]))
+    >>> interval_quantile(np.array([[0, 1, 0], [0.5, 0.5, 0]]), np.array([1.0, 2, 10]), 0.5)
     array([2. , 1.5])
     """
-    return interval_quantile(chances, middles, 0.5)
-
-
-def interval_quantile(chances: Array, middles: Array, share: float) -> Array:
     below, lines = chances.cumsum(axis=1), np.arange(len(chances))
     interval = (below >= share).argmax(axis=1)
     place = interval + 0.5 - (below[lines, interval] - share) / chances[lines, interval]

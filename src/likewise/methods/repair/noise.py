@@ -23,10 +23,16 @@ HIGHEST_RATES = np.array([0.45, 0.05, 0.05])
 # Even in a table that shows no other mistake, one cell in so many may be wrong.
 LOWEST_RATES = np.array([1e-4, 1e-6, 1e-3])
 FIRST_RATES = np.array([0.1, 0.0, 0.003])
+FIRST_HIGHEST = np.array([0.4, 0.0, 0.003])
 # A column's rates are pulled towards the table's as firmly as this many rows would.
 TABLE_ROWS = 200
 STEPS = 40
-X = dict(skew=1, half=2.5, q=0.25, wide=0.15)
+# A column this skewed gets one more shape: a tail of this width on its long side.
+SKEWED, TAIL_WIDTH = 1, 2.5
+# No column has more borrowed cells than this quantile of the columns.
+BORROWED_QUANTILE = 0.25
+# Imagined cells that keep each shape alive; the wide one gets fewer, or it would explain wrong cells away.
+SHAPE_CELLS = np.array([0.5, 0.5, 0.5, 0.15, 0.5, 0.5])
 # The density of a measure's values is smoothed over this many distinct ones each way.
 SMOOTHED = 5
 
@@ -73,9 +79,9 @@ class Inventory:
         widths = self.edges[place + 1] - self.edges[place]
         ends = (np.r_[-np.inf, self.edges[1:-1], np.inf][[place, place + 1]] - belief.guess) / belief.spread
         bells = np.diff(student_cdf(ends / WIDTHS[:, None, None]), axis=1)[:, 0].clip(1e-30)
-        if abs(skewness) > X["skew"]:
+        if abs(skewness) > SKEWED:
             half = ends.clip(0) if skewness > 0 else ends.clip(max=0)
-            bells = np.vstack([bells, 2 * np.diff(student_cdf(half / X["half"]), axis=0)])
+            bells = np.vstack([bells, 2 * np.diff(student_cdf(half / TAIL_WIDTH), axis=0)])
         slips = number_slips(shown, belief, widths)
         wrong = np.array([widths / (self.edges[-1] - self.edges[0]), self.shares[place], slips.likelihood])
         return Likelihoods(np.vstack([bells, belief.agreement]), wrong, slips)
@@ -124,11 +130,11 @@ def fit_noise(
             inverse = 1 / (kept @ column.right + rates[at] @ column.wrong)
             wrong[at], right = (
                 rates[at] * (column.wrong @ inverse),
-                kept * (column.right @ inverse) + np.array([0.5, 0.5, 0.5, X["wide"], 0.5, 0.5])[: len(kept)],
+                kept * (column.right @ inverse) + SHAPE_CELLS[: len(kept)],
             )
             shapes[at] = right / right.sum()
         rates = (wrong + TABLE_ROWS * wrong.sum(axis=0) / cells.sum()) / (cells + TABLE_ROWS)
         rates[:, STRAY] = rates[:, STRAY].clip(max=np.median(rates[:, STRAY]))
-        rates[:, BORROWED] = rates[:, BORROWED].clip(max=np.quantile(rates[:, BORROWED], X["q"]))
+        rates[:, BORROWED] = rates[:, BORROWED].clip(max=np.quantile(rates[:, BORROWED], BORROWED_QUANTILE))
         rates = rates.clip(lowest, highest)
     return [Noise(*fitted) for fitted in zip(shapes, rates, strict=True)]

@@ -1,6 +1,6 @@
 """What a repair method gives for each column. Values are numbers, or the codes of a choice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -49,6 +49,7 @@ class Grounds:
 
     star: Star | None = None
     mates: Mates | None = None
+    by_class: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,10 @@ class Mending:
     slips: Array
     suspicion: Array
     grounds: Grounds
+
+    def take(self, kept: Array) -> Self:
+        parts = {name: getattr(self, name)[kept] for name in ("rows", "values", "confidence", "slips")}
+        return replace(self, **parts)
 
 
 def ranges(guess: Array, spread: Array, scaled_errors: Array, known: Array) -> tuple[Array, Array]:

@@ -84,7 +84,7 @@ def predict_column(
 ) -> Belief:
     """The belief about the rows `fitted`, whose cells set the weights, and then about the rows `asked`.
 
-    `shown` is the whole column, `trust` each fitted cell's chance of being right, and `rates` the shares of wrong cells.
+    `shown` is the whole column, `trust` each fitted cell's chance of being right, `rates` the shares of wrong cells.
     """
     model: MeasureModel | ChoiceModel
     if witnesses.variable.is_measure:

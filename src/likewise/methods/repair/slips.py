@@ -1,8 +1,7 @@
-"""The mistakes that people make: a decimal point or unit, a sign, two digits swapped, a word misspelt."""
+"""The mistakes that people make: a decimal point or unit, a sign, two digits swapped."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,18 +16,13 @@ FACTORS = {
     "10 times too small": (10.0, 0.15),
     "100 times too small": (100.0, 0.1),
     "1,000 times too small": (1000.0, 0.1),
-    "the wrong sign": (-1.0, 0.15),
+    "to have the wrong sign": (-1.0, 0.15),
 }
-SWAPPED, SWAPPED_SHARE = "two digits swapped", 0.15
+SWAPPED, SWAPPED_SHARE = "to have two digits swapped", 0.15
 MISSPELT = "misspelt"
 # A slip can be told only where the guess is good to this share of its size, the number shown lies many spreads from
 # it, and the number meant lies within a few. Otherwise every small amount would pass for a tenth of a large one.
 VAGUEST, NEAREST_SHOWN, FARTHEST_MEANT = 0.3, 6, 5
-# A misspelling has at most this share of the rows of the word meant.
-RARITY = 0.1
-SHORTEST_WORD = 4
-# Spellings compared at most: the rarest against the commonest.
-MOST_MISSPELT, MOST_MEANT = 1000, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,43 +63,9 @@ def swaps(number: float) -> list[float]:
     text = list(np.format_float_positional(number, 12, trim="-"))
     digits = [at for at, letter in enumerate(text) if letter.isdigit()]
     found = []
-    for one, other in zip(digits[:2], digits[1:3], strict=False):
+    for one, other in pairwise(digits[:3]):
         changed = text.copy()
         changed[one], changed[other] = text[other], text[one]
         if changed != text and (changed[digits[0]] != "0" or abs(number) < 1):
             found.append(float("".join(changed)))
     return found
-
-
-def misspellings(levels: Sequence[str], counts: Array) -> Array:
-    """For each level, the far commoner one that it differs from by one keystroke, or -1.
-
-    >>> misspellings(["London", "Lodnon", "Room 101", "Room 102"], np.array([50, 1, 50, 1])).tolist()
-    [-1, 0, -1, -1]
-    """
-    meant, order = np.full(len(levels), -1), np.argsort(-counts, kind="stable")
-    common = [at for at in order[:MOST_MEANT] if counts[at] * RARITY >= 1 and len(levels[at]) >= SHORTEST_WORD]
-    for rare in order[::-1][:MOST_MISSPELT]:
-        near = [at for at in common if counts[rare] <= RARITY * counts[at] and _one_keystroke(levels[rare], levels[at])]
-        if len(near) == 1:
-            meant[rare] = near[0]
-    return meant
-
-
-def _one_keystroke(typed: str, meant: str) -> bool:
-    """A letter dropped, added, changed or swapped, within a word. Codes differ so on purpose: "Type A", "Type B"."""
-    typed, meant = typed.casefold(), meant.casefold()
-    if abs(len(typed) - len(meant)) > 1 or typed[:1] != meant[:1]:
-        return False
-    words = [re.split(r"([\W\d_]+)", text) for text in (typed, meant)]
-    differing = [pair for pair in zip(*words, strict=False) if pair[0] != pair[1]]
-    if len(words[0]) != len(words[1]) or len(differing) != 1:
-        return False
-    typed, meant = differing[0]
-    if not (typed + meant).isalpha() or len(meant) < SHORTEST_WORD:
-        return False
-    start = next((at for at, pair in enumerate(zip(typed, meant, strict=False)) if pair[0] != pair[1]), -1)
-    if start < 0:
-        return True
-    typed, meant = typed[start:], meant[start:]
-    return typed[1:] in (meant, meant[1:]) or typed == meant[1:] or typed == meant[1::-1] + meant[2:]

@@ -111,7 +111,7 @@ def _next_condition(examples: Examples, rows: Array, code: int) -> Condition | N
 
 
 def _with(conditions: tuple[Condition, ...], new: Condition) -> tuple[Condition, ...]:
-    """The conditions and one more. A second bound on a number narrows the first, and so do fewer values of a category."""
+    """The conditions and one more. A second bound on a number narrows the first, as do fewer values of a category."""
     for at, old in enumerate(conditions):
         if old.attribute == new.attribute and (not new.values or set(new.values) < set(old.values)):
             bounds = {side: getattr(old, side) for side in ("above", "up_to") if getattr(new, side) is None}

@@ -187,7 +187,7 @@ class Learner:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        parts = {
+        parts: dict[str, Any] = {
             "intake": Intake(**saved["intake"]),
             "schema": Schema.from_json(saved["schema"]),
             "model": saved["model"] and MODELS[saved["method"]].from_json(saved["model"]),
