@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from likewise.jobs.audit import audit as audit
     from likewise.jobs.centralities import centralities as centralities
     from likewise.jobs.clean import clean as clean
+    from likewise.jobs.evaluate import evaluate as evaluate
     from likewise.jobs.impute import impute as impute
     from likewise.jobs.label import label as label
     from likewise.jobs.model import load as load
@@ -25,6 +26,7 @@ _JOB_MODULES = {
     "audit": "audit",
     "impute": "impute",
     "clean": "clean",
+    "evaluate": "evaluate",
     "train": "train",
     "load": "model",
 }

@@ -72,7 +72,8 @@ def test_typed_values_as_text(tmp_path):
     sheet = open_sheet(pl.from_arrow(ARROW))
     write_table(sheet.cells, tmp_path / "out.csv", sheet)
     assert (tmp_path / "out.csv").read_text().splitlines()[1:] == [
-        '1152921504606846977,,True,0.1,,2024-02-01,1970-01-01 01:00:00+01:00,1.50,a|b,"[1, null]","[1.0, 2.0]","{""a"": 1}",x',
+        '1152921504606846977,,True,0.1,,2024-02-01,1970-01-01 01:00:00+01:00,1.50,a|b,"[1, null]",'
+        '"[1.0, 2.0]","{""a"": 1}",x',
         ',7,,,,,,,,,"[3.0, 4.0]",,y',
     ]
     for ending in ("xlsx", "jsonl"):

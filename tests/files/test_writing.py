@@ -29,7 +29,8 @@ def test_only_the_changes_differ(tmp_path, mark, encoding):
     assert (tmp_path / "same.csv").read_bytes() == (tmp_path / "in.csv").read_bytes()
     write_table(sheet.cells.assign(y_confidence=[0.875, 1.0]), tmp_path / "more.csv", sheet, whole=True)
     assert (tmp_path / "more.csv").read_bytes().decode(encoding) == mark + (
-        "Vögel\r\n\r\nort ;maß;maß;y;y_confidence\r\n00501;1,50;7;NA;0,875\r\n;;;\r\nKöln;2,25;8;b;1\r\nSumme;3,75;15;;\r\n"
+        "Vögel\r\n\r\nort ;maß;maß;y;y_confidence\r\n00501;1,50;7;NA;0,875\r\n"
+        ";;;\r\nKöln;2,25;8;b;1\r\nSumme;3,75;15;;\r\n"
     )
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import likewise
-from likewise.cli import audit, columns, label, model, pick, repair, stream
+from likewise.cli import audit, columns, evaluate, label, model, pick, repair, stream
 from likewise.cli.options import with_flags
 from likewise.errors import InputError
 
@@ -18,10 +18,11 @@ COMMANDS: list[Callable[..., None]] = [
     audit.audit,
     repair.impute,
     repair.clean,
-    stream.stream,
     model.train,
     model.predict,
     model.rules,
+    stream.stream,
+    evaluate.evaluate,
     columns.columns,
     label.demo,
 ]

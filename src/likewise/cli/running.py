@@ -59,9 +59,13 @@ def input_paths(files: Sequence[str], flags: ReadingFlags) -> list[Path]:
 def check_destination(path: str, files: Sequence[str], flags: ReadingFlags, output: OutputFlags) -> None:
     from likewise.table.output import check_table_output
 
+    check_streams(path, output)
+    check_table_output(path, input_paths(files, flags), output.force)
+
+
+def check_streams(path: str, output: OutputFlags) -> None:
     if path == "-" and output.json:
         raise InputError("--json and -o - would both use standard output. Write the table to a file with -o FILE.")
-    check_table_output(path, input_paths(files, flags), output.force)
 
 
 @contextmanager

@@ -23,7 +23,7 @@ class MixedIndex:
         """Rows that are equally far have exactly equal distances, and come in their own order."""
         shape = len(queries), min(k, len(self.rows))
         found = Neighbours(np.empty(shape, np.int64), np.empty(shape, np.float32))
-        unusual = queries.empty[:, ~self._has_gaps].any(axis=1)
+        unusual = np.asarray(queries.empty[:, ~self._has_gaps].any(axis=1))
         for chosen, every_column in ((~unusual, False), (unusual, True)):
             if chosen.any():
                 search = self._for_any_gaps if every_column else self._for_usual_gaps

@@ -108,5 +108,7 @@ class Vertices:
 
     @classmethod
     def from_json(cls, saved: list[dict[str, Any]]) -> "Vertices":
-        fields = [one | {"cuts": None if one["cuts"] is None else np.array(one["cuts"], float)} for one in saved]
+        fields: list[dict[str, Any]] = [
+            one | {"cuts": None if one["cuts"] is None else np.array(one["cuts"], float)} for one in saved
+        ]
         return cls(tuple(Attribute(**one) for one in fields))

@@ -89,7 +89,7 @@ def impute(
     [[4, 'size', 'L']]
     """
     scope = Scope.load(table, target, only, (method, form, seed), options)
-    source, holes = scope.source, {}
+    source, holes = scope.source, dict[int, Array]()
     for at in scope.wanted:
         if scope.columns[at].empty.any():
             empty = source.schema.truly_empty(source.sheet.cells, scope.columns[at].name, typed=source.sheet.typed)

@@ -98,7 +98,8 @@ class Kaog:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Kaog":
         index, graph = MixedIndex(Placed(**saved["index"])), OptimalGraph(**saved["graph"])
-        return cls(**saved | {"metric": Metric(saved["metric"]), "index": index, "graph": graph})
+        parts: dict[str, Any] = {"metric": Metric(saved["metric"]), "index": index, "graph": graph}
+        return cls(**saved | parts)
 
 
 def _places(rows: Placed) -> Array:

@@ -44,6 +44,8 @@ class Picker:
     answers: Labels | None = None
     # Rows that must not be chosen, such as those that a user has skipped.
     barred: Array = field(default_factory=lambda: np.zeros(0, int))
+    # If given, only these rows may be chosen.
+    among: Array | None = None
 
     @cached_property
     def sample(self) -> Sample:
@@ -71,6 +73,8 @@ class Picker:
     def open(self) -> Array:
         """The rows worth asking about: not empty, and no twin of a labelled or barred row."""
         blank = self.views.empty & ~self.views.linked
+        if self.among is not None:
+            blank |= ~np.isin(np.arange(self.views.size), self.among)
         return np.asarray(~np.isin(self.twins, self.twins[np.r_[self.labels.known, self.barred]]) & ~blank)
 
     def first_of(self, ranking: Array, count: int) -> Array:

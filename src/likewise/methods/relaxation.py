@@ -36,7 +36,7 @@ def relax(graph: Graph, labels: Labels, log_prior: Array) -> Array:
     for _ in range(ROUNDS):
         gain = graph @ np.log((belief @ chi.T + 1e-9) / usual)
         belief = np.where(is_given, given, DAMPING * belief + (1 - DAMPING) * softmax(log_prior + gain, axis=1))
-    return gain
+    return np.asarray(gain)
 
 
 def relax_as_published(graph: Graph, labels: Labels, log_prior: Array) -> Array:
@@ -49,4 +49,4 @@ def relax_as_published(graph: Graph, labels: Labels, log_prior: Array) -> Array:
         pairs = tentative.T @ (graph @ tentative) + 1
         gain = graph @ np.log(belief @ (pairs / pairs.sum(axis=0)).T)
         belief = np.where(is_given, given, softmax(log_prior + gain, axis=1))
-    return gain
+    return np.asarray(gain)

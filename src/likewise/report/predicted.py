@@ -13,7 +13,7 @@ from likewise.methods.evidence import SIMILAR_ROWS
 from likewise.methods.grounds import deciding_vertices, nearest_of_class
 from likewise.methods.rules.wording import vertex_words
 from likewise.methods.trained import Trained, Verdict
-from likewise.report.reasons import DIFFUSE, UNFAMILIAR, _each, _joined
+from likewise.report.reasons import DIFFUSE, UNFAMILIAR, joined, worded
 from likewise.report.summary import Grid, Summary
 from likewise.report.trained import model_warnings
 from likewise.table.columns import Column
@@ -37,7 +37,7 @@ def prediction_reasons(trained: Trained, columns: Sequence[Column], verdict: Ver
             )
             return "" if vertex < 0 else f"{like}, the class of {alike} of its {nearest} most similar labelled rows"
 
-        reasons[rows] = _each(resembles, *nearest_of_class(trained.kaog, take(columns, rows), codes), codes)
+        reasons[rows] = worded(resembles, *nearest_of_class(trained.kaog, take(columns, rows), codes), codes)
     reasons[reasons == ""] = DIFFUSE
     for at in np.unique(verdict.remote[verdict.remote >= 0]):
         far = verdict.remote == at
@@ -54,9 +54,9 @@ def _by_values(trained: Trained, graph: AttributeGraph, columns: Sequence[Column
         return f"{vertex_words(graph.vertices, vertex, trained.schema)} with {holders}"
 
     first, second = (
-        _each(shared, one, codes) for one in deciding_vertices(trained.classifier, graph, columns, codes).T
+        worded(shared, one, codes) for one in deciding_vertices(trained.classifier, graph, columns, codes).T
     )
-    return np.where(first == "", "", "shares " + _joined(first, second, " and "))
+    return np.where(first == "", "", "shares " + joined(first, second, " and "))
 
 
 def prediction_summary(table: Table, trained: Trained, verdict: Verdict, given: Array, filled: Array) -> Summary:

@@ -66,11 +66,11 @@ class Wording:
         return reasons
 
     def _sentences(self, evidence: Evidence, classes: Array) -> Array:
-        first, second = (_each(self._shared, items, classes) for items in evidence.items.T)
+        first, second = (worded(self._shared, items, classes) for items in evidence.items.T)
         shared = np.where(first == "", "", "shares " + joined(first, second, " and "))
-        linked = np.where(evidence.link_effect > 0, _each(self._linked, *evidence.linked.T, classes), "")
+        linked = np.where(evidence.link_effect > 0, worded(self._linked, *evidence.linked.T, classes), "")
         both = np.where(evidence.link_effect > evidence.item_effect, joined(linked, shared), joined(shared, linked))
-        reasons = joined(both, _each(self._similar, evidence.example, evidence.alike))
+        reasons = joined(both, worded(self._similar, evidence.example, evidence.alike))
         return np.where(reasons == "", DIFFUSE, reasons)
 
     def _shared(self, item: int, code: int) -> str:
@@ -99,7 +99,7 @@ class Wording:
         return shortened(self.table.names(np.array([entity]))[0], 40)
 
 
-def _each(words: Callable[..., str], *parts: Array) -> Array:
+def worded(words: Callable[..., str], *parts: Array) -> Array:
     """`words` of each row's parts, worked out once for each combination."""
     codes, distinct = pd.MultiIndex.from_arrays(parts).factorize()
     return np.asarray(np.array([words(*combination) for combination in distinct], object)[codes])

@@ -102,7 +102,7 @@ class Sheet:
 
     def for_lists(self, *, titled: bool = True) -> "Sheet":
         """For a frame whose columns are not the source's, though they may have the same names."""
-        polars = None if self.polars is None else {}
+        polars: Any = None if self.polars is None else {}
         return replace(self, schema=None, polars=polars, declared={}, titles=self.titles if titled else {})
 
     def arrow(self, frame: pd.DataFrame) -> pa.Table:

@@ -56,7 +56,7 @@ class GraphRepair:
         doubts = np.zeros(cells.values.shape, np.float32)
         for mending in first:
             doubts[mending.rows, mending.at] = mending.confidence
-        worst = (doubts > 0) & (doubts.argmax(axis=1)[:, None] == np.arange(doubts.shape[1]))
+        worst = (doubts > 0) & (doubts.argmax(axis=1)[:, None] == np.arange(len(cells.variables)))
         trusted = cells.without(worst)
 
         def again(at: int) -> Mending:

@@ -95,6 +95,6 @@ class RuleList:
     def from_json(cls, saved: dict[str, Any]) -> "RuleList":
         def rule(fields: dict[str, Any]) -> Rule:
             conditions = tuple(Condition(**one | {"values": tuple(one["values"])}) for one in fields["conditions"])
-            return Rule(**fields | {"conditions": conditions})
+            return replace(Rule(**fields), conditions=conditions)
 
-        return cls(**saved | {"rules": tuple(map(rule, saved["rules"]))})
+        return replace(cls(**saved), rules=tuple(map(rule, saved["rules"])))

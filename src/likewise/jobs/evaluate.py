@@ -1,0 +1,191 @@
+"""`evaluate`: which methods, graphs and strategies work on the user's own table."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from likewise import progress
+from likewise.errors import InputError
+from likewise.files.atomic import check_output, replacing
+from likewise.graphs.views import Views
+from likewise.jobs.contenders import contests
+from likewise.jobs.inputs import check_evidence, labels_of, views_of
+from likewise.jobs.result import Result
+from likewise.methods.folds import Labels
+from likewise.methods.marks import marks
+from likewise.methods.sampling import some_labelled
+from likewise.methods.trials import Split, pool_size, trials, usual_budgets
+from likewise.report.evaluated import Evaluation, evaluation_summary
+from likewise.report.summary import Summary
+from likewise.table.distinct import strings
+from likewise.table.output import check_table_output, write_table
+from likewise.table.sheet import Sheet, Source
+from likewise.table.spelling import match_levels
+from likewise.table.table import Table, TableOptions, load_table, several
+from likewise.words import counted, listed, shortened
+
+FEWEST_LABELS = 20
+REPEATS = 3
+# A larger table without links is stood for by this many labelled rows, and as many unlabelled ones.
+MOST_ROWS = 3000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Evaluated(Result):
+    """`write` writes the scores and NAME.report.html beside them; or, to an .html path, the report and NAME.scores.csv."""
+
+    evaluation: Evaluation
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A line for each contest, contender, number of labels and repeat. Scores lie from 0 to 1."""
+        return self.evaluation.scores
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.scores
+
+    @property
+    def table(self) -> Any:
+        return self.source.sheet.for_lists(titled=False).native(self.scores)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return evaluation_summary(self.source, self.evaluation)
+
+    @cached_property
+    def report(self) -> str:
+        """One self-contained page of HTML."""
+        from likewise.report.evaluation_page import evaluation_page
+
+        return evaluation_page(self.source, self.evaluation, self.summary)
+
+    def paths(self, path: str | os.PathLike[str]) -> list[str]:
+        return scores_and_report(self.source.sheet, os.fspath(path))
+
+    def write(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
+        scores, report = self.paths(path)
+        check_outputs([scores, report], self.source.inputs, force)
+        page = self.report
+        with replacing(Path(report)) as temporary:
+            temporary.write_text(page, encoding="utf-8")
+        return write_table(self.scores, scores, self.source.sheet.for_lists(titled=False))
+
+
+def scores_and_report(sheet: Sheet, path: str) -> list[str]:
+    if Path(path).suffix.lower() in (".html", ".htm"):
+        return [sheet.output_beside(path, "scores.csv"), path]
+    return [path, sheet.output_beside(path, "report.html")]
+
+
+def check_outputs(paths: Sequence[str], inputs: Sequence[Path], force: bool) -> None:
+    check_table_output(paths[0], inputs, force)
+    check_output(Path(paths[1]), inputs, force)
+
+
+def evaluate(
+    table: Source | Sheet,
+    target: str,
+    *,
+    method: str | Sequence[str] | None = None,
+    strategy: str | Sequence[str] | None = None,
+    budgets: int | Sequence[int] | None = None,
+    repeats: int = REPEATS,
+    one_vs_rest: Any = None,
+    graph: str = "auto",
+    form: str = "default",
+    seed: int = 0,
+    **options: Unpack[TableOptions],
+) -> Evaluated:
+    """Hide known labels, and compare methods, graphs and strategies at several `budgets` of labels.
+
+    >>> table = pd.DataFrame({"mass": np.r_[30:45, 80:95] / 10, "size": ["S"] * 15 + ["L"] * 15})
+    >>> scores = evaluate(table, "size", method="poisson", strategy="random", budgets=10, repeats=1).scores
+    >>> scores[scores["contest"] == "method"].set_index("contender")["accuracy"][["poisson", "commonest class"]].tolist()
+    [1.0, 0.5]
+    """
+    if not isinstance(repeats, int | np.integer) or repeats < 1:
+        raise InputError(f"--repeats must be a whole number, 1 or more, not {repeats!r}.")
+    source = load_table(table, target, **options)
+    truth, classes = _truth(source, one_vs_rest)
+    check_evidence(source)
+    sizes = _budgets(several(budgets), len(truth.known))
+    views, truth = _thinned(views_of(source, seed), truth, max(MOST_ROWS, 2 * sizes[-1]))
+    entered = contests(views, several(method), several(strategy), graph, form)
+    contenders = list(dict.fromkeys(one for contest in entered.values() for one in contest.values()))
+    lines, predictions = [], []
+    for repeat in range(repeats):
+        split = Split.of(truth, seed, repeat)
+        rows = split.held_out
+        for done, contender in enumerate(contenders):
+            progress.report(
+                f"Comparing, repeat {repeat + 1} of {repeats}", 0.9 * (repeat + done / len(contenders)) / repeats
+            )
+            with progress.listening(None):
+                outcomes = list(trials(views, truth, split, contender, sizes))
+            for trial in outcomes:
+                guessed = truth.codes[rows], trial.codes[rows], trial.confidence[rows]
+                common = {"labels": len(trial.given), "repeat": repeat, "held_out": len(rows), **marks(*guessed)}
+                for contest, named in entered.items():
+                    for name in (name for name, one in named.items() if one == contender):
+                        lines.append(
+                            {
+                                "contest": contest,
+                                "contender": name,
+                                **vars(contender.setting),
+                                "strategy": contender.strategy,
+                                **common,
+                            }
+                        )
+                        if contest == "method" and len(trial.given) == sizes[-1]:
+                            parts = dict(zip(("truth", "predicted", "confidence"), guessed, strict=True))
+                            predictions.append(pd.DataFrame({"contender": name, **parts}))
+    scores = pd.DataFrame(lines).sort_values(
+        "contest", key=lambda names: names.map(list(entered).index), kind="stable", ignore_index=True
+    )
+    return Evaluated(source, Evaluation(scores, pd.concat(predictions), views, truth, classes))
+
+
+def _truth(source: Table, one_vs_rest: Any) -> tuple[Labels, tuple[str, ...]]:
+    assert source.target
+    labels, classes = labels_of(source, needed=True), source.target.classes
+    if len(labels.known) < FEWEST_LABELS:
+        raise InputError(
+            f"evaluate hides known labels, and needs at least {FEWEST_LABELS}; '{source.target.name}' has "
+            f"{len(labels.known)}. Run `likewise pick` to choose more rows to label."
+        )
+    if one_vs_rest is None:
+        return labels, classes
+    code = int(match_levels(strings([str(one_vs_rest)]), strings(classes))[0])
+    if code < 0:
+        named = listed(map(shortened, classes), 12)
+        raise InputError(f"There is no class '{one_vs_rest}' (--one-vs-rest). The classes are {named}.")
+    codes = np.where(labels.codes < 0, -1, labels.codes != code)
+    return Labels(codes, 2), (classes[code], f"not {classes[code]}")
+
+
+def _budgets(asked: Sequence[int], labels: int) -> list[int]:
+    most = pool_size(labels)
+    for budget in asked:
+        if not isinstance(budget, int | np.integer) or not 2 <= budget <= most:
+            raise InputError(
+                f"A budget is a whole number from 2 to {most:,}, not {budget!r}: "
+                f"a third of the {counted(labels, 'label')} are held out."
+            )
+    return sorted(set(asked)) or usual_budgets(labels)
+
+
+def _thinned(views: Views, truth: Labels, most: int) -> tuple[Views, Labels]:
+    """A table with links stays whole, since a sample would cut them."""
+    rng = np.random.default_rng(views.seed)
+    known = some_labelled(truth, most, rng)
+    if views.links is not None:
+        return views, truth.without(np.setdiff1d(truth.known, known))
+    rows = np.sort(np.r_[known, rng.permutation(np.flatnonzero(truth.codes < 0))[:most]])
+    return views.sample(rows), truth.take(rows)

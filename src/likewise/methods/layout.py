@@ -1,0 +1,47 @@
+"""A flat picture of some rows, in which rows that are alike or linked lie together."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse import triu
+from sklearn.manifold import TSNE
+
+from likewise.arrays import Array
+from likewise.graphs.neighbours import nearest_others
+from likewise.graphs.views import Views
+from likewise.methods.link_members import linked_features
+
+# t-SNE takes about two seconds for this many rows, and a picture of more would be no clearer.
+MOST_ROWS = 1200
+STEPS, DRAWN_NEIGHBOURS = 350, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """`positions` of the `rows` lie from 0 to 1. `edges` are pairs among them: links, or else nearest neighbours."""
+
+    rows: Array
+    positions: Array
+    edges: Array
+
+    @classmethod
+    def of(cls, views: Views) -> Self:
+        rng = np.random.default_rng(views.seed)
+        rows = np.sort(
+            rng.permutation(views.size)[:MOST_ROWS] if views.size > 1.25 * MOST_ROWS else np.arange(views.size)
+        )
+        fitted = views.sample(rows)
+        parts = [fitted.coordinates, *([] if views.links is None else [linked_features(views, fitted)[rows]])]
+        points = np.hstack([part / np.sqrt(part.var(axis=0).sum() + 1e-12) for part in parts])
+        # Identical rows would hide each other.
+        points = np.pad(points, ((0, 0), (0, 1))) + rng.normal(0, 1e-3, (len(rows), points.shape[1] + 1))
+        flat = points[:, :2]
+        if len(rows) > 10:
+            flat = TSNE(perplexity=min(30, len(rows) / 4), max_iter=STEPS, random_state=0).fit_transform(points)
+        if views.links is None:
+            near = nearest_others(points, DRAWN_NEIGHBOURS).rows
+            edges = np.column_stack([np.repeat(np.arange(len(rows)), near.shape[1]), near.ravel()])
+        else:
+            edges = np.column_stack(triu(views.links[rows][:, rows]).nonzero())
+        return cls(rows, (flat - flat.min(axis=0)) / (np.ptp(flat, axis=0) + 1e-12), edges)
