@@ -10,7 +10,7 @@ from likewise.methods.scoring import Setting
 from likewise.methods.trials import COMMONEST, Contender
 
 # Every strategy costs a run of the first method for each budget and repeat, so the others have to be asked for.
-USUAL_STRATEGIES = ("auto", "margin", "coverage", "degree")
+USUAL_STRATEGIES = ("auto", "margin", "coverage")
 BASELINES = ("naive-bayes", COMMONEST)
 
 

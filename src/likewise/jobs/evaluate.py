@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -20,7 +21,8 @@ from likewise.jobs.result import Result
 from likewise.methods.folds import Labels
 from likewise.methods.marks import marks
 from likewise.methods.sampling import some_labelled
-from likewise.methods.trials import Split, pool_size, trials, usual_budgets
+from likewise.methods.trials import Contender, Split, Trial, pool_size, trials, usual_budgets
+from likewise.parallel import in_parallel
 from likewise.report.evaluated import Evaluation, evaluation_summary
 from likewise.report.summary import Summary
 from likewise.table.distinct import strings
@@ -38,7 +40,7 @@ MOST_ROWS = 3000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Evaluated(Result):
-    """`write` writes the scores and NAME.report.html beside them; or, to an .html path, the report and NAME.scores.csv."""
+    """`write` writes the scores and NAME.report.html; or, to an .html path, the report and NAME.scores.csv."""
 
     evaluation: Evaluation
 
@@ -107,8 +109,8 @@ def evaluate(
 
     >>> table = pd.DataFrame({"mass": np.r_[30:45, 80:95] / 10, "size": ["S"] * 15 + ["L"] * 15})
     >>> scores = evaluate(table, "size", method="poisson", strategy="random", budgets=10, repeats=1).scores
-    >>> scores[scores["contest"] == "method"].set_index("contender")["accuracy"][["poisson", "commonest class"]].tolist()
-    [1.0, 0.5]
+    >>> scores.query("contest == 'method'")[["contender", "accuracy"]].values.tolist()
+    [['poisson', 1.0], ['naive-bayes', 1.0], ['commonest class', 0.5]]
     """
     if not isinstance(repeats, int | np.integer) or repeats < 1:
         raise InputError(f"--repeats must be a whole number, 1 or more, not {repeats!r}.")
@@ -118,38 +120,35 @@ def evaluate(
     sizes = _budgets(several(budgets), len(truth.known))
     views, truth = _thinned(views_of(source, seed), truth, max(MOST_ROWS, 2 * sizes[-1]))
     entered = contests(views, several(method), several(strategy), graph, form)
-    contenders = list(dict.fromkeys(one for contest in entered.values() for one in contest.values()))
-    lines, predictions = [], []
-    for repeat in range(repeats):
-        split = Split.of(truth, seed, repeat)
-        rows = split.held_out
-        for done, contender in enumerate(contenders):
-            progress.report(
-                f"Comparing, repeat {repeat + 1} of {repeats}", 0.9 * (repeat + done / len(contenders)) / repeats
-            )
-            with progress.listening(None):
-                outcomes = list(trials(views, truth, split, contender, sizes))
-            for trial in outcomes:
-                guessed = truth.codes[rows], trial.codes[rows], trial.confidence[rows]
-                common = {"labels": len(trial.given), "repeat": repeat, "held_out": len(rows), **marks(*guessed)}
-                for contest, named in entered.items():
-                    for name in (name for name, one in named.items() if one == contender):
-                        lines.append(
-                            {
-                                "contest": contest,
-                                "contender": name,
-                                **vars(contender.setting),
-                                "strategy": contender.strategy,
-                                **common,
-                            }
-                        )
-                        if contest == "method" and len(trial.given) == sizes[-1]:
-                            parts = dict(zip(("truth", "predicted", "confidence"), guessed, strict=True))
-                            predictions.append(pd.DataFrame({"contender": name, **parts}))
-    scores = pd.DataFrame(lines).sort_values(
-        "contest", key=lambda names: names.map(list(entered).index), kind="stable", ignore_index=True
-    )
-    return Evaluated(source, Evaluation(scores, pd.concat(predictions), views, truth, classes))
+    scores, predictions = _scored(views, truth, entered, sizes, repeats)
+    return Evaluated(source, Evaluation(scores, predictions, views, truth, classes))
+
+
+def _scored(
+    views: Views, truth: Labels, entered: dict[str, dict[str, Contender]], budgets: list[int], repeats: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The scores, and the methods' predictions at the largest budget. A contender in two contests runs once."""
+    splits = [Split.of(truth, views.seed, repeat) for repeat in range(repeats)]
+    runs = list(product(dict.fromkeys(one for named in entered.values() for one in named.values()), range(repeats)))
+    outcomes, lines, predictions = {}, [], []
+
+    def run(entry: tuple[Contender, int]) -> list[Trial]:
+        with progress.listening(None):
+            return list(trials(views, truth, splits[entry[1]], entry[0], budgets))
+
+    for entry, outcome in zip(runs, in_parallel(run, runs), strict=True):
+        outcomes[entry] = outcome
+        progress.report("Comparing", 0.05 + 0.85 * len(outcomes) / len(runs))
+    for contest, named in entered.items():
+        for (name, contender), repeat in product(named.items(), range(repeats)):
+            rows = splits[repeat].held_out
+            who = {"contest": contest, "contender": name, **vars(contender.setting), "strategy": contender.strategy}
+            for trial in outcomes[contender, repeat]:
+                seen = {"truth": truth.codes[rows], "predicted": trial.codes[rows], "confidence": trial.confidence[rows]}
+                lines.append(who | {"labels": len(trial.given), "repeat": repeat, "held_out": len(rows)} | marks(**seen))
+            if contest == "method":
+                predictions.append(pd.DataFrame({"contender": name, **seen}))
+    return pd.DataFrame(lines), pd.concat(predictions)
 
 
 def _truth(source: Table, one_vs_rest: Any) -> tuple[Labels, tuple[str, ...]]:

@@ -20,6 +20,8 @@ SPARSE_FEATURES = 2000
 WIDE_SPLIT = 48
 # A tree's rows × classes, and rows × features, stay below these, which bounds its memory and time.
 TREE_VALUES, TREE_CELLS = 1_000_000, 20_000_000
+# On fewer cells than this a tree is mostly Python, and threads only get in each other's way.
+SMALL_TREE = 30_000
 
 
 @dataclass(frozen=True)
@@ -83,4 +85,4 @@ def _grow(features: Array, labels: Labels, seeds: Array, leaf_rows: int) -> tupl
         shares = splits.value[nodes, 0, met].astype(np.float32)
         return Tree(splits, csr_array((shares, (nodes, model.classes_[met])), (splits.node_count, labels.classes)))
 
-    return tuple(in_parallel(grow, range(len(seeds))))
+    return tuple((in_parallel if features.size > SMALL_TREE else map)(grow, range(len(seeds))))

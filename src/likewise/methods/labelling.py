@@ -23,6 +23,8 @@ from likewise.words import listed
 
 # From this many labels on, half as many folds weigh the members as well.
 MANY_LABELS = 500
+# A named method has only a temperature to fit.
+TEMPERATURE_FOLDS = 5
 # A row is pointed out once it keeps less than this share of its confidence, for being unlike the labelled rows.
 UNFAMILIAR = 0.6
 
@@ -86,9 +88,10 @@ def label_rows(views: Views, labels: Labels, setting: Setting) -> Labelling:
     sample = Sample.of(views, labels)
     novelty = Novelty.fit(sample.views, sample.labels)
     progress.report("Learning from the labels", 0.25)
-    folds = Folds.of(sample.labels, views.seed, FOLDS if len(labels.known) < MANY_LABELS else FOLDS // 2)
     if setting.method == "auto":
+        folds = Folds.of(sample.labels, views.seed, FOLDS if len(labels.known) < MANY_LABELS else FOLDS // 2)
         return _by_blend(views, labels, sample, folds, novelty, setting.graph)
+    folds = Folds.of(sample.labels, views.seed, TEMPERATURE_FOLDS)
     return _by_name(views, labels, sample, sample.in_table(folds, labels), novelty, setting)
 
 

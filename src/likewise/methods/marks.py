@@ -14,15 +14,15 @@ def reliability(right: Array, confidence: Array, bins: int = BINS) -> tuple[Arra
     return np.array([confidence[group].mean() for group in groups]), np.array([right[group].mean() for group in groups])
 
 
-def marks(truth: Array, codes: Array, confidence: Array) -> dict[str, float]:
+def marks(truth: Array, predicted: Array, confidence: Array) -> dict[str, float]:
     """Each from 0 to 1.
 
     >>> marks(np.array([0, 0, 1, 1]), np.array([0, 0, 0, 1]), np.ones(4))["accuracy"]
     0.75
     """
-    claimed, observed = reliability(truth == codes, confidence)
+    claimed, observed = reliability(truth == predicted, confidence)
     return {
-        "accuracy": float(np.mean(truth == codes)),
-        "macro_f1": float(f1_score(truth, codes, average="macro")),
+        "accuracy": float(np.mean(truth == predicted)),
+        "macro_f1": float(f1_score(truth, predicted, average="macro")),
         "calibration_error": float(np.abs(claimed - observed).mean()),
     }

@@ -15,6 +15,8 @@ ROUNDS, DAMPING = 3, 0.5
 # Imagined links for each class, half to itself and half by class share, steady χ where labelled pairs are few.
 PSEUDO_LINKS = 5.0
 PUBLISHED_ROUNDS = 20
+# Without it, a trace of belief in a class that has few labels or none would be a huge ratio, and feed on itself.
+FLOOR = 0.01
 
 
 def compatibility(graph: Graph, labels: Labels) -> Array:
@@ -31,10 +33,10 @@ def relax(graph: Graph, labels: Labels, log_prior: Array) -> Array:
     counted again for every neighbour.
     """
     chi, given = compatibility(graph, labels), labels.one_hot()
-    is_given, usual = given.any(axis=1, keepdims=True), chi @ labels.shares + 1e-9
+    is_given, usual = given.any(axis=1, keepdims=True), chi @ labels.shares + FLOOR
     belief = np.where(is_given, given, softmax(log_prior, axis=1))
     for _ in range(ROUNDS):
-        gain = graph @ np.log((belief @ chi.T + 1e-9) / usual)
+        gain = graph @ np.log((belief @ chi.T + FLOOR) / usual)
         belief = np.where(is_given, given, DAMPING * belief + (1 - DAMPING) * softmax(log_prior + gain, axis=1))
     return np.asarray(gain)
 

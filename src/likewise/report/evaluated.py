@@ -88,7 +88,7 @@ def _graph(evaluation: Evaluation) -> str:
     (lead, clear), called = _lead(accuracy, ahead, behind), {"links": "links", "hypergraph": "shared values"}
     if not clear:
         return "Alone, the links and the shared values (the hypergraph) carry labels about equally well."
-    return f"Alone, the {called[ahead]} carry labels better than the {called[behind]}, by {_points(lead)}."
+    return f"Alone, the {called[ahead]} carry labels better than the {called[behind]}, by {_points(lead)} on average."
 
 
 def _strategy(evaluation: Evaluation) -> str:

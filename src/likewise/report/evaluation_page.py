@@ -27,7 +27,7 @@ def evaluation_page(table: Table, evaluation: Evaluation, summary: Summary) -> s
     names, by_method = [evaluation.classes[at] for at in order], dict(list(evaluation.predictions.groupby("contender")))
     confused = confusion_matrix(by_method[best]["truth"], by_method[best]["predicted"], labels=order)
     layout, contests = Layout.of(evaluation.views), list(evaluation.scores["contest"].unique())
-    stressed = {"method": best, "graph": "", "strategy": evaluation.first("strategy")}
+    stressed = {"method": best, "graph": "", "strategy": evaluation.accuracy("strategy").columns[0]}
     centralities = _centralities(evaluation.views)
     return _pages.get_template("evaluation.html").render(
         table=table.sheet.name,

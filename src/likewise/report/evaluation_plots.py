@@ -95,10 +95,9 @@ def distributions(scores: Mapping[str, Mapping[str, Array]]) -> bytes:
         grid = figure.subplots(len(scores), 4, squeeze=False)
         for line, (graph, by_name) in zip(grid, scores.items(), strict=True):
             for axes, (name, values) in zip(line, by_name.items(), strict=True):
-                axes.hist(values.astype(np.float32).astype(float), bins=25, log=True)
+                axes.hist(values.astype(np.float32).astype(float), bins=25)
                 axes.set(title=f"{name}, {graph}")
                 axes.locator_params(axis="x", nbins=3)
-                axes.yaxis.set_minor_locator(NullLocator())
             line[0].set(ylabel="rows")
         return figure_svg(figure)
 
