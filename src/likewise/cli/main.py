@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import likewise
-from likewise.cli import audit, columns, evaluate, label, model, pick, repair, stream
+from likewise.cli import audit, columns, evaluate, label, model, pick, repair, serve, stream
 from likewise.cli.options import with_flags
 from likewise.errors import InputError
 
@@ -15,6 +15,7 @@ from likewise.errors import InputError
 COMMANDS: list[Callable[..., None]] = [
     label.label,
     pick.pick,
+    serve.serve,
     audit.audit,
     repair.impute,
     repair.clean,

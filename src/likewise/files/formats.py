@@ -17,6 +17,7 @@ class Format(Enum):
     PARQUET = ".parquet"
     JSON_LINES = ".jsonl"
     ARFF = ".arff"
+    ANSWERS = ".sqlite"
 
 
 _WRITTEN = {

@@ -144,8 +144,14 @@ def _scored(
             rows = splits[repeat].held_out
             who = {"contest": contest, "contender": name, **vars(contender.setting), "strategy": contender.strategy}
             for trial in outcomes[contender, repeat]:
-                seen = {"truth": truth.codes[rows], "predicted": trial.codes[rows], "confidence": trial.confidence[rows]}
-                lines.append(who | {"labels": len(trial.given), "repeat": repeat, "held_out": len(rows)} | marks(**seen))
+                seen = {
+                    "truth": truth.codes[rows],
+                    "predicted": trial.codes[rows],
+                    "confidence": trial.confidence[rows],
+                }
+                lines.append(
+                    who | {"labels": len(trial.given), "repeat": repeat, "held_out": len(rows)} | marks(**seen)
+                )
             if contest == "method":
                 predictions.append(pd.DataFrame({"contender": name, **seen}))
     return pd.DataFrame(lines), pd.concat(predictions)

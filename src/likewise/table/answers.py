@@ -1,9 +1,11 @@
 """Answers kept apart from the table (--labels), and the rows they belong to."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,8 @@ import pyarrow.compute as pc
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.files.answer_log import AnswerLog, is_answer_log, standing
+from likewise.files.formats import Format
 from likewise.table.distinct import Distinct, flags, strings, text_of, texts_of
 from likewise.table.empty import Missing, filled_labels
 from likewise.table.entities import Entities
@@ -28,6 +32,8 @@ _PICKS_COLUMN = re.compile(r"(new_)*label")
 
 def open_answers(source: Source, target: str, id_name: str | None, entities: Entities) -> Sheet:
     """Every form in which answers are kept becomes a sheet here, with the id or the key and a column of labels."""
+    if isinstance(source, str | os.PathLike) and is_answer_log(path := Path(os.path.expanduser(source))):  # noqa: PTH111
+        return _logged_answers(path, target)
     sheet = open_sheet(source, wanted=target)
     named = _column(sheet, KEY_COLUMN) is not None or _column(sheet, id_name) is not None
     if named or id_name is None or sheet.cells.shape[1] != 2:
@@ -36,6 +42,18 @@ def open_answers(source: Source, target: str, id_name: str | None, entities: Ent
     sheet = open_by_ids(source, sheet, entities, 1)
     label_first = name_key(sheet.cells.columns[0]) == name_key(target)
     return replace(sheet, cells=sheet.cells.set_axis([target, id_name] if label_first else [id_name, target], axis=1))
+
+
+def _logged_answers(path: Path, target: str) -> Sheet:
+    """The answers that stand in a file of `serve`, oldest first."""
+    events = standing(AnswerLog(path).events())
+    latest = {event.key: event for event in events if name_key(event.target) == name_key(target)}
+    if events and not latest:
+        held = listed(dict.fromkeys(repr(event.target) for event in events))
+        raise InputError(f"{path.name} has answers for {held}, and none for '{target}'. Check --target.")
+    answered = sorted((event for event in latest.values() if event.label is not None), key=lambda event: event.number)
+    columns = {KEY_COLUMN: [event.key for event in answered], target: [event.label for event in answered]}
+    return Sheet(pd.DataFrame(columns, dtype="str"), typed=True, paths=(path,), name=path.name, format=Format.ANSWERS)
 
 
 @dataclass(frozen=True)
@@ -49,12 +67,13 @@ class AnswerFinder:
     given: Array
     missing: Missing
 
-    def latest(self, sheets: Sequence[Sheet]) -> tuple[Array, pd.Series]:
-        """The entities that have an answer, and the last answer of each."""
+    def latest(self, sheets: Sequence[Sheet]) -> tuple[Array, pd.Series, int]:
+        """The entities that have an answer, the last answer of each, and how many of `serve`'s match no row."""
         found, labels = zip(*map(self._read, sheets), strict=True)
         entities = np.concatenate(found)
-        last = ~pd.Index(entities).duplicated(keep="last")
-        return entities[last], pd.concat([part for part in labels if len(part)] or labels, ignore_index=True)[last]
+        last = ~pd.Index(entities).duplicated(keep="last") & (entities >= 0)
+        answers = pd.concat([part for part in labels if len(part)] or labels, ignore_index=True)
+        return entities[last], answers[last], int(np.count_nonzero(entities < 0))
 
     def _read(self, sheet: Sheet) -> tuple[Array, pd.Series]:
         keys, ids = (_column(sheet, name) for name in (KEY_COLUMN, self.id))
@@ -70,8 +89,10 @@ class AnswerFinder:
             # The key comes first, since a spreadsheet may have turned the id 007 into 7, which is another row's.
             texts = pc.ascii_lower(pc.utf8_trim_whitespace(texts_of(keys.iloc[rows])))
             keyed = flags(pc.not_equal(texts, ""))
-            found[keyed] = self._by_key(texts.filter(keyed))
-        if len(lost := np.flatnonzero(found < 0)):
+            found[keyed] = self.by_key(texts.filter(keyed))
+        # The user cannot take a stale answer out of serve's file, so a few of those must not bar the others.
+        lost = np.flatnonzero(found < 0)
+        if len(lost) and (sheet.format is not Format.ANSWERS or len(lost) == len(found)):
             naming = keys if keyed[lost[0]] or ids is None else ids
             raise self._unmatched(sheet, rows[lost], naming, naming is keys)
         return found, labels.iloc[rows]
@@ -106,7 +127,8 @@ class AnswerFinder:
             yield strings(entity_keys(self.cells, rows, self.target, self.given[of_row])), of_row
         yield strings(entity_keys(self.cells, rows, None, None)), of_row
 
-    def _by_key(self, keys: pa.Array) -> Array:
+    def by_key(self, keys: pa.Array) -> Array:
+        """The entity that has each key, or -1."""
         found = np.full(len(keys), -1)
         for known, entities in self._key_sets():
             places = positions(keys, known)
@@ -129,13 +151,15 @@ class AnswerFinder:
         )
 
 
-def answer_note(own: Target, answered: Target, entities: Array) -> str:
+def answer_note(own: Target, answered: Target, entities: Array, unmatched: int) -> str:
     """How many answers there were, and what in them may be a slip: labels replaced, and classes new to the table."""
     note = f"Took {counted(len(entities), 'answer')} from --labels"
     in_table = match_levels(strings(answered.classes), strings(own.classes))
     before = own.codes[entities]
     if replaced := np.count_nonzero((before >= 0) & (before != in_table[answered.codes[entities]])):
         note += f", {replaced:,} in place of another label in the table"
+    if unmatched:
+        note += f", and left {unmatched:,} whose rows have changed or gone"
     new = [shortened(name, 30) for name, code in zip(answered.classes, in_table, strict=True) if code < 0]
     return note + (f". Only the answers have {listed(map(repr, new))}." if new and own.classes else ".")
 

@@ -121,9 +121,9 @@ def load_table(
         own = labels = Target.read(sheet.cells.get(target, absent), sheet.typed, conventions.missing, entities)
         if answers := [open_answers(part, target, id_name, entities) for part in _sources(options.get("labels"))]:
             finder = AnswerFinder(sheet.cells, entities, id_name, target, own.codes, conventions.missing)
-            answered, texts = finder.latest(answers)
+            answered, texts, unmatched = finder.latest(answers)
             labels = own.answered(answered, texts, entities.of_row)
-            notes.append(answer_note(own, labels, answered))
+            notes.append(answer_note(own, labels, answered, unmatched))
         check_classes(labels, declared=Kind.CATEGORY in (asked.get(target), sheet.declared.get(target)))
         if labels.conflicts and not conflicts:
             labels = without_conflicts(labels, entities)

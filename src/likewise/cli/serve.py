@@ -1,0 +1,53 @@
+"""`likewise serve`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from likewise.cli.options import Files, Seed, SummaryFlags, TableFlags, option
+from likewise.cli.running import open_files, progress_bar
+from likewise.errors import InputError
+from likewise.words import counted, listed
+
+
+def serve(
+    files: Files,
+    target: Annotated[str, option("COL", "The column for the labels; it need not exist.", "--target")],
+    flags: TableFlags,
+    output: SummaryFlags,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 is any free port.")] = 0,
+    no_browser: Annotated[bool, option(None, "Only print the address.", "--no-browser")] = False,
+    answers: Annotated[
+        str | None, option("FILE", "Where answers are kept; NAME.answers.sqlite beside the table.", "--answers")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Label rows in your browser: likewise asks, you answer, and it fills in the rest."""
+    if files[0] == "-" and not answers:
+        raise InputError("Answers are kept beside the table, and standard input has no place. Add --answers FILE.")
+    with progress_bar(output):
+        from likewise.jobs.serving.session import Session
+        from likewise.report.summary import printable
+        from likewise.web.server import listen, run_server
+
+        listener, sheet = listen(port), open_files(files, target, flags)
+        beside = answers or sheet.paths[0].absolute().with_name(sheet.default_output("answers").stem + ".sqlite")
+        session = Session(sheet, target, Path(beside), seed, **flags.keywords())
+
+    def say(text: str) -> None:
+        if not output.quiet and not output.json:
+            print(printable(text), file=sys.stderr)
+
+    def announce(address: str) -> None:
+        say(f"Answers are kept in {beside} ({len(session.ledger.answers()):,} so far). The table is never written.")
+        if lost := session.ledger.unmatched:
+            names = listed(event.name for event in lost)
+            say(f"Kept, but matching no row of the table now: {counted(len(lost), 'answer')}, for {names}.")
+        say("Open this address, and keep it to yourself. Ctrl-C stops the server.")
+        print(json.dumps({"address": address, "answers": str(beside)}) if output.json else address, flush=True)
+
+    run_server(session, listener, announce, browser=not no_browser)
+    say(f"Stopped. To use the answers in any command, add --labels {beside}")

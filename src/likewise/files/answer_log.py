@@ -1,0 +1,109 @@
+"""The SQLite file in which `serve` keeps answers. Events are only ever added, so nothing that was confirmed is lost."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+from likewise.errors import InputError
+
+# Raise this, and migrate the older file in `_check`, whenever the table changes.
+SCHEMA_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"lkws")
+_SIGNATURE = b"SQLite format 3\x00"
+_TABLE = """CREATE TABLE events (
+    number INTEGER PRIMARY KEY, target TEXT NOT NULL, key TEXT NOT NULL, name TEXT NOT NULL, action TEXT NOT NULL,
+    label TEXT, undoes INTEGER, predicted TEXT, labels INTEGER, expected REAL)"""
+
+
+@dataclass(frozen=True)
+class Event:
+    """An "answer", "review", "skip" or "undo" for the row with this `key`, which the user knew by `name`.
+
+    `predicted` is the hidden guess on a random row. The model then `expected` this accuracy from so many `labels`.
+    """
+
+    number: int
+    target: str
+    key: str
+    name: str
+    action: str
+    label: str | None = None
+    undoes: int | None = None
+    predicted: str | None = None
+    labels: int | None = None
+    expected: float | None = None
+
+
+def standing(events: Iterable[Event]) -> list[Event]:
+    """The events that have not been undone, oldest first."""
+    kept: dict[int | None, Event] = {}
+    for event in events:
+        if event.action == "undo":
+            kept.pop(event.undoes, None)
+        else:
+            kept[event.number] = event
+    return list(kept.values())
+
+
+def is_answer_log(path: Path) -> bool:
+    try:
+        if not path.is_file():  # a pipe can be read only once
+            return False
+        with path.open("rb") as file:
+            return file.read(len(_SIGNATURE)) == _SIGNATURE
+    except OSError:
+        return False
+
+
+@dataclass(frozen=True)
+class AnswerLog:
+    path: Path
+
+    def create(self) -> None:
+        """Makes the file if there is none, and refuses one that is not likewise's."""
+        with self._connected() as database:
+            database.execute("BEGIN IMMEDIATE")
+            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                database.execute(_TABLE)
+                database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+            self._check(database)
+            database.execute("COMMIT")
+
+    def events(self, after: int = 0) -> list[Event]:
+        with self._connected() as database:
+            self._check(database)
+            rows = database.execute("SELECT * FROM events WHERE number > ? ORDER BY number", (after,))
+            return [Event(*row) for row in rows]
+
+    def add(self, event: Event) -> bool:
+        """On the disk when this returns True. False if another program has taken the event's number."""
+        with self._connected() as database:
+            added = database.execute("INSERT OR IGNORE INTO events VALUES (?,?,?,?,?,?,?,?,?,?)", astuple(event))
+            return added.rowcount == 1
+
+    def _check(self, database: sqlite3.Connection) -> None:
+        owner, version = (
+            database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
+        )
+        if owner != APPLICATION_ID:
+            raise InputError(f"{self.path} is not a file of answers that `likewise serve` wrote. Name another.")
+        if version > SCHEMA_VERSION:
+            raise InputError(
+                f"{self.path} was written by a newer likewise (schema {version}; this one reads up to "
+                f"{SCHEMA_VERSION}). Upgrade likewise to open it."
+            )
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, isolation_level=None)) as database:
+                database.execute("PRAGMA synchronous = EXTRA")
+                yield database
+        except sqlite3.Error as error:
+            raise InputError(
+                f"Cannot use the answers file {self.path}: {error}. Check that its folder can be written and has "
+                "room, or name another file with --answers."
+            ) from error

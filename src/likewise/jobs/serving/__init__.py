@@ -1,0 +1,1 @@
+"""The labelling loop behind `likewise serve`, with no word of HTTP."""

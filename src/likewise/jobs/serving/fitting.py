@@ -1,0 +1,84 @@
+"""The model behind the page, refitted in the background so that an answer never waits for it."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from likewise.arrays import Array
+from likewise.graphs.views import Views
+from likewise.jobs.inputs import labels_of
+from likewise.jobs.label import Labelled, label_table
+from likewise.methods.picker import Picker
+from likewise.methods.picking import choose
+from likewise.methods.scoring import Setting
+from likewise.report.picked import pick_reason
+from likewise.table.table import Table
+
+# Enough questions for a quick user to go on with while a large table is refitted.
+QUEUED = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`labelled` is None until two classes are known. `queue` has the rows to ask about, each with why."""
+
+    table: Table
+    picker: Picker
+    labelled: Labelled | None
+    queue: dict[int, str]
+    reasons: dict[int, str]
+
+    @classmethod
+    def of(cls, table: Table, views: Views, skipped: Array, showing: int | None) -> Self:
+        assert table.target
+        labels = labels_of(table)
+        labelled = label_table(table, views, Setting()) if labels.classes > 1 else None
+        picker = Picker(
+            views, labels, seed=views.seed, labelling=labelled.labelling if labelled else None, barred=skipped
+        )
+        queue = {int(one.row): pick_reason(one, table.target.classes) for one in choose(picker, "auto", QUEUED)}
+        rows = np.array([*queue, *([] if showing is None else [showing])], int)
+        reasons = dict(zip(rows.tolist(), labelled.reasons(rows), strict=True)) if labelled else {}
+        return cls(table, picker, labelled, queue, reasons)
+
+    def guess(self, row: int) -> tuple[str, float] | None:
+        """The likeliest class and its confidence, for a row that had no label when this was fitted."""
+        if not self.labelled or self.labelled.target.codes[row] >= 0:
+            return None
+        labelling = self.labelled.labelling
+        return self.labelled.target.classes[labelling.codes[row]], float(labelling.confidence[row])
+
+    def reason(self, row: int) -> str:
+        assert self.labelled
+        return self.reasons.get(row) or str(self.labelled.reasons(np.array([row]))[0])
+
+
+class Refitter:
+    """Holds the latest `fit`. Requests that come during a refit are served by one more."""
+
+    def __init__(self, make: Callable[[], Fit]) -> None:
+        self._make, self._lock = make, threading.Lock()
+        self._wanted = self.busy = False
+        self.fit, self.problem = make(), ""
+
+    def request(self) -> None:
+        with self._lock:
+            self._wanted = True
+            if not self.busy:
+                self.busy = True
+                threading.Thread(target=self._work, name="refit").start()
+
+    def _work(self) -> None:
+        while self._take_request():
+            try:
+                self.fit, self.problem = self._make(), ""
+            except Exception as error:  # the user can go on answering, and the page says what went wrong
+                self.problem = f"The model could not be refitted ({error}). Your answers are saved."
+
+    def _take_request(self) -> bool:
+        with self._lock:
+            self.busy, self._wanted = self._wanted, False
+            return self.busy

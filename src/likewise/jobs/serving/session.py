@@ -1,0 +1,179 @@
+"""One table being labelled: which row to ask about next, and what an answer does."""
+
+import threading
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Unpack
+
+import numpy as np
+
+from likewise import progress
+from likewise.errors import InputError
+from likewise.files.answer_log import AnswerLog, Event
+from likewise.jobs.audit import Audited, audit_table
+from likewise.jobs.inputs import check_evidence, views_of
+from likewise.jobs.label import label
+from likewise.jobs.serving.fitting import Fit, Refitter
+from likewise.jobs.serving.ledger import Ledger, StaleError, with_answers
+from likewise.methods.layout import Layout
+from likewise.table.classes import MOST_CLASSES
+from likewise.table.distinct import strings
+from likewise.table.empty import filled_labels
+from likewise.table.sheet import Sheet
+from likewise.table.spelling import match_levels
+from likewise.table.table import Table, TableOptions, load_table, several
+
+# One question in this many is a random row without a suggestion.
+CHECK_EVERY = 5
+LONGEST_LABEL = 200
+
+
+@dataclass(frozen=True)
+class Question:
+    """A `blind` one is a random row, asked without a suggestion to measure the accuracy."""
+
+    row: int
+    why: str
+    blind: bool = False
+
+
+class Session:
+    """Safe for several threads. Hold `lock` to read the `ledger`."""
+
+    def __init__(
+        self, sheet: Sheet, target: str, answers: Path, seed: int = 0, **options: Unpack[TableOptions]
+    ) -> None:
+        self.table, self._options = load_table(sheet, target, need_target=False, **options), options
+        assert self.table.target
+        self.target = self.table.target
+        check_evidence(self.table)
+        self.views, self.lock = views_of(self.table, seed), threading.RLock()
+        self.ledger = Ledger(self.table, self.target.name, AnswerLog(answers))
+        self.ledger.log.create()
+        self.ledger.catch_up()
+        self._question: Question | None = None
+        self._shuffled = np.random.default_rng([seed, 1]).permutation(self.table.size).tolist()
+        _ = self.table.keys  # worked out now, not on the first answer
+        progress.report("Choosing the first rows", 0.5)
+        with progress.listening(None):
+            self.refitter = Refitter(self._fit)
+
+    def answered_table(self) -> Table:
+        with self.lock:
+            answers = self.ledger.answers()
+        return with_answers(self.table, answers)
+
+    def _fit(self) -> Fit:
+        with self.lock:
+            skipped, showing = self.ledger.skipped(), self._question.row if self._question else None
+        return Fit.of(self.answered_table(), self.views, skipped, showing)
+
+    def label_of(self, row: int) -> str | None:
+        event, code = self.ledger.latest.get(row), self.target.codes[row]
+        return event.label if event and event.label is not None else self.target.classes[code] if code >= 0 else None
+
+    def classes(self) -> list[str]:
+        """In the order that they came, so that a class keeps its key."""
+        used = set(self.ledger.answers().values())
+        return list(
+            dict.fromkeys([*self.target.classes, *(e.label for e in self.ledger.events if e.label in used and e.label)])
+        )
+
+    def question(self) -> Question | None:
+        """The same one until it is answered or skipped. None when every row is."""
+        with self.lock:
+            if self.ledger.catch_up():
+                self.refitter.request()
+            if not self._question or not self._is_open(self._question.row):
+                self._question = self._next_question()
+            return self._question
+
+    def _is_open(self, row: int) -> bool:
+        return row not in self.ledger.latest and self.target.codes[row] < 0
+
+    def _next_question(self) -> Question | None:
+        fit, asked = self.refitter.fit, list(self.ledger.latest)
+        if not fit.labelled or len(asked) % CHECK_EVERY < CHECK_EVERY - 1:
+            twins = fit.picker.twins
+            seen = set(twins[asked].tolist())
+            for row, why in fit.queue.items():
+                if self._is_open(row) and twins[row] not in seen:
+                    return Question(row, why)
+        drawn = next(filter(self._is_open, self._shuffled), None)
+        return None if drawn is None else Question(drawn, "drawn at random", blind=fit.labelled is not None)
+
+    def answer(self, row: int, version: int, text: str | None, *, review: bool = False) -> None:
+        """Saves a label, or with None a skip. `version` is the row's, as the user saw it."""
+        with self.lock:
+            self.check_row(row)
+            given = None if text is None else self._class(text)
+            if given is None and self.label_of(row) is not None and self.ledger.versions.get(row, 0) == version:
+                raise InputError("This row has a label, so there is nothing to skip.")
+            fit, question = self.refitter.fit, self._question
+            # A row that was answered before has since been seen with its neighbours, and is no fair test.
+            fair = question and question.blind and question.row == row and given and not version
+            guess, accuracy = fit.guess(row) if fair else None, fit.labelled.accuracy if fit.labelled else None
+
+            def describe(event: Event) -> Event:
+                action = "skip" if given is None else "review" if review else "answer"
+                event = replace(event, action=action, label=given, predicted=guess[0] if guess else None)
+                known = len(fit.picker.labels.known)
+                return replace(event, labels=known, expected=accuracy.value) if accuracy else event
+
+            self.ledger.record(row, version, describe)
+        self.refitter.request()
+
+    def undo(self, number: int) -> int:
+        """Takes back the last event, which must be the one with this `number`, and gives its row."""
+        with self.lock:
+            self.ledger.catch_up()
+            last = self.ledger.last
+            if not last or last.number != number:
+                raise StaleError("Another tab has answered since, so nothing was undone.")
+            row = self.ledger.rows[last.key]
+            self.ledger.record(row, self.ledger.versions[row], lambda new: replace(new, action="undo", undoes=number))
+        self.refitter.request()
+        return row
+
+    def check_row(self, row: int) -> None:
+        if not 0 <= row < self.table.size:
+            raise InputError("The table has no such row. Reload the page.")
+
+    def _class(self, text: str) -> str:
+        """In the spelling that the class already has."""
+        text, classes = " ".join(text.encode(errors="replace").decode().split()), self.classes()
+        code = int(match_levels(strings([text]), strings([" ".join(name.split()) for name in classes]))[0])
+        if code >= 0:
+            return classes[code]
+        if len(text) > LONGEST_LABEL or len(classes) >= MOST_CLASSES:
+            raise InputError(f"A class has at most {LONGEST_LABEL} characters, and a table {MOST_CLASSES:,} classes.")
+        if not len(filled_labels(strings([text]), True, self.table.schema.conventions.missing).texts):
+            raise InputError(f"'{text}' means an empty cell. Type the name of a class, or skip the row.")
+        return text
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.of(self.views)
+
+    def audit(self) -> Audited | None:
+        """None until two classes are known."""
+        table = self.answered_table()
+        return audit_table(table, self.views) if table.target and len(table.target.classes) > 1 else None
+
+    def export(self) -> tuple[str, bytes]:
+        """The name and the content of the file that `label` writes from these answers."""
+        sheet, options = self.table.sheet, self._options.copy()
+        with self.lock:
+            logged = [self.ledger.log.path] if self.ledger.answers() else []
+        if len(self.classes()) < 2:
+            raise InputError("Label rows of at least two classes first.")
+        options["labels"] = [*several(options.get("labels")), *logged]
+        result, name = (
+            label(sheet, self.target.name, seed=self.views.seed, **options),
+            sheet.default_output("label").name,
+        )
+        with TemporaryDirectory() as folder:
+            result.write(Path(folder, name))
+            return name, Path(folder, name).read_bytes()
