@@ -35,7 +35,7 @@ def serve(
 
         listener, sheet = listen(port), open_files(files, target, flags)
         beside = answers or sheet.paths[0].absolute().with_name(sheet.default_output("answers").stem + ".sqlite")
-        session = Session(sheet, target, Path(beside), seed, **flags.keywords())
+        session = Session(sheet, target, Path(beside), seed, flags.keywords())
 
     def say(text: str) -> None:
         if not output.quiet and not output.json:

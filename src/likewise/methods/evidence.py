@@ -63,7 +63,11 @@ class Witness:
         shares = self.labels.shares + 1e-9
         smoothed = (self.counts + 3 * shares) / (self.counts.sum(axis=1, keepdims=True) + 3)
         lift = np.log(smoothed / shares)
-        return np.where((self.counts > 0) & ((1 - smoothed < 0.9 * (1 - shares)) | (lift > 0.3)), lift, 0)
+        return np.where(
+            (self.counts > 0) & ((1 - smoothed < 0.9 * (1 - shares)) | (lift > np.where(smoothed > 0.1, 0.3, 1.0))),
+            lift,
+            0,
+        )
 
     @cached_property
     def _index(self) -> Index:

@@ -177,7 +177,7 @@ def review_screen(session: Session) -> Screen:
     found = session.audit()
     if not found:
         return {"headline": "There is nothing to review until two classes have labels.", "suspects": []}
-    suspects = []
+    suspects: list[Screen] = []
     for row, reason in zip(found.suspects.tolist(), found.reasons, strict=True):
         with session.lock:
             event = session.ledger.latest.get(row)

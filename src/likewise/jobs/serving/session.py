@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Unpack
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from likewise import progress
 from likewise.errors import InputError
 from likewise.files.answer_log import AnswerLog, Event
 from likewise.jobs.audit import Audited, audit_table
-from likewise.jobs.inputs import check_evidence, views_of
+from likewise.jobs.inputs import check_evidence, labels_of, views_of
 from likewise.jobs.label import label
 from likewise.jobs.serving.fitting import Fit, Refitter
 from likewise.jobs.serving.ledger import Ledger, StaleError, with_answers
@@ -42,13 +41,12 @@ class Question:
 class Session:
     """Safe for several threads. Hold `lock` to read the `ledger`."""
 
-    def __init__(
-        self, sheet: Sheet, target: str, answers: Path, seed: int = 0, **options: Unpack[TableOptions]
-    ) -> None:
+    def __init__(self, sheet: Sheet, target: str, answers: Path, seed: int, options: TableOptions) -> None:
         self.table, self._options = load_table(sheet, target, need_target=False, **options), options
         assert self.table.target
         self.target = self.table.target
         check_evidence(self.table)
+        self._own_classes = [self.target.classes[at] for at in np.argsort(-labels_of(self.table).counts, kind="stable")]
         self.views, self.lock = views_of(self.table, seed), threading.RLock()
         self.ledger = Ledger(self.table, self.target.name, AnswerLog(answers))
         self.ledger.log.create()
@@ -75,10 +73,10 @@ class Session:
         return event.label if event and event.label is not None else self.target.classes[code] if code >= 0 else None
 
     def classes(self) -> list[str]:
-        """In the order that they came, so that a class keeps its key."""
+        """The table's own, commonest first, then the others as they came, so that a class keeps its key."""
         used = set(self.ledger.answers().values())
         return list(
-            dict.fromkeys([*self.target.classes, *(e.label for e in self.ledger.events if e.label in used and e.label)])
+            dict.fromkeys([*self._own_classes, *(e.label for e in self.ledger.events if e.label in used and e.label)])
         )
 
     def question(self) -> Question | None:

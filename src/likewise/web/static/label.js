@@ -36,8 +36,9 @@ function draw(screen) {
     const done = html("p", {}, "Every row has a label or was skipped. Review the labels, or export the file.");
     return show(problem, lost, html("section", {}, html("h2", {}, "Nothing left to ask"), done, moves(screen)));
   }
-  const aside = html("div", {}, suggestion(card), classes(screen), moves(screen), company(card));
-  show(problem, lost, html("div", { class: "columns", id: "question", "data-row": card.row }, cells(card), aside));
+  const short = card.cells.length <= 10;
+  const aside = html("div", {}, suggestion(card), classes(screen), moves(screen), !short && company(card));
+  show(problem, lost, html("div", { class: "columns", id: "question", "data-row": card.row }, html("div", {}, cells(card), short && company(card)), aside));
   if (screen.refitting && !card.suggestion && !card.blind && card.label === null) later(() => refresh(card), 400);
 }
 

@@ -22,7 +22,7 @@ function accuracy({ expected, checks, curve, given, rows, informative }) {
   return html("section", {}, html("h2", {}, `${counted(given, "label")} for ${counted(rows, "row")}`),
     html("div", { class: "figures" },
       figure("expected", expected ? percent(expected.value) : "–", "expected to be right", estimate),
-      figure("measured", checks.asked ? `${checks.right} of ${checks.asked}` : "–", "recent random checks were right", measure)),
+      figure("measured", checks.asked ? `${checks.right} of ${checks.asked}` : "–", "recent checks were right", measure)),
     !informative && html("p", { class: "problem" }, "So far the columns do no better than guessing the commonest class."),
     curve.length > 1 && drawCurve(curve),
     html("p", { class: "aside" }, "You can stop when the curve is level and the checks agree with it."));
@@ -45,13 +45,14 @@ function drawCurve(curve) {
 
 function drawMap(section, dots, rows) {
   const about = (dot) => `${dot.name}: ${dot.label ?? "no label"}${dot.given || !dot.label ? "" : ` (${percent(dot.confidence)})`}`;
+  const ringed = dots.filter((dot) => dot.given).length < dots.length / 4;
   const circle = (dot) => svg("circle", { cx: 10 + 480 * dot.x, cy: 10 + 400 * dot.y, r: dot.given ? 4.5 : 3.8,
-    class: `${colourOf(dot.label)}${dot.given ? " given" : ""}`, "fill-opacity": 0.15 + 0.85 * dot.confidence ** 2,
+    class: `${colourOf(dot.label)}${dot.given && ringed ? " given" : ""}`, "fill-opacity": 0.15 + 0.85 * dot.confidence ** 2,
     click: () => page.go("label", dot.row) }, svg("title", {}, about(dot)));
   const doubtful = dots.filter((dot) => dot.label && !dot.given).sort((one, other) => one.confidence - other.confidence).slice(0, 6);
   const some = dots.length < rows ? `A random ${counted(dots.length, "row")}. ` : "";
   section.replaceChildren(...[html("h2", {}, "Map"),
-    html("p", { class: "aside" }, `${some}Similar rows lie together. Pale dots are doubtful, and ringed ones have a given label. Click one to open it.`),
+    html("p", { class: "aside" }, `${some}Similar rows lie together. Pale dots are doubtful${ringed ? ", and ringed ones have a given label" : ""}. Click one to open it.`),
     svg("svg", { viewBox: "0 0 500 420", role: "img", "aria-label": "The rows, coloured by class" }, dots.sort((one, other) => one.given - other.given).map(circle)),
     doubtful.length > 0 && html("p", { class: "buttons aside" }, "Least sure:", doubtful.map(rowLink))].filter(Boolean));
 }
