@@ -24,7 +24,9 @@ from likewise.cli.running import check_destination, input_paths, open_files, pro
 from likewise.errors import InputError
 from likewise.files.atomic import check_output
 
-ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A file that train wrote.")]
+ModelFile = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A file that train wrote; for rules, also a stream's state.")
+]
 
 
 def train(
@@ -86,7 +88,7 @@ def rules(
     plot: Annotated[str | None, option("FILE", "Draw the model's graph: .png, .svg or .pdf.", "--plot")] = None,
 ) -> None:
     """Print a saved model's rules, with their coverage and precision."""
-    from likewise.jobs.model import saved_rules
+    from likewise.jobs.saved_rules import saved_rules
     from likewise.report.summary import printable
 
     if output.path:

@@ -80,10 +80,3 @@ def model_of(path: Path, kind: str, content: dict[str, Any]) -> Model:
     except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
         raise damaged(path) from error
     return Model(trained, inputs=(path,))
-
-
-def saved_rules(path: str | os.PathLike[str]) -> Rules:
-    """The rules in a file that likewise saved."""
-    path = Path(path).expanduser()
-    kind, content = load_archive(path)
-    return model_of(path, kind, content).rules()

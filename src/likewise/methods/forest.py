@@ -52,12 +52,17 @@ class Forest:
 
 
 def fit_forest(
-    points: Points, folds: Folds, seed: int, trees_a_fold: int = TREES_A_FOLD, leaf_rows: int = 1
+    points: Points,
+    folds: Folds,
+    seed: int,
+    trees_a_fold: int = TREES_A_FOLD,
+    leaf_rows: int = 1,
+    most_rows: int = TREE_VALUES,
 ) -> tuple[Forest, Array]:
     """The forest, whose trees take the folds in turn, and the held-out rows' class shares."""
     kept = points.take(folds.labels.known).commonest(SPARSE_FEATURES)
     width = points.dense.shape[1] + len(kept)
-    most_rows = max(min(TREE_VALUES // folds.labels.classes, TREE_CELLS // width), 1000)
+    most_rows = max(min(TREE_VALUES // folds.labels.classes, TREE_CELLS // width, most_rows), 1000)
     rng = np.random.default_rng(seed)
     groves, held_out = [], []
     for labels, group in folds:

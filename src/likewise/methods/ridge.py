@@ -14,6 +14,8 @@ from likewise.features.principal import squared_distances
 
 # Solving costs the cube of this, so with more labels only this many anchor the Gaussian kernel.
 LANDMARKS = 1500
+# Each label costs the square of the landmarks, so beyond this much work they are fewer, down to a floor.
+LANDMARK_WORK, FEWEST_LANDMARKS = 6e9, 600
 # Likewise, a linear model has at most this many unknowns: labels, or else features.
 MOST_UNKNOWNS = 3000
 RELEVANT_FEATURES = 300
@@ -104,10 +106,11 @@ def fit_gaussian(points: Array, targets: Array, held_out: Array, width: float, s
     if len(points) <= LANDMARKS:
         weights, left_out = dual_ridge(_likeness(points, points, width), targets, GAUSSIAN_PENALTY)
         return Gaussian(points, width, weights), left_out[held_out]
-    landmarks = points[np.random.default_rng(seed).choice(len(points), LANDMARKS, replace=False)]
-    gram = GAUSSIAN_PENALTY * (_likeness(landmarks, landmarks, width) + 0.01 * np.eye(LANDMARKS))
-    moments = np.zeros((LANDMARKS, targets.shape[1]))
-    for part in blocks(len(points), LANDMARKS, values=1 << 22):
+    count = int(np.clip(np.sqrt(LANDMARK_WORK / len(points)), FEWEST_LANDMARKS, LANDMARKS))
+    landmarks = points[np.random.default_rng(seed).choice(len(points), count, replace=False)]
+    gram = GAUSSIAN_PENALTY * (_likeness(landmarks, landmarks, width) + 0.01 * np.eye(count))
+    moments = np.zeros((count, targets.shape[1]))
+    for part in blocks(len(points), count, values=1 << 20):
         features = _likeness(points[part], landmarks, width).astype(float)
         gram += features.T @ features
         moments += features.T @ targets[part]

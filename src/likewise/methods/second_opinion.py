@@ -21,7 +21,7 @@ from likewise.methods.relaxation import compatibility
 NEAR, WIDE = 8, 40
 # Each row is judged by a third of the trees of each dealing. Leaves of two rows shrug off a lone wrong label.
 DEALINGS, TREE_FOLDS, TREES_A_FOLD, LEAF_ROWS = 3, 3, 16, 2
-# Above this many rows, one dealing is enough.
+# Above this many rows, one dealing is enough, and a tree is grown on no more.
 MANY_ROWS = 8000
 
 
@@ -52,14 +52,18 @@ def column_opinions(views: Views, labels: Labels, graph: str) -> Iterator[Opinio
     folds = Folds.of(labels, views.seed, FOLDS if views.size < MANY_ROWS else TREE_FOLDS, enough=views.size)
     stressed = members.relevant(views, folds)
     yield Opinion(stressed.held_out[np.argsort(folds.rows)], stressed.score)
-    ridges = [members.linear, members.wide_columns, members.principal]
+    kernels = [members.principal]
     if graph in ("auto", "neighbours"):
-        ridges.append(members.smoothed)
+        kernels.append(members.smoothed)
         yield from (as_ratio(member, 0.05) for member in _votes(views, labels))
     if graph in ("auto", "hypergraph"):
         yield as_ratio(_shared_values(views, labels), 0.05)
-    for member in filter(None, (fit(views, every) for fit in ridges)):
+    for member in filter(None, (fit(views, every) for fit in (members.linear, members.wide_columns))):
         yield Opinion(member.held_out, member.score)
+    # A kernel's score ranks the likely classes, and its log tells the unlikely ones from the impossible.
+    for member in (fit(views, every) for fit in kernels):
+        yield Opinion(member.held_out, member.score)
+        yield as_ratio(member, 0.05)
 
 
 def link_opinions(table: Views, fitted: Views, labels: Labels) -> Iterator[Array]:
@@ -81,7 +85,7 @@ def _forest(views: Views, labels: Labels) -> Member:
     forests, total = [], np.zeros((views.size, labels.classes), np.float32)
     for seed in range(views.seed, views.seed + (DEALINGS if len(labels.known) < MANY_ROWS else 1)):
         folds = Folds.of(labels, seed, TREE_FOLDS, enough=views.size)
-        forest, held_out = fit_forest(views.points, folds, seed, TREES_A_FOLD, LEAF_ROWS)
+        forest, held_out = fit_forest(views.points, folds, seed, TREES_A_FOLD, LEAF_ROWS, MANY_ROWS)
         total[folds.rows] += held_out
         forests.append(forest)
     return Member(

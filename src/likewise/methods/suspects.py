@@ -18,7 +18,9 @@ from likewise.methods.second_opinion import column_opinions, link_opinions
 from likewise.methods.trust import CHANCE_GAIN
 
 # The models learn from at most this many labels, and judge the others from outside.
-MOST_LABELS = 20_000
+MOST_LABELS = 40_000
+# So many of those fix a dozen weights and a rate.
+MIXTURE_ROWS = 8000
 # Nothing is flagged unless the evidence cuts the labels' log loss by this share; else noise would be.
 LEAST_GAIN = 0.1
 LEAST_SUSPICION = 0.2
@@ -49,8 +51,10 @@ def by_pooling(views: Views, labels: Labels, graph: str) -> Suspects:
         [opinion.own for opinion in opinions] + [own[inside] for own in linked], given.codes[inside], labels
     )
     progress.report("Estimating the share of wrong labels", 0.5)
-    first = fit_mixture(evidence, given.take(inside), by_shares(labels))
-    mixture = fit_mixture(evidence, given.take(inside), by_confusion(first, evidence, given.take(inside)))
+    some = np.random.default_rng(views.seed).permutation(len(evidence))[:MIXTURE_ROWS]
+    fitted = given.take(inside).take(some)
+    first = fit_mixture(evidence[some], fitted, by_shares(labels))
+    mixture = fit_mixture(evidence[some], fitted, by_confusion(first, evidence, given.take(inside)))
     chances = np.empty((len(inside), labels.classes), np.float32)
     chances[inside] = mixture.posterior(evidence, given.codes[inside])
     if len(outside := np.flatnonzero(~inside)):
@@ -59,7 +63,7 @@ def by_pooling(views: Views, labels: Labels, graph: str) -> Suspects:
             rows = outside[done : (done := done + scores[0])]
             block = _stacked(scores[1] + [own[rows] for own in linked], given.codes[rows], labels)
             chances[rows] = mixture.posterior(block, given.codes[rows])
-    return _judged(1 - chances[np.arange(len(chances)), given.codes], chances, first, given.take(inside))
+    return _judged(1 - chances[np.arange(len(chances)), given.codes], chances, first, fitted)
 
 
 def by_compatibility(views: Views, labels: Labels, graph: str) -> Suspects:

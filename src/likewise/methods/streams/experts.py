@@ -1,8 +1,8 @@
 """The default stream method: experts with short and long memories, mixed by their recent loss.
 
 When the concept changes the short memories take over within a chunk, and while it holds the long ones win it back.
-Each memory has a linear discriminant, and a neighbour vote under each of three weightings of the columns. All the
-votes share one matrix product, and each longer memory searches only the rows that the last one lacked.
+Each memory has a linear discriminant. A short one has a neighbour vote under each of three weightings of the columns,
+and a long one under the weighting that does best. Each memory searches only the rows that the last one lacked.
 """
 
 from collections.abc import Sequence
@@ -23,14 +23,15 @@ from likewise.methods.streams.space import STEPS, Recent, Space, newest_first, s
 from likewise.table.columns import Column
 
 # How many of the newest labelled rows each expert sees. Doubling leaves no pace of drift far from one of them.
-MEMORIES = (12, 25, 50, 100, 200, 400, 800, 1600, 3200)
-EXPERTS_A_MEMORY = 4
+SHORT, LONG = (12, 25, 50, 100, 200, 400), (800, 1600, 3200)
+MEMORIES, WEIGHTINGS = SHORT + LONG, 3
+EXPERTS = WEIGHTINGS * len(SHORT) + len(LONG) + len(MEMORIES)
 # Twelve voters by 1 / distance⁴ act as one where labels are sparse, and as a crowd where they are dense.
 VOTERS = 12
 # A discriminant sees only this many coordinates, those that bear most on the class: its cost grows with their cube.
 LINEAR_WIDTH = 32
 # A column's bearing on the class is measured on this many rows: enough to be steady, few enough to follow drift.
-RELEVANCE_ROWS = 400
+RELEVANCE_ROWS = 800
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Experts:
 
     rows: Array = field(default_factory=lambda: np.zeros((0, 0)))
     codes: Array = field(default_factory=lambda: np.zeros(0, np.int32))
-    loss: Array = field(default_factory=lambda: np.zeros(len(MEMORIES) * EXPERTS_A_MEMORY))
+    loss: Array = field(default_factory=lambda: np.zeros(EXPERTS))
 
     @classmethod
     def start(cls, columns: Sequence[Column], labels: Labels) -> Self:
@@ -68,12 +69,19 @@ class Experts:
         standard = space.standard_weights(owners[:width])
         relevance = correlation_ratios(space.points[:RELEVANCE_ROWS], self.codes[:RELEVANCE_ROWS])
         weightings = np.array([standard, standard * (relevance + 1e-6) ** 2, space.variance])
-        near = nested_votes(space.keys(points[:, :width], weightings), self.codes, classes)
+        near = neighbour_votes(self._nearest(points[:, :width], weightings), self.codes, classes)
         best = np.argsort(-relevance, kind="stable")[:LINEAR_WIDTH] if width > LINEAR_WIDTH else slice(None)
         remembered, queries = space.points[:, best] / STEPS, space.placed(points[:, :width])[:, best] / STEPS
         votes = np.concatenate([near, nested_discriminants(remembered, self.codes, classes, MEMORIES, queries)])
         self._recent.keep(points, classes, votes)
         return votes
+
+    def _nearest(self, points: Array, weightings: Array) -> Array:
+        """Experts × rows × voters, as keys."""
+        short = nested_nearest(self._space.keys(points, weightings, slice(SHORT[-1])), SHORT)
+        best = int(self.loss[: WEIGHTINGS * len(SHORT)].reshape(-1, WEIGHTINGS)[-2:].sum(axis=0).argmin())
+        older = self._space.keys(points, weightings[best : best + 1], slice(SHORT[-1], None))
+        return np.concatenate([*short, *nested_nearest(older, [size - SHORT[-1] for size in LONG], short[-1][best])])
 
     @cached_property
     def _recent(self) -> Recent[Array]:
@@ -91,12 +99,17 @@ class Experts:
         return cls(**saved)
 
 
-def nested_votes(keys: Array, codes: Array, classes: int) -> Array:
-    """Experts × rows × classes: within each memory, the class shares of the nearest rows by 1 / distance⁴."""
-    found = [keys[..., :0]]
-    for start, stop in pairwise((0, *MEMORIES)):
-        found.append(smallest(np.concatenate([found[-1], keys[..., start:stop]], axis=-1), VOTERS))
-    near = unpacked(np.sort(np.stack(found[1:]).reshape(-1, found[-1].shape[-1])))
+def nested_nearest(keys: Array, memories: Sequence[int], found: Array | None = None) -> list[Array]:
+    """For each memory, the smallest of its keys and of those `found` already."""
+    nearest = [keys[..., :0] if found is None else found[None]]
+    for start, stop in pairwise((0, *memories)):
+        nearest.append(smallest(np.concatenate([nearest[-1], keys[..., start:stop]], axis=-1), VOTERS))
+    return nearest[1:]
+
+
+def neighbour_votes(keys: Array, codes: Array, classes: int) -> Array:
+    """Experts × rows × classes: the class shares of the nearest rows by 1 / distance⁴."""
+    near = unpacked(np.sort(keys.reshape(-1, keys.shape[-1])))
     weights = 1 / (near.distances.astype(float) + 1) ** 2
     votes = class_votes(codes[near.rows], weights / weights.sum(axis=1, keepdims=True), classes)
     return votes.reshape(-1, keys.shape[1], classes)

@@ -35,9 +35,9 @@ class Fading:
         return cls((graph,) * len(HALF_LIVES), np.zeros(len(HALF_LIVES)))
 
     @property
-    def half_life(self) -> int:
-        """That of the graph which has lately been more often right."""
-        return HALF_LIVES[int(self.loss.argmin())]
+    def graph(self) -> AttributeGraph:
+        """The one that has lately been more often right."""
+        return self.graphs[int(self.loss.argmin())]
 
     def shares(self, columns: Sequence[Column], classes: int) -> Array:
         return mixed(self._votes(columns, classes), self.loss)

@@ -22,7 +22,6 @@ WAITING = "not typed yet: "
 EMPTY = f"{WAITING}empty so far"
 # Past this many levels a column forgets the older half, which is still more than the rows that a model remembers.
 MOST_LEVELS = 8000
-_FLOAT = np.dtype(float)
 
 
 @dataclass(frozen=True)
@@ -117,9 +116,10 @@ def meanings(fields: Sequence[Field]) -> list[tuple[object, ...]]:
 def _plain_numbers(schema: Schema, cells: pd.DataFrame) -> list[Column]:
     """A frame of floats in one piece: taking its columns one by one would cost as much as predicting a chunk."""
     names = [one.name for one in schema.evidence if one.kind is Kind.NUMBER]
-    if len(names) < len(schema.evidence) or names != cells.columns.tolist() or set(cells.dtypes.array) != {_FLOAT}:
+    if len(names) < len(schema.evidence) or names != cells.columns.tolist():
         return []
-    return list(map(Numbers, names, usable(cells.to_numpy(), schema.conventions.missing).T))
+    values = cells.to_numpy()
+    return list(map(Numbers, names, usable(values, schema.conventions.missing).T)) if values.dtype == float else []
 
 
 def _newer_levels(one: Field) -> Field:

@@ -5,9 +5,9 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.methods.folds import Labels
 
-# Losses fade by a fifth in 50 rows, and an expert that is 4 worse counts 1/e as much.
+# Losses fade by a fifth in 50 rows, and an expert that is 7 worse counts 1/e as much.
 FADING = 0.8 ** (1 / 50)
-EAGERNESS = 0.25
+EAGERNESS = 0.15
 
 
 def mixed(votes: Array, loss: Array, eagerness: float = EAGERNESS) -> Array:

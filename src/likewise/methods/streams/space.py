@@ -64,8 +64,8 @@ class Space:
         """Other rows, standardised as `points` are. An empty cell is at the centre."""
         return _on_grid(np.where(np.isnan(rows), 0, rows.clip(self.low, self.high) - self.centre), self.variance)
 
-    def keys(self, rows: Array, weightings: Array) -> Array:
-        """Weightings × rows × remembered rows: integers that sort by squared distance, and then by position.
+    def keys(self, rows: Array, weightings: Array, among: slice = slice(None)) -> Array:
+        """Weightings × rows × the remembered rows `among`: integers that sort by squared distance, and then by position.
 
         A cell that is empty in one of `rows` is left out of that row's distances.
         """
@@ -78,10 +78,11 @@ class Space:
         left[:, :, :width] = -2 * weights[:, None, :] * queries
         left[:, :, width:-1] = np.eye(count)[:, None, :]
         left[:, :, -1] = weights @ (queries**2).T
-        right = [self.points, self.squares @ weights.T, np.ones((len(self.points), 1))]
+        points, squares = self.points[among], self.squares[among]
+        right = [points, squares @ weights.T, np.ones((len(points), 1))]
         if (gaps := empty.any(axis=0)).any():
             left = np.concatenate([left, -weights[:, None, gaps] * empty[:, gaps]], axis=2)
-            right.append(self.squares[:, gaps])
+            right.append(squares[:, gaps])
         left, sides = left.reshape(-1, left.shape[2]), np.hstack(right)
 
         # A float that is not negative sorts as its bits do, and integers are selected several times faster.
@@ -90,8 +91,8 @@ class Space:
             squared[:, block] = left @ sides[block].T
         keys = squared.view(np.int32)
         keys &= np.iinfo(np.int32).max - POSITION_MASK
-        keys |= np.arange(len(sides), dtype=np.int32)
-        return np.asarray(keys.reshape(count, len(rows), -1))
+        keys |= np.arange(len(self.points), dtype=np.int32)[among]
+        return np.asarray(keys.reshape(count, len(rows), len(sides)))
 
 
 class Recent(Generic[Found]):
