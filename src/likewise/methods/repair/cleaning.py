@@ -18,6 +18,7 @@ from likewise.methods.repair.noise import (
     BORROWED,
     FIRST_HIGHEST,
     FIRST_RATES,
+    SKEWED,
     SLIP,
     STRAY,
     Inventory,
@@ -35,8 +36,10 @@ LATER_ROUNDS = 2
 EXPECTED = Rates(0.07, 0.03)
 # A cell outside the sample is looked at again if it is this many times likelier wrong than right.
 ODD = 3
-# In a column this skewed, with stray cells this rare, a far-out number is the column's own long tail.
-LONG_TAIL, RARE_NOISE = 3, 0.03
+# In a skewed column with stray cells this rare, a number up to so many spreads out is the column's own tail;
+RARE_NOISE, TAIL_SPREADS = 0.03, 15
+# and in one this skewed, any number is.
+LONG_TAIL = 3
 # A few slips also stretch the range that stray numbers come from, so EM cannot tell the two apart. People mostly slip.
 SLIP_FAVOUR = 30
 
@@ -163,8 +166,9 @@ def _verdict(cells: Cells, case: Case, hearing: Hearing, noise: Noise, blame: Ar
     if cells.variables[case.at].is_measure:
         gap = np.abs(shown - belief.guess)
         better = (1 - doubt) * gap + doubt * belief.spread < doubt * np.hypot(gap, belief.spread)
-        if noise.rates[STRAY] < RARE_NOISE and abs(case.skewness) > LONG_TAIL:
-            better &= slipped | ((shown - belief.guess) * case.skewness <= 0)
+        if noise.rates[STRAY] < RARE_NOISE and abs(case.skewness) > SKEWED:
+            beyond_tail = (gap > TAIL_SPREADS * belief.spread) & (abs(case.skewness) <= LONG_TAIL)
+            better &= slipped | beyond_tail | ((shown - belief.guess) * case.skewness <= 0)
     else:
         better = doubt * (1 - belief.spread) > 1 - doubt * (1 - right)
         doubt = doubt * (1 - right)
