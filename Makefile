@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/likewise demo
 
 test: $(VENV)/.installed-dev browser
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,9 +1,10 @@
 """`likewise label` and `likewise demo`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import likewise
 from likewise.catalog import LABEL_METHODS
+from likewise.cli.cluster import Cluster, run_on_cluster
 from likewise.cli.options import Files, Form, Graph, OutputFlags, Seed, SummaryFlags, TableFlags, Target, choice, option
 from likewise.cli.running import progress_bar, run_job, show
 
@@ -18,25 +19,18 @@ def label(
     graph: Graph = "auto",
     min_confidence: Annotated[float, option("0..1", "Leave rows below this confidence unfilled.")] = 0.0,
     seed: Seed = 0,
+    cluster: Cluster = None,
 ) -> None:
     """Fill in the missing labels, each with a confidence and a reason."""
-    run_job(
-        "label",
-        lambda sheet: likewise.label(
-            sheet,
-            target,
-            method=method,
-            form=form,
-            graph=graph,
-            min_confidence=min_confidence,
-            seed=seed,
-            **flags.keywords(),
-        ),
-        files,
-        target,
-        flags,
-        output,
-    )
+    chosen: dict[str, Any] = {"method": method, "form": form, "graph": graph, "min_confidence": min_confidence}
+
+    def job(table: Any) -> Any:
+        return likewise.label(table, target, seed=seed, **chosen, **flags.keywords())
+
+    if cluster:
+        run_on_cluster("label", job, files, flags, output, cluster)
+    else:
+        run_job("label", job, files, target, flags, output)
 
 
 def demo(output: SummaryFlags, seed: Seed = 0) -> None:

@@ -1,13 +1,15 @@
 """`likewise train`, `likewise predict` and `likewise rules`."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import likewise
 from likewise.catalog import METRICS, SHAPES, TRAIN_METHODS
+from likewise.cli.cluster import Cluster, default_output, on_cluster, run_on_cluster
 from likewise.cli.options import (
     Files,
     Form,
@@ -41,14 +43,17 @@ def train(
     metric: Annotated[str, choice(METRICS, "--metric")] = "hvdm",
     shape: Annotated[str, choice(SHAPES, "--shape")] = "complete",
     seed: Seed = 0,
+    cluster: Cluster = None,
 ) -> None:
     """Save a model that labels rows which come later."""
     if path == "-":
         raise InputError("A model is not text, so it cannot go to standard output. Give -o the name of a file.")
-    with progress_bar(output):
+    if cluster:
+        path = path or default_output(files, "train.likewise")
+    with progress_bar(output), on_cluster(cluster, files) if cluster else nullcontext() as parts:
         if path:
             check_output(Path(path), input_paths(files, flags), force)
-        sheet = open_files(files, target, flags)
+        sheet = parts or open_files(files, target, flags)
         path = path or str(sheet.default_output("train").with_suffix(".likewise"))
         check_output(Path(path), input_paths(files, flags), force)
         model = likewise.train(
@@ -65,21 +70,21 @@ def predict(
     output: OutputFlags,
     id: Annotated[str | None, option("COL", "The column that names each row, if not the model's.", "--id")] = None,
     min_confidence: Annotated[float, option("0..1", "Leave rows below this confidence unfilled.")] = 0.0,
+    cluster: Cluster = None,
 ) -> None:
     """Label a table with a saved model, each row with a confidence and a reason."""
     loaded, options = likewise.load(model), flags.keywords()
     options["id"] = id
+
+    def job(table: Any) -> Any:
+        return loaded.predict(table, min_confidence=min_confidence, **options)
+
+    if cluster:
+        run_on_cluster("predict", job, files, flags, output, cluster)
+        return
     if output.path:
         check_destination(output.path, [model], flags, output)
-    wanted = loaded.trained.schema.evidence[0].name
-    run_job(
-        "predict",
-        lambda sheet: loaded.predict(sheet, min_confidence=min_confidence, **options),
-        files,
-        wanted,
-        flags,
-        output,
-    )
+    run_job("predict", job, files, loaded.trained.schema.evidence[0].name, flags, output)
 
 
 def rules(

@@ -1,9 +1,10 @@
 """`likewise pick`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import likewise
 from likewise.catalog import PICK_STRATEGIES
+from likewise.cli.cluster import Cluster, run_on_cluster
 from likewise.cli.options import Files, Graph, OutputFlags, Seed, TableFlags, choice, option
 from likewise.cli.running import run_job
 
@@ -17,13 +18,14 @@ def pick(
     strategy: Annotated[str, choice(PICK_STRATEGIES, "--strategy")] = "auto",
     graph: Graph = "auto",
     seed: Seed = 0,
+    cluster: Cluster = None,
 ) -> None:
     """Choose the rows most worth labelling next; works with no labels at all."""
-    run_job(
-        "pick",
-        lambda sheet: likewise.pick(sheet, count, target, strategy, graph=graph, seed=seed, **flags.keywords()),
-        files,
-        target,
-        flags,
-        output,
-    )
+
+    def job(table: Any) -> Any:
+        return likewise.pick(table, count, target, strategy, graph=graph, seed=seed, **flags.keywords())
+
+    if cluster:
+        run_on_cluster("pick", job, files, flags, output, cluster)
+    else:
+        run_job("pick", job, files, target, flags, output)

@@ -15,6 +15,7 @@ from likewise.files.cell_text import column_text
 from likewise.files.limits import check_cell_sizes, check_memory, check_width
 
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
 
 
 def text_frame(columns: Sequence[pa.Array], names: Sequence[str]) -> pd.DataFrame:
@@ -53,36 +54,51 @@ def to_arrow(cells: pd.Series, like: pa.DataType | None = None) -> pa.Array:
 def read_parquet(data: bytes, name: str) -> pa.Table:
     import pyarrow.parquet as pq
 
-    with _explained(name):
+    with explained(name):
         file = pq.ParquetFile(pa.BufferReader(data))
         _check_size([file.metadata], len(file.schema_arrow), name)
         return _checked(file.read(), name)
 
 
-def read_parquet_folder(folder: Path) -> tuple[pa.Table, list[Path]]:
-    """The table in a folder of parts, as Spark and Dask write it, and the parts."""
-    import pyarrow.dataset as ds
-
-    parts = [
+def parts_in(folder: Path, endings: Sequence[str]) -> list[Path]:
+    """The files that make up a table in a folder, as Spark and Dask write it, in order."""
+    parts = (
         part
         for part in folder.rglob("*")
-        if part.suffix.lower() in (".parquet", ".parq", ".pq")
+        if part.name.lower().endswith(tuple(endings))
         and not any(step.startswith(("_", ".")) for step in part.relative_to(folder).parts)
         and part.is_file()
-    ]
-    if not parts:
-        raise InputError(f"{folder} is a folder with no Parquet files. Name the files themselves.")
-    parts.sort(key=_natural_order)
-    with _explained(str(folder)):
+    )
+    return sorted(parts, key=_natural_order)
+
+
+def parquet_dataset(parts: Sequence[Path], folder: Path) -> Any:
+    """Parquet files as one Arrow dataset. Folders such as year=2024 below `folder` give a column."""
+    import pyarrow.dataset as ds
+
+    with explained(str(folder)):
         options = {"format": "parquet", "partitioning": "hive", "partition_base_dir": folder.as_posix()}
         paths = [part.as_posix() for part in parts]
         found = ds.dataset(paths, **options)
-        pieces = list(found.get_fragments())
         # Left to itself, Arrow would keep only the columns of the first part.
-        schemas = [found.schema, *(piece.physical_schema for piece in pieces)]
-        schema = pa.unify_schemas(schemas, promote_options="permissive")
-        _check_size([piece.metadata for piece in pieces], len(schema), str(folder))
-        return _checked(ds.dataset(paths, schema, **options).to_table(), str(folder)), parts
+        schemas = [found.schema, *(piece.physical_schema for piece in found.get_fragments())]
+        return ds.dataset(paths, pa.unify_schemas(schemas, promote_options="permissive"), **options)
+
+
+def read_parquet_folder(folder: Path) -> tuple[pa.Table, list[Path]]:
+    """The table in a folder of parts, and the parts."""
+    if not (parts := parts_in(folder, PARQUET_ENDINGS)):
+        raise InputError(f"{folder} is a folder with no Parquet files. Name the files themselves.")
+    dataset = parquet_dataset(parts, folder)
+    with explained(str(folder)):
+        _check_size([piece.metadata for piece in dataset.get_fragments()], len(dataset.schema), str(folder))
+        return _checked(dataset.to_table(), str(folder)), parts
+
+
+def read_row_groups(piece: Any, schema: pa.Schema, name: str) -> pa.Table:
+    """One piece of a `parquet_dataset`."""
+    with explained(name):
+        return _checked(piece.to_table(schema=schema), name)
 
 
 def _natural_order(path: Path) -> str:
@@ -105,7 +121,7 @@ def _checked(table: pa.Table, name: str) -> pa.Table:
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def explained(name: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, UnicodeError) as error:

@@ -34,7 +34,7 @@ def check_memory(size: int, cells: int, name: str) -> None:
     if needed > present:
         raise InputError(
             f"{name} needs at least {needed / 1e9:,.2f} GB of memory, and this machine has {present / 1e9:,.2f} GB. "
-            "Use --cluster, or a file with fewer rows or columns."
+            "Use fewer rows or columns, or for label, pick, train and predict, a folder of parts and --cluster."
         )
 
 

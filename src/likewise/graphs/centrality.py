@@ -9,7 +9,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from likewise.arrays import Array
 from likewise.graphs.hypergraph import Hypergraph
-from likewise.graphs.operators import Graph, reciprocal
+from likewise.graphs.operators import Graph, ones, reciprocal
 
 DAMPING = 0.85
 # The error shrinks by the damping at each step.
@@ -27,12 +27,12 @@ def degree(graph: Graph) -> Array:
     >>> degree(shared_hyperedges(csr_array([[1, 0], [1, 1], [1, 1]])))
     array([2., 3., 3.])
     """
-    return np.asarray((graph @ np.ones((graph.shape[0], 1)))[:, 0])
+    return (graph @ ones(graph).astype(float))[:, 0]
 
 
 def coverage(graph: Graph) -> Array:
     """Relative coverage: Σ over neighbours u of 1 / degree(u). It is high where others have few neighbours besides."""
-    return np.asarray((graph @ reciprocal(degree(graph))[:, None])[:, 0])
+    return (graph @ reciprocal(degree(graph))[:, None])[:, 0]
 
 
 def eigenvector(graph: Graph) -> Array:
@@ -48,14 +48,14 @@ def eigenvector(graph: Graph) -> Array:
 def pagerank(graph: Graph) -> Array:
     """Where a random walk spends its time, if it jumps to any row 15% of the time and from every dead end."""
     scale = DAMPING * reciprocal(degree(graph))[:, None]
-    rank = np.full_like(scale, 1 / len(scale))
+    rank: Array = np.ones_like(scale) / len(scale)
     for _ in range(MOST_STEPS):
         walked = graph @ (scale * rank)
         walked += (1 - walked.sum()) / len(rank)
         moved, rank = np.abs(walked - rank).sum(), walked
         if moved < SETTLED:
             break
-    return np.asarray(rank[:, 0])
+    return rank[:, 0]
 
 
 CENTRALITIES = {"degree": degree, "eigenvector": eigenvector, "pagerank": pagerank, "coverage": coverage}

@@ -51,7 +51,11 @@ class Hypergraph:
         return np.asarray(self.weights[:, None] * (self.incidence.T @ scores))
 
     def __matmul__(self, scores: Array, /) -> Array:
-        through: Array = self.incidence @ self.gather(scores)
+        return self.scatter(self.gather(scores), scores)
+
+    def scatter(self, gathered: Array, scores: Array) -> Array:
+        """What each row gets from its hyperedges, which may have `gathered` from other parts of the table too."""
+        through: Array = self.incidence @ gathered
         if self.loops:
             return through
         others = through - self._own_weight * scores

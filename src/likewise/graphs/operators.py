@@ -1,6 +1,10 @@
-"""What a method needs of a graph: its product with scores. A sparse matrix is one; so is a graph too dense to store."""
+"""What a method needs of a graph: its product with scores. A sparse matrix is one; so is a graph too dense to store.
+
+These functions use only what NumPy and Dask arrays share, so a kernel built on them also runs on a cluster.
+"""
 
 from dataclasses import dataclass
+from functools import singledispatch
 from typing import Protocol
 
 import numpy as np
@@ -18,19 +22,26 @@ class Graph(Protocol):
     def __matmul__(self, scores: Array, /) -> Array: ...
 
 
+@singledispatch
+def ones(graph: Graph) -> Array:
+    """A column of ones, held wherever the graph's rows are."""
+    return np.ones((graph.shape[0], 1), np.float32)
+
+
 def degrees(graph: Graph) -> Array:
     """Each row's total weight, as a column."""
-    return graph @ np.ones((graph.shape[0], 1), np.float32)
+    return graph @ ones(graph)
 
 
 def reciprocal(values: Array) -> Array:
     """1 / values, and 0 where a value is 0."""
-    return np.asarray(np.divide(1, values, out=np.zeros_like(values), where=values > 1e-20))
+    return np.where(values > 1e-20, 1 / np.maximum(values, 1e-20), 0)
 
 
 def row_shares(scores: Array) -> Array:
     """Each row divided by its sum; a row of zeros stays so."""
-    return np.asarray(scores * reciprocal(scores.sum(axis=-1, keepdims=True)))
+    shares: Array = scores * reciprocal(scores.sum(axis=-1, keepdims=True))
+    return shares
 
 
 def walk(graph: csr_array) -> csr_array:
@@ -50,4 +61,10 @@ class Joined:
         return self.first.shape
 
     def __matmul__(self, scores: Array, /) -> Array:
-        return np.asarray(self.first @ scores + self.second @ scores)
+        total: Array = self.first @ scores + self.second @ scores
+        return total
+
+
+@ones.register
+def _(graph: Joined) -> Array:
+    return ones(graph.first)

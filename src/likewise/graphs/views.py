@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 
 from likewise.arrays import Array, blocks
 from likewise.features.items import Items
 from likewise.features.points import Encoder, Points
 from likewise.features.principal import Axes
 from likewise.graphs.neighbours import Index, Neighbours
-from likewise.graphs.operators import walk
+from likewise.graphs.operators import Graph, degrees, reciprocal
 from likewise.graphs.places import DECAY, Places, neighbour_weights
 from likewise.parallel import Outcome, in_parallel
 from likewise.table.columns import Column, Numbers, Vectors
@@ -127,12 +127,13 @@ class Views:
         return empty
 
 
-def along_links(links: csr_array, features: Array) -> Array:
-    """Each row's features, averaged over walks of one to four steps along the links."""
-    step = walk(links + eye_array(len(features), dtype=np.float32, format="csr"))
-    total = np.zeros_like(features)
+def along_links(links: Graph, features: Array) -> Array:
+    """Each row's features, averaged over walks of one to four steps that follow a link or stay."""
+    scale, total = reciprocal(degrees(links) + 1), np.zeros_like(features)
     for _ in range(LINK_STEPS):
-        features = step @ features
-        total += features
+        moved = links @ features
+        moved += features
+        moved *= scale
+        total += (features := moved)
     total /= LINK_STEPS
     return total

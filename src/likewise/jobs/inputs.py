@@ -15,6 +15,11 @@ def checked_seed(seed: int) -> int:
     return int(seed)
 
 
+def check_min_confidence(least: float) -> None:
+    if not 0 <= least <= 1:
+        raise InputError(f"--min-confidence must lie between 0 and 1, such as 0.8, not {least}.")
+
+
 def views_of(table: Table, seed: int) -> Views:
     return Views(table.columns, table.size, table.links, checked_seed(seed))
 

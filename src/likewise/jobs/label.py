@@ -1,27 +1,27 @@
 """The main job: a label, a confidence and a reason for every unlabelled row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Unpack
+from typing import Unpack, cast
 
 import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
-from likewise.errors import InputError
 from likewise.graphs.views import Views
 from likewise.jobs.filled import GIVEN, filled_frame, per_row
-from likewise.jobs.inputs import check_evidence, labels_of, views_of
+from likewise.jobs.inputs import check_evidence, check_min_confidence, checked_seed, labels_of, views_of
 from likewise.jobs.result import Result
-from likewise.methods.accuracy import Accuracy, expected_accuracy
+from likewise.methods.accuracy import Accuracy
 from likewise.methods.giveaway import giveaways
 from likewise.methods.labelling import Labelling, check_setting, label_rows
 from likewise.methods.scoring import Setting
 from likewise.report.labelled import label_summary
 from likewise.report.reasons import EMPTY, UNFAMILIAR, UNREACHED, Wording
 from likewise.report.summary import Summary
+from likewise.report.tally import EXAMPLES, Tally
 from likewise.table.output import write_table
-from likewise.table.sheet import Sheet, Source
+from likewise.table.sheet import Sheet, Source, lies_in_parts
 from likewise.table.table import Table, TableOptions, load_table
 from likewise.table.target import Target
 
@@ -52,8 +52,7 @@ class Labelled(Result):
     @cached_property
     def accuracy(self) -> Accuracy | None:
         """Over all unlabelled rows. None with under ten labels, or with nothing to fill."""
-        confidence = self.labelling.confidence[self.target.codes < 0]
-        return expected_accuracy(confidence.sum() / max(len(confidence), 1), self._given, len(confidence))
+        return self.tally.accuracy
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -62,9 +61,19 @@ class Labelled(Result):
 
     @cached_property
     def summary(self) -> Summary:
-        filled = self._sure & (self.target.codes < 0)
         revealing = giveaways(self.source.columns, self.labelling.labels)
-        return label_summary(self.source, self.labelling, filled, self.accuracy, revealing)
+        return label_summary(self.source, self.tally, self.labelling.trust, revealing)
+
+    @cached_property
+    def tally(self) -> Tally:
+        found, given = self.labelling, self.target.codes
+        shape = len(self.source.entity), found.labels.classes
+        tally = Tally.of(
+            *shape, given, found.codes, found.confidence, self.min_confidence, found.unfamiliar, ~found.reached
+        )
+        strange = np.flatnonzero(found.unfamiliar & (given < 0))
+        strangest = strange[np.argsort(found.familiarity[strange], kind="stable")[:EXAMPLES]]
+        return replace(tally, examples=tuple(self.source.names(strangest)))
 
     def reasons(self, entities: Array) -> Array:
         """The reason for each of these entities' labels."""
@@ -82,10 +91,6 @@ class Labelled(Result):
     @cached_property
     def _wording(self) -> Wording:
         return Wording.of(self.source, self.views, self.labelling)
-
-    @property
-    def _given(self) -> int:
-        return len(self.labelling.labels.known)
 
     @cached_property
     def _sure(self) -> Array:
@@ -109,14 +114,19 @@ def label(
 ) -> Labelled:
     """Fill in the empty cells of the `target` column of a file or a frame.
 
+    A Dask frame is labelled part by part, and the result's series and frames are then Dask's.
+
     >>> table = pd.DataFrame({"mass": [3.1, 3.3, 3.2, 8.0, 8.4, 8.1], "size": ["S", None, None, "L", None, None]})
     >>> label(table, "size").labels.tolist()
     ['S', 'S', 'S', 'L', 'L', 'L']
     """
     setting = Setting(method, form, graph)
     check_setting(setting)
-    if not 0 <= min_confidence <= 1:
-        raise InputError(f"--min-confidence must lie between 0 and 1, such as 0.8, not {min_confidence}.")
+    check_min_confidence(min_confidence)
+    if lies_in_parts(table):
+        from likewise.jobs.parted.label import label_parts
+
+        return cast(Labelled, label_parts(table, target, setting, min_confidence, checked_seed(seed), options))
     source = load_table(table, target, **options)
     return label_table(source, views_of(source, seed), setting, min_confidence)
 

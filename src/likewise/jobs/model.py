@@ -3,18 +3,19 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from likewise.errors import InputError
 from likewise.files.archive import damaged, load_archive, save_archive
 from likewise.files.atomic import check_output
+from likewise.jobs.inputs import check_min_confidence
 from likewise.jobs.predict import Predicted, predict_table
 from likewise.jobs.rules import Rules
 from likewise.methods.accuracy import Accuracy
 from likewise.methods.trained import Trained
 from likewise.report.summary import Summary
 from likewise.report.trained import training_summary
-from likewise.table.sheet import Sheet, Source
+from likewise.table.sheet import Sheet, Source, lies_in_parts
 from likewise.table.table import TableOptions
 from likewise.words import shortened
 
@@ -47,6 +48,11 @@ class Model:
         self, table: Source | Sheet, *, min_confidence: float = 0.0, **options: Unpack[TableOptions]
     ) -> Predicted:
         """Label a file or a frame that has the model's columns, in any order and among any others."""
+        check_min_confidence(min_confidence)
+        if lies_in_parts(table):
+            from likewise.jobs.parted.predict import predict_parts
+
+            return cast(Predicted, predict_parts(self.trained, table, min_confidence, options, self.inputs))
         return predict_table(self.trained, table, min_confidence, options, self.inputs)
 
     def rules(self) -> Rules:

@@ -12,14 +12,14 @@ from likewise.arrays import Array
 from likewise.catalog import GRAPHS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
 from likewise.jobs.filled import listed_rows
-from likewise.jobs.inputs import check_evidence, labels_of, views_of
+from likewise.jobs.inputs import check_evidence, checked_seed, labels_of, views_of
 from likewise.jobs.result import Result
 from likewise.methods.picker import Choice, Picker
 from likewise.methods.picking import choose
-from likewise.report.picked import pick_reason, pick_summary
+from likewise.report.picked import Counts, pick_reason, pick_summary
 from likewise.report.summary import Summary
 from likewise.table.names import matching_columns
-from likewise.table.sheet import Sheet, Source
+from likewise.table.sheet import Sheet, Source, lies_in_parts
 from likewise.table.table import TableOptions, load_table
 
 
@@ -42,7 +42,12 @@ class Picked(Result):
 
     @cached_property
     def summary(self) -> Summary:
-        return pick_summary(self.source, self._answer_column, self.choices, self._reasons, self.asked)
+        return pick_summary(self.source, self._answer_column, self.choices, self._reasons, self.rows, self._counts)
+
+    @property
+    def _counts(self) -> Counts:
+        given = len(labels_of(self.source).known)
+        return Counts(self.asked, given, self.source.size - given)
 
     @cached_property
     def _reasons(self) -> list[str]:
@@ -79,6 +84,10 @@ def pick(
     check_choice("graph", graph, GRAPHS)
     if not isinstance(n, int | np.integer) or n < 1:
         raise InputError(f"The number of rows to pick must be a whole number, 1 or more, not {n!r}.")
+    if lies_in_parts(table):
+        from likewise.jobs.parted.pick import pick_parts
+
+        return pick_parts(table, n, target, strategy, graph, checked_seed(seed), options)
     source = load_table(table, target, need_target=False, **options)
     check_evidence(source)
     progress.report("Finding similar rows", 0.1)

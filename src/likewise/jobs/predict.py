@@ -10,13 +10,13 @@ import pandas as pd
 
 from likewise import progress
 from likewise.arrays import Array
-from likewise.errors import InputError
 from likewise.jobs.filled import GIVEN, filled_frame, per_row
 from likewise.jobs.result import Result
 from likewise.methods.classifier import over_blocks, take
 from likewise.methods.trained import Trained, Verdict
 from likewise.report.predicted import prediction_reasons, prediction_summary
 from likewise.report.summary import Summary
+from likewise.report.tally import EXAMPLES, Tally
 from likewise.table.cells import level_cells, take_cells
 from likewise.table.distinct import strings
 from likewise.table.later import later_table
@@ -71,7 +71,18 @@ class Predicted(Result):
 
     @cached_property
     def summary(self) -> Summary:
-        return prediction_summary(self.source, self.trained, self.verdict, self._given, self._sure & (self._given < 0))
+        return prediction_summary(self.trained, self.tally, self.source.notes)
+
+    @cached_property
+    def tally(self) -> Tally:
+        source, verdict, far = self.source, self.verdict, self.verdict.remote >= 0
+        shape = len(source.entity), len(self.trained.classes)
+        tally = Tally.of(
+            *shape, self._given, verdict.codes, verdict.confidence, self.min_confidence, far, verdict.blank
+        )
+        rows = np.flatnonzero(far & (self._given < 0))
+        remote = tuple(source.columns[at].name for at in np.unique(verdict.remote[rows]))
+        return replace(tally, examples=tuple(source.names(rows[:EXAMPLES])), remote=remote)
 
     def _write(self, path: str) -> list[str]:
         return write_table(self.frame, path, self.source.sheet, whole=True)
@@ -115,8 +126,6 @@ def predict_table(
     trained: Trained, table: Source | Sheet, min_confidence: float, options: TableOptions, inputs: Sequence[Path]
 ) -> Predicted:
     """`inputs` are the model's own files, which the result must not overwrite either."""
-    if not 0 <= min_confidence <= 1:
-        raise InputError(f"--min-confidence must lie between 0 and 1, such as 0.8, not {min_confidence}.")
     source = later_table(table, trained.schema, trained.target, trained.id, options)
     progress.report("Predicting", 0.2)
     source = replace(source, inputs=(*source.inputs, *inputs))

@@ -21,7 +21,7 @@ from likewise.methods.training import Classifier, Recipe, train_classifier
 from likewise.methods.trust import Trust
 from likewise.report.intake import intake_notes
 from likewise.table.schema import Schema
-from likewise.table.sheet import Sheet, Source
+from likewise.table.sheet import Sheet, Source, lies_in_parts
 from likewise.table.table import Table, TableOptions, load_table
 from likewise.table.target import Target
 
@@ -47,11 +47,15 @@ def train(
     recipe = Recipe(method, form, metric, shape)
     if options.get("links") is not None:
         raise InputError("A model sees one row at a time, so it cannot use --links. Leave them out, or use `label`.")
+    if lies_in_parts(table):
+        from likewise.jobs.parted.train import train_parts
+
+        return train_parts(table, target, recipe, checked_seed(seed), options)
     source = load_table(table, target, **options)
-    return Model(_learn(source, recipe, checked_seed(seed)), tuple(intake_notes(source)), source.inputs)
+    return Model(learn(source, recipe, checked_seed(seed)), tuple(intake_notes(source)), source.inputs)
 
 
-def _learn(source: Table, recipe: Recipe, seed: int) -> Trained:
+def learn(source: Table, recipe: Recipe, seed: int) -> Trained:
     assert source.target
     labels, columns = labels_of(source, needed=True), source.columns
     check_evidence(source)

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from likewise.arrays import Array
 from likewise.graphs.views import Views
 from likewise.methods.calibration import blend_weights
-from likewise.methods.folds import Folds, Labels
-from likewise.methods.link_members import fit_link_members
+from likewise.methods.folds import Folds
+from likewise.methods.link_members import LinkMember
 from likewise.methods.members import Member, fit_members
-from likewise.methods.sampling import Sample
+from likewise.methods.trust import Trust
 from likewise.table.columns import Column
 
 # Keeps the log of a rare class's share from ruling it out.
@@ -20,15 +21,20 @@ SHARE_FLOOR = 0.01
 
 @dataclass(frozen=True)
 class Blend:
-    """Scores are `prior` + the weighted members on a row's cells + its row of `link_gain`."""
+    """Scores are `prior` + the weighted members on a row's cells + what its links add."""
 
     views: Views
     prior: Array
     members: dict[str, Member]
     weights: dict[str, float]
-    link_gain: Array | None
-    link_reach: Array | None
-    held_out: Array
+    trust: Trust
+
+    def by_links(self, linked: dict[str, LinkMember]) -> tuple[Array, Array] | tuple[None, None]:
+        """What the links add to each row's scores, and the rows that they lead a label to."""
+        if not linked:
+            return None, None
+        first, *rest = (self.weights[name] * member.scores for name, member in linked.items())
+        return sum(rest, first).astype(np.float32), (linked["link labels"].scores != 0).any(axis=1)
 
     def scores(self, seen: Views) -> Array:
         """By the cells alone."""
@@ -48,19 +54,14 @@ class Blend:
         return np.asarray(seen.measured | self.members["hypergraph"].score(seen).any(axis=1))
 
 
-def fit_blend(table: Views, labels: Labels, sample: Sample, folds: Folds, graph: str = "auto") -> Blend:
-    """`folds` are those of the sample's labels."""
-    members = fit_members(sample.views, folds, graph)
-    linked = fit_link_members(table, sample.views, sample.in_table(folds, labels)) if graph in ("auto", "links") else {}
+def fit_blend(views: Views, folds: Folds, linked: dict[str, LinkMember], graph: str = "auto") -> Blend:
+    """`views` and `folds` are those of the table's sample."""
+    members = fit_members(views, folds, graph)
     held_out = {name: member.held_out for name, member in members.items()}
     held_out |= {name: member.held_out for name, member in linked.items()}
     evidence = np.stack([np.log(folds.usual + SHARE_FLOOR), *held_out.values()], axis=-1)
     fair = folds.learnable
     fitted = blend_weights(evidence[fair], folds.truth[fair])
     weights = dict(zip(held_out, fitted[1:].tolist(), strict=True))
-    link_gain = link_reach = None
-    if linked:
-        link_gain = np.asarray(sum(weights[name] * member.scores for name, member in linked.items()), np.float32)
-        link_reach = np.asarray(linked["link labels"].scores.any(axis=1))
     prior = (fitted[0] * np.log(folds.labels.shares + SHARE_FLOOR)).astype(np.float32)
-    return Blend(sample.views, prior, members, weights, link_gain, link_reach, evidence @ fitted)
+    return Blend(views, prior, members, weights, Trust.of(folds, softmax(evidence @ fitted, axis=1)))

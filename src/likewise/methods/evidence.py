@@ -41,12 +41,16 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Witness:
-    """Finds the evidence for rows of `table`. `fitted` are the views that name the items."""
+    """Finds the evidence for rows of `table`. `fitted` are the views that name the items.
+
+    Where the table is only a sample of one that lies in parts, the rows asked about are those of a `part`.
+    """
 
     table: Views
     fitted: Views
     labels: Labels
     scorer: Scorer
+    part: Views | None = None
 
     @cached_property
     def _labelled(self) -> Views:
@@ -71,11 +75,11 @@ class Witness:
 
     @cached_property
     def _index(self) -> Index:
-        return Index(self._labelled.coordinates, self.table.size)
+        return Index(self._labelled.coordinates, (self.part or self.table).size)
 
     def evidence(self, rows: Array, classes: Array, among: int) -> Evidence:
         """Why each of these `rows` got its class. They are a block of `among` rows in all."""
-        seen = self.fitted.seeing(self.table.take(rows), len(rows))
+        seen = self.fitted.seeing((self.part or self.table).take(rows), len(rows))
         gain = self.scorer.link_gain(rows) if self.scorer.link_gain else np.zeros((len(rows), 1), np.float32)
         by_cells = self._scores(seen.columns, len(rows))
         whole = _log_odds(by_cells + gain, classes)
@@ -113,7 +117,7 @@ class Witness:
     def _links(self, rows: Array, classes: Array, effect: Array) -> tuple[Array, Array]:
         """The linked labelled rows of the class, heaviest link first, and the effect on the rows that have links."""
         if self.table.links is None:
-            return np.full((len(rows), NAMED_LINKS), -1), np.zeros(len(rows))
+            return np.full((len(rows), NAMED_LINKS), -1), effect
         links = self.table.links[rows]
         agreeing = self.labels.codes[links.indices] == _along(links, classes)
         return _strongest(links, links.data * agreeing, NAMED_LINKS), effect * (np.diff(links.indptr) > 0)

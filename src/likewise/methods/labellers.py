@@ -19,6 +19,7 @@ from likewise.methods.relaxation import relax, relax_as_published
 from likewise.methods.scoring import Labeller, Scorer, Setting, log_shares
 from likewise.table.columns import Column
 
+NO_LINKS = "--graph links needs links between the rows. Pass them with --links FILE."
 NEIGHBOURS = 10
 # Columns are never independent, so naive Bayes overstates; as a prior it is damped to the weight of this many.
 PRIOR_COLUMNS = 8.0
@@ -27,7 +28,7 @@ PRIOR_COLUMNS = 8.0
 def graph_named(views: Views, name: str, form: str = "default") -> Graph:
     if name == "links":
         if views.links is None:
-            raise InputError("--graph links needs links between the rows. Pass them with --links FILE.")
+            raise InputError(NO_LINKS)
         return views.links  # type: ignore[no-any-return]
     if name == "neighbours":
         return RowGraph(views.places, views.places.graph(NEIGHBOURS))

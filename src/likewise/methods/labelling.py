@@ -11,20 +11,19 @@ from likewise.arrays import Array
 from likewise.catalog import FORMS, GRAPHS, LABEL_METHODS, check_choice
 from likewise.errors import InputError
 from likewise.graphs.views import Views
-from likewise.methods.blend import fit_blend
+from likewise.methods.blend import Blend, fit_blend
 from likewise.methods.calibration import Temperature
 from likewise.methods.folds import FOLDS, Folds, Labels
 from likewise.methods.labellers import LABELLERS, WITH_FORMS, WITH_GRAPHS, graph_named
+from likewise.methods.link_members import fit_link_members
 from likewise.methods.novelty import Novelty
 from likewise.methods.sampling import Sample
 from likewise.methods.scoring import Scorer, Setting
 from likewise.methods.trust import Trust
 from likewise.words import listed
 
-# From this many labels on, half as many folds weigh the members as well.
-MANY_LABELS = 500
-# A named method has only a temperature to fit.
-TEMPERATURE_FOLDS = 5
+# Half as many folds do as well from this many labels on, and for a named method, which has only a temperature to fit.
+MANY_LABELS, FEWER_FOLDS = 500, FOLDS // 2
 # A row is pointed out once it keeps less than this share of its confidence, for being unlike the labelled rows.
 UNFAMILIAR = 0.6
 
@@ -79,6 +78,76 @@ def check_setting(setting: Setting) -> None:
         raise InputError(f"{setting.method} cannot change its graph. --graph is for {listed(sorted(WITH_GRAPHS))}.")
 
 
+@dataclass(frozen=True)
+class Judge:
+    """Turns a fitted method into the labelling of the table or of any part of it.
+
+    `fitted` are the views of the table's sample, and `shares` the class shares among all the labels.
+    """
+
+    fitted: Views
+    shares: Array
+    novelty: Novelty
+
+    @classmethod
+    def of(cls, sample: Sample, shares: Array) -> "Judge":
+        return cls(sample.views, shares, Novelty.fit(sample.views, sample.labels))
+
+    def by_blend(
+        self, blend: Blend, views: Views, labels: Labels, gain: Array | None = None, linked: Array | None = None
+    ) -> Labelling:
+        """`gain` is what the links add to the scores of these rows, of which `linked` are led to a label."""
+        scores = np.empty((views.size, labels.classes), np.float32)
+        reached, familiarity, done = np.empty(views.size, bool), np.empty(views.size, np.float32), 0
+
+        def score(seen: Views) -> tuple[Array, Array, Array]:
+            return blend.scores(seen), blend.reaches(seen), self.novelty.familiarity(seen)
+
+        for block in self.fitted.map(score, views, labels.classes):
+            part = slice(done, done := done + len(block[0]))
+            scores[part], reached[part], familiarity[part] = block
+            progress.report("Labelling", 0.4 + 0.2 * done / views.size)
+        if gain is not None and linked is not None:
+            scores[~reached] = blend.prior
+            scores += gain
+            reached |= linked
+        chances = softmax(scores, axis=1)
+        chances[~reached] = self.shares
+        other = blend.other if blend.members else None
+        scorer = Scorer(lambda rows: np.log(chances[rows] + 1e-9), other, None if gain is None else gain.__getitem__)
+        return Labelling(labels, chances, reached, familiarity, blend.trust, scorer, self.fitted)
+
+    def by_scorer(
+        self, scorer: Scorer, tempering: "Tempering", views: Views, labels: Labels, linked: Array
+    ) -> Labelling:
+        """`linked` marks the rows that have a link."""
+        scores = scorer.own(np.arange(views.size))
+        reached = ~np.isnan(scores[:, 0]) & (~views.empty | linked if scorer.link_gain else ~views.empty)
+        chances = np.where(reached[:, None], tempering.temperature.probabilities(np.nan_to_num(scores)), self.shares)
+        familiarity = np.concatenate(list(self.fitted.map(self.novelty.familiarity, views)))
+        return Labelling(labels, chances.astype(np.float32), reached, familiarity, tempering.trust, scorer, self.fitted)
+
+
+@dataclass(frozen=True)
+class Tempering:
+    """What the held-out labels say about a named method's scores."""
+
+    temperature: Temperature
+    trust: Trust
+
+    @classmethod
+    def of(cls, held_out: Array, folds: Folds) -> "Tempering":
+        fair = folds.learnable & ~np.isnan(held_out[:, 0])
+        temperature = Temperature.fit(held_out[fair], folds.truth[fair])
+        chances = np.where(np.isnan(held_out), folds.usual, temperature.probabilities(np.nan_to_num(held_out)))
+        return cls(temperature, Trust.of(folds, chances))
+
+
+def folds_for(sample: Sample, method: str) -> Folds:
+    many = len(sample.labels.known) >= MANY_LABELS
+    return Folds.of(sample.labels, sample.views.seed, FOLDS if method == "auto" and not many else FEWER_FOLDS)
+
+
 def label_rows(views: Views, labels: Labels, setting: Setting) -> Labelling:
     """`labels` must hold two classes or more."""
     check_setting(setting)
@@ -86,53 +155,15 @@ def label_rows(views: Views, labels: Labels, setting: Setting) -> Labelling:
         graph_named(views, "links")
     progress.report("Finding similar rows", 0.1)
     sample = Sample.of(views, labels)
-    novelty = Novelty.fit(sample.views, sample.labels)
+    judge = Judge.of(sample, labels.shares)
     progress.report("Learning from the labels", 0.25)
+    folds = folds_for(sample, setting.method)
+    in_table = sample.in_table(folds, labels)
     if setting.method == "auto":
-        folds = Folds.of(sample.labels, views.seed, FOLDS if len(labels.known) < MANY_LABELS else FOLDS // 2)
-        return _by_blend(views, labels, sample, folds, novelty, setting.graph)
-    folds = Folds.of(sample.labels, views.seed, TEMPERATURE_FOLDS)
-    return _by_name(views, labels, sample, sample.in_table(folds, labels), novelty, setting)
-
-
-def _by_blend(views: Views, labels: Labels, sample: Sample, folds: Folds, novelty: Novelty, graph: str) -> Labelling:
-    blend = fit_blend(views, labels, sample, folds, graph)
-    scores = np.empty((views.size, labels.classes), np.float32)
-    reached, familiarity, done = np.empty(views.size, bool), np.empty(views.size, np.float32), 0
-
-    def score(seen: Views) -> tuple[Array, Array, Array]:
-        return blend.scores(seen), blend.reaches(seen), novelty.familiarity(seen)
-
-    for block in sample.views.map(score, views, labels.classes):
-        part = slice(done, done := done + len(block[0]))
-        scores[part], reached[part], familiarity[part] = block
-        progress.report("Labelling", 0.4 + 0.2 * done / views.size)
-    gain = blend.link_gain
-    if gain is not None:
-        scores[~reached] = blend.prior
-        scores += gain
-        reached |= blend.link_reach
-    chances = softmax(scores, axis=1)
-    chances[~reached] = labels.shares
-    other = blend.other if blend.members else None
-    scorer = Scorer(lambda rows: np.log(chances[rows] + 1e-9), other, None if gain is None else gain.__getitem__)
-    trust = Trust.of(folds, softmax(blend.held_out, axis=1))
-    return Labelling(labels, chances, reached, familiarity, trust, scorer, sample.views)
-
-
-def _by_name(
-    views: Views, labels: Labels, sample: Sample, folds: Folds, novelty: Novelty, setting: Setting
-) -> Labelling:
+        linked = fit_link_members(views, sample.views, in_table) if setting.graph in ("auto", "links") else {}
+        blend = fit_blend(sample.views, folds, linked, setting.graph)
+        return judge.by_blend(blend, views, labels, *blend.by_links(linked))
     fit = LABELLERS[setting.method]
-    held_out = np.vstack([fit(views, rest, setting).own(group) for rest, group in folds])
-    fair = folds.learnable & ~np.isnan(held_out[:, 0])
-    temperature = Temperature.fit(held_out[fair], folds.truth[fair])
+    tempering = Tempering.of(np.vstack([fit(views, rest, setting).own(group) for rest, group in in_table]), in_table)
     progress.report("Labelling", 0.55)
-    scorer = fit(views, labels, setting)
-    scores = scorer.own(np.arange(views.size))
-    reached = ~np.isnan(scores[:, 0]) & (~views.empty | views.linked if scorer.link_gain else ~views.empty)
-    chances = np.where(reached[:, None], temperature.probabilities(np.nan_to_num(scores)), labels.shares)
-    familiarity = np.concatenate(list(sample.views.map(novelty.familiarity, views)))
-    held_chances = np.where(np.isnan(held_out), folds.usual, temperature.probabilities(np.nan_to_num(held_out)))
-    trust = Trust.of(folds, held_chances)
-    return Labelling(labels, chances.astype(np.float32), reached, familiarity, trust, scorer, sample.views)
+    return judge.by_scorer(fit(views, labels, setting), tempering, views, labels, views.linked)

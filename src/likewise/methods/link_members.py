@@ -27,6 +27,11 @@ class LinkMember:
     scores: Array
 
 
+def link_axes(rows: int) -> int:
+    """How many principal coordinates are carried along the links of a table of so many rows."""
+    return max(2 * MOST_VALUES // rows, 16)
+
+
 def linked_features(table: Views, fitted: Views) -> Array:
     """Each row's features, averaged over the rows that its links lead to."""
     assert table.links is not None
@@ -34,7 +39,7 @@ def linked_features(table: Views, fitted: Views) -> Array:
         return along_links(table.links, np.random.default_rng(0).standard_normal((table.size, 32), np.float32))
     if table is fitted and table.size * table.points.width <= MOST_VALUES:
         return along_links(table.links, table.points.array(table.points.commonest(table.points.width)))
-    axes = max(2 * MOST_VALUES // table.size, 16)
+    axes = link_axes(table.size)
     return along_links(table.links, np.vstack(list(fitted.map(lambda seen: seen.coordinates[:, :axes], table))))
 
 

@@ -34,7 +34,8 @@ class Member:
 def centred(mass: Array, labels: Labels) -> Array:
     """Each row's shares of its mass, less the class shares. A row with no mass scores 0."""
     shares = row_shares(mass)
-    return np.asarray(shares - labels.shares * shares.sum(axis=1, keepdims=True))
+    scores: Array = shares - labels.shares * shares.sum(axis=1, keepdims=True)
+    return scores
 
 
 def ridge_targets(folds: Folds) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ from likewise.methods.picker import Choice, Picker, margins_of
 
 def by_centrality(name: str, picker: Picker, count: int) -> list[Choice]:
     scores = CENTRALITIES[name](picker.central_graph)
-    return [Choice(row, name, scores[row]) for row in picker.first_of(_descending(scores), count)]
+    return [Choice(row, name, scores[row]) for row in picker.first_of(descending(scores), count)]
 
 
 def by_scarcity(name: str, picker: Picker, count: int) -> list[Choice]:
@@ -27,7 +27,7 @@ def by_scarcity(name: str, picker: Picker, count: int) -> list[Choice]:
             return by_centrality("coverage", picker, count)
         classes = Labels(chances.argmax(axis=1), picker.labels.classes)
     scores, share = coverage(picker.central_graph), np.r_[classes.shares, 1][classes.codes]
-    ranking = _descending(scores / share if name == "scarcity-boost" else scores)
+    ranking = descending(scores / share if name == "scarcity-boost" else scores)
     if name == "scarcity-sample":
         ranking = ranking[np.argsort(picker.random().random(len(ranking)) < share[ranking], kind="stable")]
     return [Choice(row, name, scores[row], (classes.codes[row],)) for row in picker.first_of(ranking, count)]
@@ -48,7 +48,7 @@ def at_random(picker: Picker, count: int) -> list[Choice]:
     return [Choice(row, "random") for row in picker.first_of(picker.random().permutation(picker.views.size), count)]
 
 
-def _descending(scores: Array) -> Array:
+def descending(scores: Array) -> Array:
     """Scores that differ only by rounding keep the table's order."""
     return np.argsort(-scores.astype(np.float32), kind="stable")
 

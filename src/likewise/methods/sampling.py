@@ -35,9 +35,14 @@ class Sample:
         return Folds(labels, tuple(self.rows[group] for group in folds.groups))
 
 
+def label_chances(counts: Array, most: int) -> Array:
+    """The share of each class's labels to keep, for about `most` in all. A rare class keeps about twenty."""
+    return np.asarray(np.maximum(most / max(counts.sum(), 1), 20 / counts.clip(1)))
+
+
 def some_labelled(labels: Labels, most: int, rng: np.random.Generator) -> Array:
-    """About `most` labelled rows at random, in order. A rare class keeps about twenty."""
+    """About `most` labelled rows at random, in order."""
     if len(labels.known) <= most:
         return labels.known
-    chance = np.maximum(most / len(labels.known), 20 / labels.counts.clip(1))
+    chance = label_chances(labels.counts, most)
     return np.asarray(labels.known[rng.random(len(labels.known)) < chance[labels.codes[labels.known]]])

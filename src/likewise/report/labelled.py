@@ -5,87 +5,68 @@ from dataclasses import asdict
 
 import numpy as np
 
-from likewise.arrays import Array
-from likewise.methods.accuracy import FEWEST_LABELS, Accuracy
-from likewise.methods.labelling import Labelling
+from likewise.methods.accuracy import FEWEST_LABELS
+from likewise.methods.trust import Trust
 from likewise.report.intake import column_kinds, intake_notes
 from likewise.report.summary import Grid, Summary
+from likewise.report.tally import SURE, Tally
 from likewise.table.table import Table
 from likewise.words import counted, listed, shortened
 
-# Rows at or above this confidence are called sure; the summary says how many there are.
-SURE = 0.9
 
-
-def label_summary(
-    table: Table, labelling: Labelling, filled: Array, accuracy: Accuracy | None, giveaways: Sequence[str]
-) -> Summary:
-    """`filled` marks the entities that got a predicted label."""
+def label_summary(table: Table, tally: Tally, trust: Trust, giveaways: Sequence[str]) -> Summary:
+    """The `table` gives the names of its columns and classes, so a sample of it will do."""
     assert table.target
-    labels, classes = labelling.labels, table.target.classes
-    unlabelled = labels.codes < 0
-    unfamiliar, unreached = unlabelled & labelling.unfamiliar, unlabelled & ~labelling.reached
-    counts = np.bincount(labelling.codes[filled], minlength=labels.classes)
-    means = np.bincount(labelling.codes[filled], labelling.confidence[filled], labels.classes) / counts.clip(1)
+    classes, given, filled, means = table.target.classes, tally.given, tally.filled, tally.mean_confidence
     lines = [
-        [classes[at], f"{labels.counts[at]:,}", f"{counts[at]:,}", f"{means[at]:.0%}" if counts[at] else ""]
-        for at in np.argsort(-(counts + labels.counts), kind="stable")
+        [classes[at], f"{given[at]:,}", f"{filled[at]:,}", f"{means[at]:.0%}" if filled[at] else ""]
+        for at in np.argsort(-(filled + given), kind="stable")
     ]
-    warnings = _warnings(table, labelling, np.flatnonzero(unfamiliar), int(unreached.sum()), giveaways)
     return Summary(
-        _headline(table, labelling, filled, accuracy),
-        [Grid(["class", "given", "filled", "mean confidence"], lines), *warnings],
+        _headline(shortened(table.target.name, 40), table.id, tally),
+        [Grid(["class", "given", "filled", "mean confidence"], lines), *_warnings(classes, tally, trust, giveaways)],
         intake_notes(table),
-        _advice(table.target.name, labelling, filled),
+        _advice(table.target.name, tally),
         {
-            "rows": len(table.entity),
-            "entities": table.size,
-            "given": len(labels.known),
-            "filled": int(filled.sum()),
-            "unfilled": int((unlabelled & ~filled).sum()),
-            "accuracy": accuracy and asdict(accuracy),
-            "classes": {
-                name: {"given": int(given), "filled": int(count)}
-                for name, given, count in zip(classes, labels.counts, counts, strict=True)
-            },
-            "informative": labelling.trust.informative,
-            "unfamiliar": int(unfamiliar.sum()),
-            "unreached": int(unreached.sum()),
+            "rows": tally.rows,
+            "entities": tally.entities,
+            "given": tally.labelled,
+            "filled": tally.all_filled,
+            "unfilled": tally.unfilled,
+            "accuracy": tally.accuracy and asdict(tally.accuracy),
+            "classes": {name: {"given": int(given[at]), "filled": int(filled[at])} for at, name in enumerate(classes)},
+            "informative": trust.informative,
+            "unfamiliar": tally.unfamiliar,
+            "unreached": tally.unreached,
             "giveaways": list(giveaways),
             "columns": column_kinds(table),
         },
     )
 
 
-def _headline(table: Table, labelling: Labelling, filled: Array, accuracy: Accuracy | None) -> str:
-    assert table.target
-    given, target = len(labelling.labels.known), shortened(table.target.name, 40)
-    if given == table.size:
+def _headline(target: str, id_name: str | None, tally: Tally) -> str:
+    if tally.labelled == tally.entities:
         return f"Every row already has a label in {target}, so there was nothing to fill."
-    folded = f" The {len(table.entity):,} rows hold {table.size:,} values of {table.id}, each with one label."
-    sentences = f"Filled {counted(int(filled.sum()), 'label')} in {target}, from {given:,} given."
-    sentences += folded if table.size < len(table.entity) else ""
-    left = table.size - given - int(filled.sum())
-    if left:
-        sentences += f" {counted(left, 'row')} below the minimum confidence stayed unfilled."
-    if not accuracy:
+    sentences = f"Filled {counted(tally.all_filled, 'label')} in {target}, from {tally.labelled:,} given."
+    if tally.entities < tally.rows:
+        sentences += f" The {tally.rows:,} rows hold {tally.entities:,} values of {id_name}, each with one label."
+    if tally.unfilled:
+        sentences += f" {counted(tally.unfilled, 'row')} below the minimum confidence stayed unfilled."
+    if not tally.accuracy:
         return f"{sentences} With fewer than {FEWEST_LABELS} labels, the accuracy cannot be estimated."
-    if left and filled.any():
-        kept = labelling.confidence[filled].mean()
-        return f"{sentences} Expected accuracy: about {kept:.0%} of those filled, and {accuracy} had all been."
-    return f"{sentences} Expected accuracy: {accuracy}."
+    if tally.unfilled and tally.all_filled:
+        kept = tally.confidence.sum() / tally.all_filled
+        return f"{sentences} Expected accuracy: about {kept:.0%} of those filled, and {tally.accuracy} had all been."
+    return f"{sentences} Expected accuracy: {tally.accuracy}."
 
 
-def _warnings(
-    table: Table, labelling: Labelling, unfamiliar: Array, unreached: int, giveaways: Sequence[str]
-) -> list[str]:
-    assert table.target
+def _warnings(classes: Sequence[str], tally: Tally, trust: Trust, giveaways: Sequence[str]) -> list[str]:
     warnings = []
-    if not labelling.trust.informative:
-        commonest = shortened(table.target.classes[labelling.labels.counts.argmax()], 40)
+    if not trust.informative:
         warnings.append(
-            f"On your labels, the columns do no better than always guessing the commonest class, {commonest} "
-            f"({labelling.trust.commonest:.0%}). Treat the filled labels as guesses."
+            "On your labels, the columns do no better than always guessing the commonest class, "
+            f"{shortened(classes[int(tally.given.argmax())], 40)} ({trust.commonest:.0%}). "
+            "Treat the filled labels as guesses."
         )
     if giveaways:
         warnings.append(
@@ -93,28 +74,26 @@ def _warnings(
             f"{'give' if len(giveaways) > 1 else 'gives'} the class away: alone it predicts nearly all your labels. "
             "If it is only a copy of the answer, leave it out with --ignore."
         )
-    if len(unfamiliar):
-        examples = listed(table.names(unfamiliar[np.argsort(labelling.familiarity[unfamiliar], kind="stable")[:3]]))
+    if tally.unfamiliar:
         warnings.append(
-            f"Unlike any labelled row: {counted(len(unfamiliar), 'row')}, such as {examples}. "
+            f"Unlike any labelled row: {counted(tally.unfamiliar, 'row')}, such as {listed(tally.examples)}. "
             "Their confidence is low, since they may belong to a class that has no label yet."
         )
-    if unreached:
+    if tally.unreached:
         warnings.append(
-            f"Empty, or sharing nothing with any labelled row: {counted(unreached, 'row')}. "
+            f"Empty, or sharing nothing with any labelled row: {counted(tally.unreached, 'row')}. "
             "They got the commonest class, with its share as their confidence."
         )
     return warnings
 
 
-def _advice(target: str, labelling: Labelling, filled: Array) -> list[str]:
-    if len(labelling.labels.known) == len(filled):
+def _advice(target: str, tally: Tally) -> list[str]:
+    if tally.labelled == tally.entities:
         return ["To look for wrong labels, run `likewise audit`."]
-    doubtful = int((labelling.confidence[filled] < SURE).sum())
     advice = []
-    if doubtful:
+    if tally.doubtful:
         advice.append(
-            f"Confidence is under {SURE:.0%} for {doubtful:,} of the filled labels. Sort by {target}_confidence, "
-            f"type corrections into {target}, and run again on that file."
+            f"Confidence is under {SURE:.0%} for {tally.doubtful:,} of the filled labels. "
+            f"Sort by {target}_confidence, type corrections into {target}, and run again on that file."
         )
     return [*advice, "For better results, label the rows that `likewise pick` chooses, or use `likewise serve`."]

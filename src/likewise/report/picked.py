@@ -1,7 +1,9 @@
 """The reasons and the summary of `pick`."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from likewise.arrays import Array
 from likewise.methods.picker import Choice
 from likewise.report.intake import column_kinds, intake_notes
 from likewise.report.summary import Grid, Summary
@@ -21,6 +23,12 @@ _GROUNDS = {
 }
 
 
+class Counts(NamedTuple):
+    asked: int
+    given: int
+    unlabelled: int
+
+
 def pick_reason(choice: Choice, classes: Sequence[str]) -> str:
     names = [shortened(classes[code], 50) for code in choice.classes]
     if choice.ground != "auto":
@@ -31,12 +39,16 @@ def pick_reason(choice: Choice, classes: Sequence[str]) -> str:
 
 
 def pick_summary(
-    table: Table, answer_column: str, choices: Sequence[Choice], reasons: Sequence[str], asked: int
+    table: Table,
+    answer_column: str,
+    choices: Sequence[Choice],
+    reasons: Sequence[str],
+    positions: Array,
+    counts: Counts,
 ) -> Summary:
-    given = int((table.target.codes >= 0).sum()) if table.target else 0
     rows = [choice.row for choice in choices]
-    headline = f"Chose {counted(len(rows), 'row')} to label, of {table.size - given:,} without a label."
-    if len(rows) < min(asked, table.size - given):
+    headline = f"Chose {counted(len(rows), 'row')} to label, of {counts.unlabelled:,} without a label."
+    if len(rows) < min(counts.asked, counts.unlabelled):
         headline += " The others are empty, or the same as a labelled or chosen row."
     column = shortened(answer_column, 40)
     advice = [
@@ -48,5 +60,5 @@ def pick_summary(
         [Grid([table.id or "row", "why"], list(zip(table.names(rows), reasons, strict=True)), 10, 85)] if rows else [],
         intake_notes(table),
         advice if rows else [],
-        {"given": given, "picked": table.first_rows[rows].tolist(), "columns": column_kinds(table)},
+        {"given": counts.given, "picked": positions.tolist(), "columns": column_kinds(table)},
     )

@@ -15,9 +15,9 @@ from likewise.methods.rules.wording import vertex_words
 from likewise.methods.trained import Trained, Verdict
 from likewise.report.reasons import DIFFUSE, UNFAMILIAR, joined, worded
 from likewise.report.summary import Grid, Summary
+from likewise.report.tally import Tally
 from likewise.report.trained import model_warnings
 from likewise.table.columns import Column
-from likewise.table.table import Table
 from likewise.words import counted, listed, shortened
 
 BLANK = "the row has no value that the model knows, so this is just the commonest class"
@@ -59,42 +59,42 @@ def _by_values(trained: Trained, graph: AttributeGraph, columns: Sequence[Column
     return np.where(first == "", "", "shares " + joined(first, second, " and "))
 
 
-def prediction_summary(table: Table, trained: Trained, verdict: Verdict, given: Array, filled: Array) -> Summary:
-    """`given` is each entity's given class or -1, and `filled` marks those that got a predicted one."""
-    known, confidence, classes = given >= 0, verdict.confidence[filled], len(trained.classes)
-    counts = np.bincount(verdict.codes[filled], minlength=classes)
-    means = np.bincount(verdict.codes[filled], confidence, classes) / counts.clip(1)
+def prediction_summary(trained: Trained, tally: Tally, notes: Sequence[str]) -> Summary:
+    counts, filled = tally.filled, tally.all_filled
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    lines = [[trained.classes[at], f"{counts[at]:,}", f"{means[at]:.0%}"] for at in order]
-    accuracy = expected_accuracy(confidence.sum() / max(len(confidence), 1), sum(trained.counts), len(confidence))
-    agreement = float(np.mean(verdict.codes[known] == given[known])) if known.any() else None
-    unfilled, remote = int((~known & ~filled).sum()), np.flatnonzero(~known & (verdict.remote >= 0))
-    headline = [f"Filled {counted(len(confidence), 'label')} in {shortened(trained.target, 40)}."]
-    headline += [f"Expected accuracy: {accuracy}."] * bool(accuracy)
-    headline += [f"{counted(unfilled, 'row')} below the minimum confidence stayed unfilled."] * bool(unfilled)
+    lines = [[trained.classes[at], f"{counts[at]:,}", f"{tally.mean_confidence[at]:.0%}"] for at in order]
+    accuracy = expected_accuracy(tally.confidence.sum() / max(filled, 1), sum(trained.counts), filled)
+    agreement = tally.agreed / tally.labelled if tally.labelled else None
+    headline = [f"Filled {counted(filled, 'label')} in {shortened(trained.target, 40)}."]
+    if accuracy:
+        headline.append(f"Expected accuracy: {accuracy}.")
+    if tally.unfilled:
+        headline.append(f"{counted(tally.unfilled, 'row')} below the minimum confidence stayed unfilled.")
     parts: list[str | Grid] = [Grid(["class", "filled", "mean confidence"], lines)] if lines else []
     if agreement is not None:
         parts.append(
-            f"The table gives {counted(int(known.sum()), 'label')}, kept as given; the model agrees with "
+            f"The table gives {counted(tally.labelled, 'label')}, kept as given; the model agrees with "
             f"{agreement:.1%}. To write the model's own for those rows, empty or rename that column."
         )
-    if len(remote):
-        columns = [shortened(table.columns[at].name, 30) for at in np.unique(verdict.remote[remote])]
+    if tally.unfamiliar:
         parts.append(
-            f"Far outside the training rows in {listed(columns)}: {counted(len(remote), 'row')}, such as "
-            f"{listed(table.names(remote[:3]))}. Their confidence is low. Check the units."
+            f"Far outside the training rows in {listed(shortened(name, 30) for name in tally.remote)}: "
+            f"{counted(tally.unfamiliar, 'row')}, such as {listed(tally.examples)}. "
+            "Their confidence is low. Check the units."
         )
-    if blank := int((verdict.blank & ~known).sum()):
-        parts.append(f"With no value that the model knows: {counted(blank, 'row')}. They got the commonest class.")
+    if tally.unreached:
+        parts.append(
+            f"With no value that the model knows: {counted(tally.unreached, 'row')}. They got the commonest class."
+        )
     facts = {
-        "rows": len(table.entity),
-        "given": int(known.sum()),
-        "filled": len(confidence),
-        "unfilled": unfilled,
+        "rows": tally.rows,
+        "given": tally.labelled,
+        "filled": filled,
+        "unfilled": tally.unfilled,
         "accuracy": accuracy and asdict(accuracy),
         "agreement": agreement,
         "classes": dict(zip(trained.classes, counts.tolist(), strict=True)),
-        "unfamiliar": len(remote),
-        "unreached": blank,
+        "unfamiliar": tally.unfamiliar,
+        "unreached": tally.unreached,
     }
-    return Summary(" ".join(headline), [*parts, *model_warnings(trained)], table.notes, facts=facts)
+    return Summary(" ".join(headline), [*parts, *model_warnings(trained)], notes, facts=facts)

@@ -69,33 +69,46 @@ class AnswerFinder:
 
     def latest(self, sheets: Sequence[Sheet]) -> tuple[Array, pd.Series, int]:
         """The entities that have an answer, the last answer of each, and how many of `serve`'s match no row."""
-        found, labels = zip(*map(self._read, sheets), strict=True)
+        return self.last_of(sheets, [self.find(sheet) for sheet in sheets])
+
+    def last_of(self, sheets: Sequence[Sheet], found: Sequence[Array]) -> tuple[Array, pd.Series, int]:
+        """`latest`, from the entities that were `found` for each sheet's answers."""
+        labels = [self._checked(sheet, entities) for sheet, entities in zip(sheets, found, strict=True)]
         entities = np.concatenate(found)
         last = ~pd.Index(entities).duplicated(keep="last") & (entities >= 0)
         answers = pd.concat([part for part in labels if len(part)] or labels, ignore_index=True)
         return entities[last], answers[last], int(np.count_nonzero(entities < 0))
 
-    def _read(self, sheet: Sheet) -> tuple[Array, pd.Series]:
+    def find(self, sheet: Sheet) -> Array:
+        """The entity that each of the sheet's answers is about, or -1."""
         keys, ids = (_column(sheet, name) for name in (KEY_COLUMN, self.id))
         if keys is None and ids is None:
             wanted = f"'{self.id}' or '{KEY_COLUMN}'" if self.id else f"'{KEY_COLUMN}', which pick writes,"
             remedy = "Add one." if self.id else "Keep that column, or name a column of ids in both files with --id."
             raise InputError(f"{_called(sheet)} has no column {wanted} to say which rows it is about. {remedy}")
-        labels = self._answer_column(sheet)
-        rows = np.flatnonzero(self._labels(sheet, labels).codes >= 0)
+        rows = self._answered_rows(sheet)
         found = np.full(len(rows), -1) if ids is None else self.entities.find(ids.iloc[rows])
-        keyed = np.zeros(len(rows), bool)
         if keys is not None:
             # The key comes first, since a spreadsheet may have turned the id 007 into 7, which is another row's.
             texts = pc.ascii_lower(pc.utf8_trim_whitespace(texts_of(keys.iloc[rows])))
             keyed = flags(pc.not_equal(texts, ""))
             found[keyed] = self.by_key(texts.filter(keyed))
+        return found
+
+    def _answered_rows(self, sheet: Sheet) -> Array:
+        return np.flatnonzero(self._labels(sheet, self._answer_column(sheet)).codes >= 0)
+
+    def _checked(self, sheet: Sheet, found: Array) -> pd.Series:
+        """The sheet's answers, unless some are for no row."""
+        rows = self._answered_rows(sheet)
         # The user cannot take a stale answer out of serve's file, so a few of those must not bar the others.
         lost = np.flatnonzero(found < 0)
         if len(lost) and (sheet.format is not Format.ANSWERS or len(lost) == len(found)):
-            naming = keys if keyed[lost[0]] or ids is None else ids
+            keys, ids = (_column(sheet, name) for name in (KEY_COLUMN, self.id))
+            keyed = keys is not None and (texts_of(keys)[rows[lost[0]]].as_py() or "").strip()
+            naming = keys if keyed or ids is None else ids
             raise self._unmatched(sheet, rows[lost], naming, naming is keys)
-        return found, labels.iloc[rows]
+        return self._answer_column(sheet).iloc[rows]
 
     def _answer_column(self, sheet: Sheet) -> pd.Series:
         """The target's column, or the one that pick adds when it is given no target, or the one beside the ids."""

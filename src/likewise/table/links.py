@@ -41,11 +41,13 @@ def read_links(sheets: Sequence[Sheet], entities: Entities, weight: str | None) 
     first, second = np.concatenate([_ends(sheet, entities) for sheet in sheets], axis=1)
     known = (first >= 0) & (second >= 0)
     kept = known & (first != second)
-    weights = np.concatenate([_weights(sheet, weight) for sheet in sheets])[kept] if weight else None
+    weights = np.concatenate([link_weights(sheet, weight) for sheet in sheets])[kept] if weight else None
     links = link_matrix(first[kept], second[kept], weights, entities.size)
-    if unknown := int(np.count_nonzero(~known)):
-        return links, [f"Left out {counted(unknown, 'link')} of {len(known):,}, for an id that is not in the table."]
-    return links, []
+    return links, unknown_link_notes(int(np.count_nonzero(~known)), len(known))
+
+
+def unknown_link_notes(unknown: int, links: int) -> list[str]:
+    return [f"Left out {counted(unknown, 'link')} of {links:,}, for an id that is not in the table."] if unknown else []
 
 
 def link_matrix(first: Array, second: Array, weights: Array | None, size: int) -> csr_array:
@@ -80,7 +82,7 @@ def _ends(sheet: Sheet, entities: Entities) -> Array:
     return ends
 
 
-def _weights(sheet: Sheet, weight: str) -> Array:
+def link_weights(sheet: Sheet, weight: str) -> Array:
     name = find_column(weight, sheet.cells.columns, "--link-weight")
     weights = read_numbers(Field(name, Kind.NUMBER), sheet.cells[name], Conventions())
     wrong = np.flatnonzero(~((weights >= 0) & (weights <= np.finfo(np.float32).max)))

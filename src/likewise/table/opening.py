@@ -73,10 +73,10 @@ def open_file(path: Path, hints: Hints) -> Sheet:
     paths = [] if str(path) == STANDARD_STREAM else [path]
     if paths and os.path.isdir(path):  # noqa: PTH112, since Path.is_dir raises on a name that is too long
         table, parts = read_parquet_folder(path)
-        return replace(_parquet(table, hints, name), paths=(path, *parts))
+        return replace(open_parquet(table, hints, name), paths=(path, *parts))
     data = read_bytes(path, name)
     if binary_format(data) is Format.PARQUET:
-        sheet = _parquet(read_parquet(data, name), hints, name)
+        sheet = open_parquet(read_parquet(data, name), hints, name)
     elif binary_format(data) is Format.WORKBOOK:
         from likewise.table.worksheets import open_worksheet
 
@@ -86,7 +86,7 @@ def open_file(path: Path, hints: Hints) -> Sheet:
     return replace(sheet, paths=(*paths, *sheet.paths))
 
 
-def _parquet(table: pa.Table, hints: Hints, name: str) -> Sheet:
+def open_parquet(table: pa.Table, hints: Hints, name: str) -> Sheet:
     return replace(_from_arrow(table, hints.wanted, name), format=Format.PARQUET, lines=np.arange(1, len(table) + 1))
 
 

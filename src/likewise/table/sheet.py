@@ -18,7 +18,7 @@ from likewise.table.names import matching_columns, own_columns
 from likewise.table.opening import Hints, open_file, open_frame
 from likewise.words import listed, shortened
 
-__all__ = ["Sheet", "Source", "open_sheet"]
+__all__ = ["Sheet", "Source", "lies_in_parts", "open_sheet", "stacked"]
 
 # A polars frame is welcome too; polars is not required, so it cannot be named here.
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence[str | os.PathLike[str] | pd.DataFrame]
@@ -39,16 +39,25 @@ def open_sheet(
     if not sources:
         raise InputError("No table was given. Name at least one file or frame.")
     parts = [_opened(part, hints) for part in sources]
-    return parts[0] if len(parts) == 1 else _stacked(parts, wanted)
+    return parts[0] if len(parts) == 1 else stacked(parts, wanted)
+
+
+def lies_in_parts(source: object) -> bool:
+    """Whether this is a table for a cluster, such as a Dask frame. Asking imports no Dask."""
+    return hasattr(source, "npartitions")
 
 
 def _opened(source: Any, hints: Hints) -> Sheet:
+    if lies_in_parts(source):
+        raise InputError(
+            "Only label, pick, train and predict run on a Dask frame. If it fits in memory, pass frame.compute()."
+        )
     if isinstance(source, str | os.PathLike):
         return open_file(Path(os.path.expanduser(source)), hints)  # noqa: PTH111, since Path's raises on ~$book.xlsx
     return open_frame(source, hints.wanted)
 
 
-def _stacked(parts: Sequence[Sheet], wanted: str | None) -> Sheet:
+def stacked(parts: Sequence[Sheet], wanted: str | None) -> Sheet:
     """Several tables as one, in the form of the first. Rows are numbered as they would be in one file."""
     files = [part.paths[0].resolve() for part in parts if part.paths]
     if twice := [path.name for path in set(files) if files.count(path) > 1]:

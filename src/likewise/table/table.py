@@ -104,10 +104,10 @@ def load_table(
     >>> table.names([0, 1]), table.columns[0].values.tolist()
     (['a', 'b'], [1.5, 4.0])
     """
-    _check_options(target, options)
+    check_options(target, options)
     sheet = opened_sheet(source, target, options)
     conventions = conventions_of(options.get("missing"), options.get("decimal"), options.get("dates"))
-    id_name, target, asked = _named_columns(list(sheet.cells.columns), target, need_target, options)
+    id_name, target, asked = named_columns(list(sheet.cells.columns), target, need_target, options)
     entities = Entities.unnamed(len(sheet.cells))
     if id_name is not None:
         entities = Entities.by_id(sheet.cells[id_name], sheet.typed, fold)
@@ -119,7 +119,7 @@ def load_table(
         if target not in sheet.cells and (nearest := suggestion(target, sheet.cells.columns)):
             notes.append(f"The table has no column '{target}', so it is taken as a new one. {nearest}")
         own = labels = Target.read(sheet.cells.get(target, absent), sheet.typed, conventions.missing, entities)
-        if answers := [open_answers(part, target, id_name, entities) for part in _sources(options.get("labels"))]:
+        if answers := [open_answers(part, target, id_name, entities) for part in sources_of(options.get("labels"))]:
             finder = AnswerFinder(sheet.cells, entities, id_name, target, own.codes, conventions.missing)
             answered, texts, unmatched = finder.latest(answers)
             labels = own.answered(answered, texts, entities.of_row)
@@ -129,7 +129,7 @@ def load_table(
             labels = without_conflicts(labels, entities)
             notes.append(conflict_note(labels, entities))
 
-    links, link_sheets = None, [open_links(part, entities) for part in _sources(options.get("links"))]
+    links, link_sheets = None, [open_links(part, entities) for part in sources_of(options.get("links"))]
     if link_sheets:
         links, link_notes = read_links(link_sheets, entities, options.get("link_weight"))
         notes += link_notes
@@ -141,7 +141,7 @@ def load_table(
     return Table(sheet, schema, columns, entities, id_name, labels, links, tuple(notes), inputs, given)
 
 
-def _named_columns(
+def named_columns(
     names: list[str], target: str | None, need_target: bool, options: TableOptions
 ) -> tuple[str | None, str | None, dict[str, Kind]]:
     """The id, the target and the user's kinds, by the columns' own names. Answers can stand in for the target."""
@@ -161,12 +161,12 @@ def several(given: Any) -> list[Any]:
     return [] if given is None else list(given) if isinstance(given, list | tuple | set | pd.Index) else [given]
 
 
-def _sources(given: Any) -> list[Any]:
+def sources_of(given: Any) -> list[Any]:
     """Paths and frames. A frame without rows, as in the first round of a loop, adds nothing."""
     return [part for part in several(given) if getattr(part, "shape", (1,))[0]]
 
 
-def _check_options(target: str | None, options: TableOptions) -> None:
+def check_options(target: str | None, options: TableOptions) -> None:
     if unknown := sorted(options.keys() - TableOptions.__optional_keys__):
         raise InputError(
             f"There is no option '{unknown[0]}'. A table's are {listed(TableOptions.__annotations__, 20)}."

@@ -65,7 +65,7 @@ class Space:
         return _on_grid(np.where(np.isnan(rows), 0, rows.clip(self.low, self.high) - self.centre), self.variance)
 
     def keys(self, rows: Array, weightings: Array, among: slice = slice(None)) -> Array:
-        """Weightings × rows × the remembered rows `among`: integers that sort by squared distance, and then by position.
+        """Weightings × rows × the remembered rows `among`: integers that sort by squared distance, then by position.
 
         A cell that is empty in one of `rows` is left out of that row's distances.
         """

@@ -1,0 +1,120 @@
+"""Links as a sparse matrix in blocks, which no process holds whole."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+
+from likewise.arrays import Array
+from likewise.cluster.ids import ID_TEXT, Ids, id_texts
+from likewise.cluster.opening import file_tasks, files_of, frame_tasks, is_parquet
+from likewise.cluster.parts import Parts, Spread, Task, computed, shared, summed
+from likewise.errors import InputError
+from likewise.graphs.operators import ones
+from likewise.table.entities import Entities
+from likewise.table.links import link_weights, open_links, unknown_link_notes
+from likewise.table.opening import Hints
+from likewise.table.sheet import Sheet, lies_in_parts
+from likewise.words import counted
+
+# The matrix is cut into bands of rows, and each band into as many blocks. A band's scores fit a small worker.
+FEWEST_BANDS, MOST_BAND_ROWS = 2, 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class PartedLinks:
+    """`blocks[i][j]` is a task for the weights between the rows of two bands."""
+
+    parts: Parts
+    bands: tuple[int, ...]
+    blocks: list[list[Task]]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.parts.size, self.parts.size
+
+    def __matmul__(self, scores: Spread, /) -> Spread:
+        width = scores.shape[1]
+        by_band = scores.rechunk((self.bands, width)).persist().to_delayed(optimize_graph=False).ravel()
+        sums = (summed([block @ band for block, band in zip(row, by_band, strict=True)]) for row in self.blocks)
+        bands = [da.from_delayed(one, (size, width), scores.dtype) for one, size in zip(sums, self.bands, strict=True)]
+        return da.concatenate(bands).rechunk((self.parts.sizes, width)).persist()
+
+
+@ones.register
+def _(graph: PartedLinks) -> Spread:
+    return graph.parts.ones()
+
+
+def parted_links(sources: Sequence[Any], weight: str | None, parts: Parts, ids: Ids) -> tuple[PartedLinks, list[str]]:
+    """From files, folders and frames whose first two columns are ids; and notes on them."""
+    meta = pd.DataFrame({"first": [], "second": [], "weight": []}).astype({"first": ID_TEXT, "second": ID_TEXT})
+    sheets = [task for source in sources for task in _link_sheets(source, ids)]
+    named = dd.from_delayed([dask.delayed(_named_ends)(sheet, weight, meta) for sheet in sheets], meta).persist()
+    known = named.dropna()
+    for end in ("first", "second"):
+        rows = ids.frame.rename(columns={"id": end, "row": f"{end}_row"})
+        known = known.merge(rows, on=end).drop(columns=end)
+    known = known.persist()
+    listed, found = len(named), len(known)
+    if listed and not found:
+        raise InputError("--links links no two rows of the table. The first two columns of links must be ids.")
+    cuts = [*range(0, parts.size, min(-(-parts.size // FEWEST_BANDS), MOST_BAND_ROWS)), parts.size]
+    both = dd.concat([known, known.rename(columns={"first_row": "second_row", "second_row": "first_row"})])
+    by_band = both.set_index("first_row", divisions=cuts).to_delayed(optimize_graph=True)
+    split = dask.delayed(_blocks, nout=len(cuts) - 1)
+    rows = [list(split(band, start, stop, cuts)) for band, (start, stop) in zip(by_band, pairwise(cuts), strict=True)]
+    [blocks] = dask.persist(rows)
+    count = summed([block.nnz for row in blocks for block in row]).compute() // 2
+    notes = [f"Also evidence: {counted(count, 'link')}.", *unknown_link_notes(listed - found, listed)]
+    return PartedLinks(parts, tuple(np.diff(cuts).tolist()), blocks), notes
+
+
+def _link_sheets(source: Any, ids: Ids) -> list[Task]:
+    if lies_in_parts(source):
+        return frame_tasks(source, None)
+    if not isinstance(source, str | Path):
+        return [shared(open_links(source, Entities.unnamed(0)))]
+    path = Path(source).expanduser().absolute()
+    files = files_of(path)
+    if is_parquet(files[0]):
+        return file_tasks(path, files, Hints())
+    titles = computed([dask.delayed(_titles)(file) for file in files])
+    entities = shared(ids.among([title for pair in titles for title in pair]))
+    return [dask.delayed(open_links)(file, entities) for file in files]
+
+
+def _titles(file: Path) -> list[str]:
+    sheet = open_links(file, Entities.unnamed(0))
+    return [sheet.title(name) for name in sheet.cells.columns[:2]]
+
+
+def _named_ends(sheet: Sheet | None, weight: str | None, meta: pd.DataFrame) -> pd.DataFrame:
+    if sheet is None:
+        return meta
+    if sheet.cells.shape[1] < 2:
+        raise InputError(f"The links in {sheet.name} must have two columns of ids, but have only one.")
+    first, second = (id_texts(sheet.cells.iloc[:, side], sheet.typed) for side in (0, 1))
+    weights = link_weights(sheet, weight) if weight else 1.0
+    return pd.DataFrame({"first": first, "second": second, "weight": weights})
+
+
+def _blocks(band: pd.DataFrame, start: int, stop: int, cuts: Sequence[int]) -> list[Array]:
+    """A repeated pair has the largest of its weights, and no row is linked to itself."""
+    pairs = band.reset_index().groupby(["second_row", "first_row"])["weight"].max()
+    columns, rows = (pairs.index.get_level_values(level).to_numpy(np.int64) for level in (0, 1))
+    kept = (rows != columns) & (pairs.to_numpy() > 0)
+    rows, columns, weights = (rows[kept] - start).astype(np.int32), columns[kept], pairs.to_numpy(np.float32)[kept]
+    spans = (slice(*ends) for ends in pairwise(np.searchsorted(columns, cuts)))
+    return [
+        coo_array((weights[span], (rows[span], (columns[span] - low).astype(np.int32))), (stop - start, high - low))
+        for span, (low, high) in zip(spans, pairwise(cuts), strict=True)
+    ]

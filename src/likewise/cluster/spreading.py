@@ -1,0 +1,93 @@
+"""Labels spread over a graph in parts: all of them, and again without each fold."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import dask.array as da
+import numpy as np
+
+from likewise.arrays import Array
+from likewise.cluster.links import PartedLinks
+from likewise.cluster.parts import Spread, shared
+from likewise.cluster.table import PartedTable
+from likewise.features.points import Points
+from likewise.graphs.views import Views, along_links
+from likewise.methods import link_members
+from likewise.methods.folds import Folds, Labels
+from likewise.methods.link_members import LinkMember
+from likewise.methods.members import centred, ridge_targets
+from likewise.methods.propagation import spread
+from likewise.methods.ridge import Linear, fit_linear
+from likewise.table.table import Table
+
+# Folds share a run, side by side as further columns, while their scores come to no more values than this.
+SHARED_VALUES = 50_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Spreading:
+    """`folds` are those of a sample that holds the table's `rows`."""
+
+    table: PartedTable
+    rows: Array
+    folds: Folds
+
+    def masses(self, run: Callable[[Spread], Spread]) -> tuple[list[Array], Spread]:
+        """What each fold's rows get from the other labels, and what every row gets from all of them.
+
+        `run` spreads seeds, and must keep their columns apart.
+        """
+        parts, classes = self.table.parts, self.folds.labels.classes
+        groups = [*(self.rows[group] for group in self.folds.groups), self.rows[:0]]
+        together, held = max(SHARED_VALUES // (parts.size * classes), 1), []
+        for start in range(0, len(groups), together):
+            batch = tuple(groups[start : start + together])
+            seeds = parts.each(_seeds, self.table.codes, classes, shared(batch), parts.starts)
+            mass = run(parts.array(seeds, np.float32, classes * len(batch))).persist()
+            wanted = np.concatenate(batch)
+            found = rows_from(mass, wanted).reshape(len(wanted), len(batch), classes)
+            ends = np.cumsum([len(group) for group in batch])
+            held += [found[end - len(group) : end, at] for at, (group, end) in enumerate(zip(batch, ends, strict=True))]
+        return held[:-1], mass[:, -classes:].persist()
+
+    def link_members(self, fitted: Views) -> dict[str, LinkMember]:
+        """What `fit_link_members` gives on one machine, with every row's scores in parts."""
+        links = self.table.links
+        if links is None:
+            return {}
+        held, mass = self.masses(lambda seeds: spread(links, seeds, link_members.KEEP, link_members.STEPS))
+        held_out = np.vstack([centred(found, rest) for found, (rest, _) in zip(held, self.folds, strict=True)])
+        members = {"link labels": LinkMember(held_out, centred(mass, self.folds.labels))}
+        if fitted.points.width:
+            members["link features"] = self._link_features(links, fitted)
+        return members
+
+    def _link_features(self, links: PartedLinks, fitted: Views) -> LinkMember:
+        parts, labels = self.table.parts, self.folds.labels
+        axes = min(link_members.link_axes(parts.size), fitted.coordinates.shape[1])
+        own = parts.array(parts.each(_coordinates, self.table.tables, shared(fitted), axes), np.float32, axes)
+        features: Spread = along_links(links, own.persist())
+        features = features.persist()
+        known = Points.of(rows_from(features, self.rows[labels.known]))
+        model, held_out = fit_linear(known, *ridge_targets(self.folds), link_members.LINEAR_PENALTY)
+        scores = parts.array(parts.each(_linear_scores, shared(model), features), np.float32, labels.classes)
+        return LinkMember(held_out, scores.persist())
+
+
+def rows_from(values: Spread, rows: Array) -> Array:
+    """Some rows of an array in parts, brought to this process."""
+    order = np.argsort(rows)
+    return np.asarray(da.take(values, rows[order], axis=0).compute()[np.argsort(order)])
+
+
+def _seeds(codes: Array, classes: int, hidden: Sequence[Array], start: int) -> Array:
+    labels, stop = Labels(codes, classes), start + len(codes)
+    return np.hstack([labels.without(rows[(rows >= start) & (rows < stop)] - start).one_hot() for rows in hidden])
+
+
+def _coordinates(part: Table, fitted: Views, axes: int) -> Array:
+    return np.vstack(list(fitted.map(lambda seen: seen.coordinates[:, :axes], Views(part.columns, part.size))))
+
+
+def _linear_scores(model: Linear, features: Array) -> Array:
+    return model.scores(Points.of(features))

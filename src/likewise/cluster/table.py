@@ -1,0 +1,177 @@
+"""A table in parts, ready for a job: a typed sample of it at hand, and the way to read each part alike."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from likewise import progress
+from likewise.arrays import Array
+from likewise.cluster.answers import own_labels, row_entities, with_answers
+from likewise.cluster.ids import Ids
+from likewise.cluster.links import PartedLinks, parted_links
+from likewise.cluster.opening import open_parts
+from likewise.cluster.parts import Parts, Spread, Task, computed, joined, rows_of, shared
+from likewise.methods.folds import Labels
+from likewise.methods.sampling import MOST_LABELS, UNLABELLED_ROWS, label_chances
+from likewise.table.classes import MOST_CLASSES, check_classes
+from likewise.table.columns import Kind
+from likewise.table.distinct import Distinct, strings
+from likewise.table.empty import Missing
+from likewise.table.schema import Schema, conventions_of
+from likewise.table.sheet import Sheet
+from likewise.table.spelling import match_levels, new_levels
+from likewise.table.table import Table, TableOptions, check_options, load_table, named_columns, several, sources_of
+from likewise.words import counted
+
+# The sample's unlabelled rows: enough to hold a class of one row in a thousand, but fewer of a wide table.
+SAMPLED_ROWS, SAMPLED_CELLS = 50_000, 5_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """Reads any part as the sample was read."""
+
+    schema: Schema
+    id: str | None
+    target: str | None
+    classes: tuple[str, ...]
+
+    def table(self, sheet: Sheet) -> Table:
+        target = None
+        if self.target:
+            own = own_labels(sheet, self.target, self.schema.conventions.missing)
+            places = np.r_[match_levels(strings(own.classes), strings(self.classes)), -1].astype(np.int32)
+            target = replace(own, codes=places[own.codes], classes=self.classes)
+        columns = self.schema.read(sheet.cells, typed=sheet.typed)
+        given = target.codes if target else None
+        return Table(sheet, self.schema, columns, row_entities(sheet, self.id), self.id, target, None, (), (), given)
+
+
+@dataclass(frozen=True, eq=False)
+class PartedTable:
+    """The `sample` holds the table's `rows`: the labelled ones, up to 60,000, and some others.
+
+    `counts` are the labels of each class in the whole table.
+    """
+
+    parts: Parts
+    sample: Table
+    rows: Array
+    counts: Array
+    links: PartedLinks | None
+
+    @property
+    def reader(self) -> Reader:
+        target = self.sample.target
+        return Reader(self.sample.schema, self.sample.id, *((target.name, target.classes) if target else (None, ())))
+
+    @cached_property
+    def tables(self) -> list[Task]:
+        """Each part as a table. It is read afresh whenever it is needed, so no worker keeps more than a few."""
+        return self.parts.each(Reader.table, shared(self.reader), self.parts.sheets)
+
+    @cached_property
+    def codes(self) -> Spread:
+        return self.parts.array(self.parts.each(codes_of, self.tables), np.int32).persist()
+
+    @property
+    def shares(self) -> Array:
+        return np.asarray(self.counts / self.counts.sum(), np.float32)
+
+
+def codes_of(table: Table) -> Array:
+    return table.target.codes if table.target else np.full(table.size, -1, np.int32)
+
+
+def load_parts(
+    source: Any, target: str | None, seed: int, options: TableOptions, *, need_target: bool = True
+) -> PartedTable:
+    """What `load_table` does on one machine."""
+    check_options(target, options)
+    progress.report("Reading the parts", 0.0)
+    parts = open_parts(source, target, target, options)
+    id_name, target, _ = named_columns(parts.names, target, need_target, options)
+    missing = conventions_of(options.get("missing"), options.get("decimal"), options.get("dates")).missing
+    ids, links, notes = Ids.of(parts, id_name) if id_name else None, None, list[str]()
+    if target and target not in parts.names:
+        parts = replace(parts, sheets=parts.each(_with_column, parts.sheets, target), names=[*parts.names, target])
+    if target and (answers := sources_of(options.get("labels"))):
+        parts, note = with_answers(parts, answers, target, id_name, ids, missing)
+        notes.append(note)
+    if ids and several(options.get("links")):
+        progress.report("Reading the links", 0.05)
+        links, link_notes = parted_links(several(options.get("links")), options.get("link_weight"), parts, ids)
+        notes += link_notes
+    progress.report("Drawing a sample", 0.1)
+    counts = pd.Series(dtype=int)
+    if target:
+        counts = pd.concat(computed(parts.each(_class_counts, parts.sheets, target, missing))).groupby(level=0).sum()
+    rows, sheet = _sample(parts, target, missing, counts, seed)
+    apart: Any = {**options, "links": None, "link_weight": None, "labels": None}
+    sample = load_table(sheet, target, need_target=need_target, **apart)
+    notes.append(f"The table has {parts.size:,} rows in {counted(parts.npartitions, 'part')}.")
+    if len(rows) < parts.size:
+        sample = _with_all_levels(sample, parts)
+        notes[-1] += f" Its columns were typed on a sample of {len(rows):,}."
+    beside = [
+        Path(one) for name in ("links", "labels") for one in several(options.get(name)) if isinstance(one, str | Path)
+    ]
+    sample = replace(sample, notes=(*sample.notes, *notes), inputs=(*parts.paths, *beside))
+    classes = sample.target.classes if sample.target else ()
+    by_class = np.bincount(match_levels(strings(counts.index.tolist()), strings(classes)), counts, len(classes))
+    return PartedTable(parts, sample, rows, by_class.astype(int), links)
+
+
+def _with_column(sheet: Sheet, name: str) -> Sheet:
+    blank = pd.Series(None if sheet.typed else "", sheet.cells.index, "str")
+    return replace(sheet, cells=sheet.cells.assign(**{name: blank}))
+
+
+def _class_counts(sheet: Sheet, target: str, missing: Missing) -> pd.Series:
+    own = own_labels(sheet, target, missing)
+    if len(own.classes) > MOST_CLASSES:
+        check_classes(own, declared=True)
+    return pd.Series(Labels(own.codes, len(own.classes)).counts, pd.Index(own.classes, dtype="str"))
+
+
+def _sample(parts: Parts, target: str | None, missing: Missing, counts: pd.Series, seed: int) -> tuple[Array, Sheet]:
+    wanted = min(SAMPLED_ROWS, max(SAMPLED_CELLS // len(parts.names), UNLABELLED_ROWS))
+    others = wanted / max(parts.size - counts.sum(), 1)
+    chances = shared(pd.Series(label_chances(counts.to_numpy(), MOST_LABELS), counts.index))
+    drawn = computed(parts.each(_drawn, parts.sheets, target, missing, chances, others, seed, parts.starts))
+    return np.concatenate([rows for rows, _ in drawn]), joined([sheet for _, sheet in drawn])
+
+
+def _drawn(
+    sheet: Sheet, target: str | None, missing: Missing, chances: pd.Series, others: float, seed: int, start: int
+) -> tuple[Array, Sheet]:
+    chance = np.array(others)
+    if target:
+        own = own_labels(sheet, target, missing)
+        chance = np.r_[chances[list(own.classes)], others][own.codes]
+    rows = np.flatnonzero(np.random.default_rng([seed, start]).random(len(sheet.cells)) < chance)
+    return start + rows, rows_of(sheet, rows)
+
+
+def _with_all_levels(sample: Table, parts: Parts) -> Table:
+    """A value that the sample happens to lack still joins the rows that share it. Text keeps the sample's words."""
+    schema = sample.schema
+    levelled = replace(schema, fields=tuple(one for one in schema.fields if one.kind in (Kind.CATEGORY, Kind.SET)))
+    if not levelled.fields:
+        return sample
+    by_part = computed(parts.each(_added_levels, parts.sheets, shared(levelled)))
+    wider = {}
+    for field, added in zip(levelled.fields, zip(*by_part, strict=True), strict=True):
+        met = Distinct.of(strings([level for levels in added for level in levels]))
+        wider[field.name] = replace(field, levels=field.levels + new_levels(met, field.levels))
+    schema = replace(schema, fields=tuple(wider.get(field.name, field) for field in schema.fields))
+    return replace(sample, schema=schema, columns=schema.read(sample.sheet.cells, typed=sample.sheet.typed))
+
+
+def _added_levels(sheet: Sheet, schema: Schema) -> list[tuple[str, ...]]:
+    wider = schema.widened(sheet.cells, typed=sheet.typed)
+    return [wider[field.name].levels[len(field.levels) :] for field in schema.fields]

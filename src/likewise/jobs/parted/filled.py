@@ -1,0 +1,100 @@
+"""What `label` and `predict` give for a table in parts: the fields of their usual results, as Dask's."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from operator import add
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import pyarrow as pa
+
+from likewise.cluster.parts import Parts, Task, computed
+from likewise.cluster.writing import check_folder_output, part_path, replacing_folder, unify_parts
+from likewise.files.arrow import write_parquet
+from likewise.jobs.label import Labelled
+from likewise.jobs.predict import Predicted
+from likewise.report.summary import Summary
+from likewise.report.tally import Tally
+
+# The summary repeats the notes of this many parts.
+NOTED_PARTS = 3
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PartedResult(ABC):
+    """Each of `results` is a task for one part's own result. They run when something is asked for."""
+
+    parts: Parts
+    results: list[Task]
+    inputs: Sequence[Path]
+    _counted: list[tuple[Tally, list[str]]] = field(default_factory=list, init=False)
+
+    @property
+    @abstractmethod
+    def summary(self) -> Summary: ...
+
+    @cached_property
+    def table(self) -> Any:
+        return self._gathered("table")
+
+    @cached_property
+    def labels(self) -> Any:
+        return self._gathered("labels")
+
+    @cached_property
+    def confidence(self) -> Any:
+        return self._gathered("confidence")
+
+    @cached_property
+    def proba(self) -> Any:
+        return self._gathered("proba")
+
+    @property
+    def tally(self) -> Tally:
+        return reduce(add, (tally for tally, _ in self._counts()))
+
+    @property
+    def part_notes(self) -> list[str]:
+        noted = [notes for _, notes in self._counts() if notes]
+        more = [f"{len(noted) - NOTED_PARTS:,} more parts have such notes."] if len(noted) > NOTED_PARTS else []
+        return [*(note for notes in noted[:NOTED_PARTS] for note in notes), *more]
+
+    def write(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
+        """Write a folder of Parquet parts, in a place that every worker can reach."""
+        folder = Path(path).expanduser()
+        check_folder_output(folder, self.inputs, force)
+        with replacing_folder(folder) as hidden:
+            paths = [part_path(hidden, at) for at in range(len(self.results))]
+            schemas, self._counted[:] = zip(*computed(self.parts.each(_written, self.results, paths)), strict=True)
+            unify_parts(hidden, schemas)
+        return []
+
+    def _counts(self) -> list[tuple[Tally, list[str]]]:
+        self._counted[:] = self._counted or computed(self.parts.each(_counts, self.results))
+        return self._counted
+
+    def _gathered(self, name: str) -> Any:
+        with dask.config.set({"dataframe.convert-string": False}):  # or lists would become their text
+            return dd.from_delayed(self.parts.each(getattr, self.results, name), verify_meta=False)
+
+    def __repr__(self) -> str:
+        return self.summary.text()
+
+    def _repr_html_(self) -> str:
+        return self.summary.html()
+
+
+def _counts(result: Labelled | Predicted) -> tuple[Tally, list[str]]:
+    return result.tally, [f"{result.source.sheet.name}: {note}" for note in result.source.notes]
+
+
+def _written(result: Labelled | Predicted, path: Path) -> tuple[pa.Schema, tuple[Tally, list[str]]]:
+    frame = result.frame
+    table = result.source.sheet.arrow(frame.reset_index() if all(frame.index.names) else frame)
+    write_parquet(table, path)
+    return table.schema, _counts(result)

@@ -1,0 +1,77 @@
+"""`pick` on a table in parts."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likewise import progress
+from likewise.arrays import Array
+from likewise.cluster.parts import rows_of
+from likewise.cluster.ranking import most_central
+from likewise.cluster.table import load_parts
+from likewise.errors import InputError
+from likewise.graphs.centrality import CENTRALITIES
+from likewise.jobs.inputs import check_evidence, labels_of, views_of
+from likewise.jobs.pick import Picked
+from likewise.methods.picker import Choice, Picker
+from likewise.methods.picking import choose
+from likewise.report.picked import Counts
+from likewise.table.table import TableOptions, several
+from likewise.words import listed
+
+ON_THE_SAMPLE = ("auto", "margin", "random")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PickedInParts(Picked):
+    """The source holds only the chosen rows, which have these `positions` in the table. `.table` is pandas'."""
+
+    positions: Array
+    counts: Counts
+
+    @cached_property
+    def rows(self) -> Array:
+        return self.positions
+
+    @property
+    def _counts(self) -> Counts:
+        return self.counts
+
+
+def pick_parts(
+    source: Any, count: int, target: str | None, strategy: str, graph: str, seed: int, options: TableOptions
+) -> PickedInParts:
+    if strategy not in CENTRALITIES:
+        _check_on_sample(strategy, options)
+    table = load_parts(source, target, seed, options, need_target=False)
+    sample, given = table.sample, int(table.counts.sum())
+    if table.links is None:
+        check_evidence(sample)
+    views, labels, notes = views_of(sample, seed), labels_of(sample), sample.notes
+    progress.report("Choosing", 0.3)
+    if strategy in CENTRALITIES:
+        best, sheet = most_central(table, views, strategy, graph, count)
+        positions, choices = best["row"].to_numpy(), [Choice(0, strategy, score) for score in best["score"]]
+    else:
+        choices = choose(Picker(views, labels, graph, seed), strategy, count)
+        rows = np.array([choice.row for choice in choices], int)
+        positions, sheet = table.rows[rows], rows_of(sample.sheet, rows)
+        scale = (table.parts.size - given) / max(sample.size - len(labels.known), 1)
+        choices = [replace(one, score=one.score * scale) if one.ground == "auto" else one for one in choices]
+        notes += ("The rows were chosen from that sample.",) if scale > 1 else ()
+    chosen = replace(table.reader.table(sheet), notes=notes, inputs=sample.inputs)
+    choices = [replace(choice, row=at) for at, choice in enumerate(choices)]
+    return PickedInParts(chosen, choices, count, positions, Counts(count, given, table.parts.size - given))
+
+
+def _check_on_sample(strategy: str, options: TableOptions) -> None:
+    if strategy not in ON_THE_SAMPLE:
+        runnable = listed([*ON_THE_SAMPLE, *CENTRALITIES], 10)
+        raise InputError(f"--strategy {strategy} does not run on a cluster. Those that do are {runnable}.")
+    if several(options.get("links")):
+        raise InputError(
+            f"On a cluster, --strategy {strategy} works on a sample, which cannot follow --links. "
+            "Leave them out, or use --strategy coverage --graph links."
+        )

@@ -1,0 +1,21 @@
+"""A real cluster of two worker processes on loopback."""
+
+import logging
+
+import dask
+import pytest
+from distributed import Client, LocalCluster
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        silence_logs=logging.CRITICAL,
+        local_directory=tmp_path_factory.mktemp("workers"),
+    )
+    with dask.config.set({"dataframe.convert-string": False}), cluster, Client(cluster) as client:
+        yield client

@@ -1,0 +1,208 @@
+import json
+import os
+import signal
+from pathlib import Path
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from running import run
+from tables import accuracy, animals, keeping, links_within_classes, named, saved
+
+import likewise
+from likewise.cluster.connection import connected
+
+# One worker of the test run takes them all, and so starts one cluster.
+pytestmark = pytest.mark.xdist_group("cluster")
+
+TRUTH = named(animals(900, spread=2.5))
+TABLE = keeping(TRUTH, 60).sample(frac=1, random_state=0).sort_values("kind", ignore_index=True)
+LINKS = links_within_classes(TRUTH, 1)
+
+
+def in_parts(table, parts=3):
+    return dd.from_pandas(table, npartitions=parts)
+
+
+def folder_of(table, path, ending="parquet"):
+    path.mkdir()
+    for at, rows in enumerate(np.array_split(np.arange(len(table)), 3)):
+        getattr(table.iloc[rows], f"to_{ending}")(path / f"part.{at}.{ending}", index=False)
+    return path
+
+
+@pytest.fixture
+def at(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return ["--cluster", client.scheduler.address]
+
+
+@pytest.fixture
+def small_sample(monkeypatch):
+    monkeypatch.setattr("likewise.cluster.table.SAMPLED_ROWS", 100)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "propagation"},
+        {"method": "propagation", "id": "name", "links": LINKS},
+        {"method": "propagation", "id": "name", "links": LINKS, "graph": "links"},
+        {"method": "abdg"},
+        {"method": "naive-bayes"},
+    ],
+    ids=["hypergraph", "both", "links", "abdg", "naive-bayes"],
+)
+def test_a_named_method_gives_what_it_does_on_one_machine(client, options):
+    alone, found = likewise.label(TABLE, "kind", **options), likewise.label(in_parts(TABLE), "kind", **options)
+    table = found.table.compute()
+    pd.testing.assert_frame_equal(table[TABLE.columns], TABLE)
+    assert table["kind_filled"].tolist() == alone.labels.tolist()
+    assert np.median(np.abs(table["kind_confidence"] - alone.confidence)) < 1e-3
+
+
+def test_propagation_is_exact_where_the_sample_is_a_small_share(client, small_sample):
+    table = TABLE[["colour", "home", "kind"]].assign(patch=[f"p{row % 450}" for row in range(900)])
+    options = {"method": "propagation", "kinds": {"patch": "category"}}
+    found = likewise.label(in_parts(table), "kind", **options)
+    assert "typed on a sample" in found.summary.text()
+    assert found.labels.compute().tolist() == likewise.label(table, "kind", **options).labels.tolist()
+
+
+@pytest.mark.parametrize("options", [{}, {"id": "name", "links": LINKS}], ids=["columns", "links"])
+def test_auto_is_within_a_point(client, options):
+    truth = TRUTH.set_index("name").loc[TABLE["name"], "kind"]
+    alone, found = likewise.label(TABLE, "kind", **options), likewise.label(in_parts(TABLE), "kind", **options)
+    assert accuracy(found.labels.compute(), truth) >= accuracy(alone.labels, truth) - 0.01
+    assert found.accuracy.value == pytest.approx(alone.accuracy.value, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "options"),
+    [
+        ("coverage", {}),
+        ("eigenvector", {}),
+        ("pagerank", {}),
+        ("coverage", {"id": "name", "links": links_within_classes(TRUTH).sample(900, random_state=0), "graph": "links"}),
+        ("auto", {}),
+    ],
+)
+def test_pick_chooses_the_same_rows(client, strategy, options):
+    alone, found = (likewise.pick(table, 12, "kind", strategy, **options) for table in (TABLE, in_parts(TABLE)))
+    assert found.rows.tolist() == alone.rows.tolist()
+    assert found.table["likewise_row"].tolist() == alone.table["likewise_row"].tolist()
+
+
+def test_abdg_counts_every_label_though_the_sample_has_few(client, monkeypatch):
+    monkeypatch.setattr("likewise.cluster.table.MOST_LABELS", 100)
+    table = TRUTH[["colour", "home", "kind"]]
+    alone, found = (likewise.train(one, "kind", method="abdg").trained for one in (table, in_parts(table)))
+    assert np.array_equal(found.graph.edge_counts, alone.graph.edge_counts)
+    assert found.counts == alone.counts
+
+
+def test_killing_a_worker_changes_nothing(client, tmp_path):
+    calm = likewise.label(in_parts(TABLE), "kind", method="propagation").table.compute()
+    reads = tmp_path / "reads"
+    reads.mkdir()
+
+    def fatal_at_the_fourth_reading(part):
+        if len(part) and part.index[0] == 0:
+            count = len(list(Path(reads).iterdir())) + 1
+            (reads / str(count)).touch()
+            if count == 4:
+                os.kill(os.getpid(), signal.SIGKILL)
+        return part
+
+    before = set(client.run(os.getpid).values())
+    table = in_parts(TABLE).map_partitions(fatal_at_the_fourth_reading, meta=TABLE.iloc[:0])
+    found = likewise.label(table, "kind", method="propagation")
+    client.wait_for_workers(2)
+    os.kill(max(client.run(os.getpid).values(), key=before.__contains__), signal.SIGKILL)
+    pd.testing.assert_frame_equal(found.table.compute(), calm)
+    client.wait_for_workers(2)
+    assert not before & set(client.run(os.getpid).values())
+
+
+@pytest.mark.parametrize("ending", ["parquet", "csv"])
+def test_a_folder_is_picked_from_answered_and_labelled(at, tmp_path, small_sample, ending):
+    folder = folder_of(TRUTH.drop(columns=["kind", "name"]), tmp_path / "zoo", ending)
+    assert run("pick", folder, "-n", 20, "--target", "kind", *at).status == 0
+    picked = pd.read_csv("zoo.pick.csv").drop(columns="kind").merge(TRUTH.drop(columns="name"))
+    done = run("label", folder, "--target", "kind", "--labels", saved(picked, tmp_path / "answers.csv"), "--json", *at)
+    assert {key: json.loads(done.out)[key] for key in ("given", "filled")} == {"given": 20, "filled": 880}
+    written = pd.read_parquet("zoo.label.parquet")
+    assert written["mass"].astype(float).tolist() == TRUTH["mass"].tolist()
+    assert accuracy(written["kind_filled"], TRUTH["kind"]) > 0.8
+
+
+def test_train_and_predict_on_folders(at, tmp_path):
+    assert run("train", folder_of(TRUTH, tmp_path / "old"), "--target", "kind", *at).status == 0
+    later = animals(300, seed=1).drop(columns="kind")
+    assert run("predict", "old.train.likewise", folder_of(later, tmp_path / "new"), *at).status == 0
+    alone = likewise.load("old.train.likewise").predict(later).table
+    pd.testing.assert_frame_equal(pd.read_parquet("new.predict.parquet"), alone, check_dtype=False)
+
+
+def test_lists_stay_lists_and_all_parts_get_one_schema(client, tmp_path):
+    table = TABLE.assign(tags=[[colour, "x"] for colour in TABLE["colour"]], kind=TABLE["kind"].astype(object))
+    table = table.iloc[::-1].reset_index(drop=True)
+    likewise.label(in_parts(table), "kind").write(tmp_path / "out")
+    schemas = [pq.read_schema(part) for part in sorted((tmp_path / "out").iterdir())]
+    assert all(schema.equals(schemas[0]) for schema in schemas)
+    assert pa.types.is_list(schemas[0].field("tags").type)
+    assert pq.read_table(tmp_path / "out")["tags"].to_pylist() == table["tags"].tolist()
+
+
+def test_links_without_a_header_keep_their_first_row(at, tmp_path):
+    (tmp_path / "links.txt").write_text("n1 n2\nn3 n4\nn4 n3\nn5 nobody\n")
+    folder, options = folder_of(TABLE, tmp_path / "zoo"), ["--id", "name", "--links", "links.txt"]
+    done = run("pick", folder, "--strategy", "degree", "--graph", "links", *options, *at)
+    assert "2 links" in done.err
+    assert "Left out 1 link of 4" in done.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named_in_message"),
+    [
+        (["label", "--method", "poisson"], "--method poisson"),
+        (["label", "--method", "propagation", "--graph", "neighbours"], "--graph neighbours"),
+        (["label", "--id", "colour"], "several rows"),
+        (["label", "-o", "out.csv"], "Parquet parts"),
+        (["label", "-o", "zoo/inside", "--force"], "overlaps the input"),
+        (["label", "-o", "mine", "--force"], "not a folder of parts"),
+        (["pick", "--strategy", "scarcity-boost"], "--strategy scarcity-boost"),
+    ],
+)
+def test_what_a_cluster_cannot_do_is_refused_by_name(at, tmp_path, arguments, named_in_message):
+    folder_of(TABLE, tmp_path / "zoo")
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "thesis.txt").write_text("precious")
+    before = sorted(tmp_path.rglob("*"))
+    done = run(arguments[0], "zoo", "--target", "kind", *arguments[1:], *at)
+    assert (done.status, sorted(tmp_path.rglob("*"))) == (2, before)
+    assert named_in_message in done.err
+
+
+def test_parts_with_other_columns_are_named(at, tmp_path):
+    saved(TABLE.drop(columns="legs"), folder_of(TABLE, tmp_path / "zoo", "csv") / "part.9.csv")
+    assert "part.9.csv differ in 'legs'" in run("label", "zoo", "--target", "kind", *at).err
+
+
+def test_other_jobs_refuse_a_dask_frame():
+    with pytest.raises(likewise.InputError, match="Only label, pick, train and predict"):
+        likewise.audit(in_parts(TABLE), "kind")
+
+
+def test_a_local_cluster_listens_on_loopback_alone_and_behind_keys():
+    from distributed import default_client
+
+    with connected("local"):
+        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        sockets = [one for process in processes for one in process.net_connections() if one.status == "LISTEN"]
+        assert {one.laddr.ip for one in sockets} == {"127.0.0.1"}
+        assert default_client().scheduler.address.startswith("tls://")
