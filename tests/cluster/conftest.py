@@ -14,6 +14,7 @@ def client(tmp_path_factory):
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         silence_logs=logging.CRITICAL,
         local_directory=tmp_path_factory.mktemp("workers"),
     )

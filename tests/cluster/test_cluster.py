@@ -87,7 +87,10 @@ def test_auto_is_within_a_point(client, options):
         ("coverage", {}),
         ("eigenvector", {}),
         ("pagerank", {}),
-        ("coverage", {"id": "name", "links": links_within_classes(TRUTH).sample(900, random_state=0), "graph": "links"}),
+        (
+            "coverage",
+            {"id": "name", "links": links_within_classes(TRUTH).sample(900, random_state=0), "graph": "links"},
+        ),
         ("auto", {}),
     ],
 )

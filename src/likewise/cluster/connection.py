@@ -13,6 +13,8 @@ _SETTINGS = {
     "dataframe.convert-string": False,
     # A fitted model travels in the task graph, where the scheduler can hand it out again if a worker dies.
     "distributed.admin.large-graph-warning-threshold": "4GB",
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
     "distributed.comm.timeouts.connect": "10s",
 }
 
@@ -55,6 +57,7 @@ def _local_cluster(stack: ExitStack) -> Any:
         host="127.0.0.1",
         security=True,
         dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         silence_logs=logging.CRITICAL,
         local_directory=scratch,
     )

@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+from running import run
+from tables import animals, keeping, links_within_classes, named, saved
+
+import likewise
+from likewise.catalog import PICK_STRATEGIES
+
+TRUTH = animals(150)
+
+
+@pytest.mark.parametrize("strategy", PICK_STRATEGIES)
+@pytest.mark.parametrize("labels", [0, 20])
+def test_no_labelled_or_repeated_row_is_chosen(strategy, labels):
+    table = pd.concat([keeping(TRUTH, labels), keeping(TRUTH, 0)], ignore_index=True)
+    picked = likewise.pick(table, 25, "kind", strategy)
+    assert len(set(picked.rows % 150)) == 25
+    assert (picked.rows % 150 >= labels).all()
+    assert picked.table["kind"].isna().all()
+    assert picked.table["likewise_reason"].str.len().min() > 10
+
+
+def test_three_picks_from_no_labels_meet_the_three_classes():
+    assert set(TRUTH["kind"][likewise.pick(TRUTH.drop(columns="kind"), 3).rows]) == {"ant", "bee", "cat"}
+
+
+def test_an_entity_is_chosen_once():
+    table = named(keeping(TRUTH, 0))
+    table = pd.concat([table, table.assign(mass=table["mass"] + 0.01)], ignore_index=True)
+    assert likewise.pick(table, 40, "kind", id="name").table["name"].is_unique
+
+
+def test_degree_on_links_finds_the_hub():
+    table = named(TRUTH)
+    links = pd.concat([links_within_classes(table, 1), pd.DataFrame({"from": "n77", "to": table["name"][:30]})])
+    assert likewise.pick(table, 1, strategy="degree", graph="links", id="name", links=links).rows.tolist() == [77]
+
+
+def test_a_rare_class_that_lies_apart_is_found():
+    table = animals(10_000)
+    table.loc[5000:5019, ["mass", "legs", "kind"]] = [[30 + row / 20, 45 - row / 30, "yak"] for row in range(20)]
+    assert "yak" in set(table["kind"][likewise.pick(table.drop(columns="kind"), 20).rows])
+
+
+def test_the_loop_closes_without_an_id_and_stale_answers_are_an_error(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = TRUTH.drop(columns="kind")
+    assert run("pick", saved(table, tmp_path / "zoo.csv"), "-n", 12, "--target", "kind").status == 0
+    answers = pd.read_csv("zoo.pick.csv").drop(columns="kind").merge(TRUTH).sort_values("mass")
+    saved(answers, tmp_path / "answers.csv")
+    saved(table[::-1], tmp_path / "zoo.csv")
+    assert run("label", "zoo.csv", "--target", "kind", "--labels", "answers.csv").status == 0
+    found = pd.read_csv("zoo.label.csv")[::-1].reset_index(drop=True)
+    given = found["kind"].notna()
+    assert (given.sum(), found["kind"][given].tolist()) == (12, TRUTH["kind"][given].tolist())
+    assert np.mean(found["kind_filled"] == TRUTH["kind"]) > 0.9
+
+    saved(table.assign(mass=table["mass"] + 1), tmp_path / "other.csv")
+    stale = run("label", "other.csv", "--target", "kind", "--labels", "answers.csv")
+    assert stale.status == 2
+    assert "12 answers for no row" in stale.err

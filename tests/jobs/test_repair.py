@@ -1,0 +1,141 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+from running import run
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.model_selection import cross_val_score
+from tables import animals, named, noise, saved
+
+import likewise
+
+RNG = np.random.default_rng(0)
+TRUTH = animals(300).assign(
+    height=lambda table: (2 * table["mass"] + RNG.normal(size=300) / 2).round(1),
+    teeth=lambda table: (table["legs"] + RNG.normal(size=300) / 2).round().astype("Int64"),
+    born=lambda table: pd.Timestamp("2020-01-01") + pd.to_timedelta((table["mass"] * 30).round(), "D"),
+)
+EVIDENCE = [name for name in TRUTH.columns if name != "kind"]
+HOLES = pd.DataFrame(RNG.random(TRUTH.shape) < 0.1, columns=TRUTH.columns).assign(kind=False)
+GAPPED = TRUTH.mask(HOLES)
+
+
+def slipped(table=TRUTH):
+    table = table.copy()
+    table.loc[5, "mass"] *= 10
+    table.loc[9, "height"] *= -1
+    table.loc[table.index[table["colour"] == "yellow"][0], "colour"] = "yelow"
+    return table
+
+
+@pytest.mark.parametrize(("method", "most"), [("auto", 0.35), ("abdg", 0.7)])
+def test_impute_fills_only_the_holes_and_beats_the_median(method, most):
+    found = likewise.impute(GAPPED, "kind", method=method)
+    assert found.table.dtypes.equals(GAPPED.dtypes)
+    pd.testing.assert_frame_equal(found.table.mask(HOLES), GAPPED)
+    assert (len(found.changes), found.table.isna().sum().sum()) == (HOLES.sum().sum(), 0)
+    error, by_median = ((TRUTH["mass"] - one).abs().sum() for one in (found.table["mass"], GAPPED["mass"].fillna(14)))
+    assert error < most * by_median
+    assert set(found.table["colour"]) == set(TRUTH["colour"])
+
+
+def test_ranges_hold_as_often_as_they_claim():
+    changes = likewise.impute(GAPPED, "kind").changes.query("column in ('mass', 'legs', 'height')")
+    truth = np.array([TRUTH.loc[row, column] for row, column in changes[["row", "column"]].to_numpy()])
+    held = (changes["low"] <= truth) & (truth <= changes["high"])
+    assert held.mean() == pytest.approx(changes["confidence"].mean(), abs=0.1)
+
+
+def test_a_file_keeps_its_forms_and_gets_a_list_of_changes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    GAPPED.to_csv("zoo.csv", index=False, sep=";", decimal=",", date_format="%d.%m.%Y")
+    assert run("impute", "zoo.csv", "--target", "kind").status == 0
+    before, after = (pd.read_csv(name, sep=";", dtype=str) for name in ("zoo.csv", "zoo.impute.csv"))
+    pd.testing.assert_frame_equal(after.mask(HOLES), before)
+    for name, form in {"teeth": r"\d+", "height": r"\d+,\d", "born": r"\d\d\.\d\d\.\d{4}"}.items():
+        assert after[name].str.fullmatch(form).all()
+    assert len(pd.read_csv("zoo.impute.changes.csv", sep=";")) == HOLES.sum().sum()
+
+
+def test_ids_half_empty_columns_and_the_target_are_left_alone_and_named():
+    table = named(GAPPED).assign(legs=GAPPED["legs"][:100], nothing=np.nan, kind=GAPPED["kind"][:280])
+    table.loc[3, "name"] = None
+    found = likewise.impute(table, "kind")
+    left = ["name", "legs", "nothing", "kind"]
+    pd.testing.assert_frame_equal(found.table[left], table[left])
+    assert all(name in found.summary.text() for name in left)
+    assert set(likewise.impute(table, "kind", only="legs").changes["column"]) == {"legs"}
+
+
+def test_the_target_is_no_evidence():
+    shuffled = RNG.permutation(TRUTH["kind"])
+    for job, table in ((likewise.impute, GAPPED), (likewise.clean, slipped())):
+        pd.testing.assert_frame_equal(job(table, "kind").changes, job(table.assign(kind=shuffled), "kind").changes)
+
+
+@pytest.mark.parametrize("method", ["auto", "abdg"])
+def test_with_shuffled_labels_a_classifier_gains_nothing(method):
+    table = noise(300)
+    gapped = table.mask(np.c_[np.random.default_rng(1).random((300, 4)) < 0.3, np.zeros(300, bool)])
+    for after in (
+        likewise.impute(gapped, "kind", method=method).table,
+        likewise.clean(table, "kind", method=method).repaired,
+    ):
+        model = ExtraTreesClassifier(30, random_state=0)
+        assert cross_val_score(model, pd.get_dummies(after.drop(columns="kind")), table["kind"], cv=3).mean() < 0.42
+
+
+def test_clean_mends_slips_and_little_else():
+    table = slipped()
+    found = likewise.clean(table, "kind")
+    assert found.repaired.loc[5, "mass"] == pytest.approx(TRUTH.loc[5, "mass"])
+    assert found.repaired.loc[9, "height"] == pytest.approx(TRUTH.loc[9, "height"])
+    assert found.repaired["colour"].tolist() == TRUTH["colour"].tolist()
+    assert len(found.changes) <= 6
+    assert found.repaired.dtypes.equals(table.dtypes)
+    assert found.suspicion.loc[5, "mass"] > 0.9 > 0.05 > found.suspicion["mass"].mean()
+
+
+@pytest.mark.parametrize("table", [TRUTH, pd.DataFrame(RNG.lognormal(0, 1.5, (400, 5)).round(3))], ids=["zoo", "tails"])
+def test_clean_leaves_a_good_table_alone(table):
+    assert len(likewise.clean(table).changes) <= 0.002 * table.size
+
+
+def test_only_apply_writes_a_repaired_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run("clean", saved(slipped(), tmp_path / "zoo.csv")).status == 0
+    assert list(pd.read_csv("zoo.clean.csv").columns[:4]) == ["row", "column", "old", "new"]
+    assert run("clean", "zoo.csv", "--apply", "-o", "mended.csv").status == 0
+    assert pd.read_csv("mended.csv").loc[5, "mass"] == pytest.approx(TRUTH.loc[5, "mass"])
+    assert (tmp_path / "mended.changes.csv").read_bytes() == (tmp_path / "zoo.clean.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "value"),
+    [
+        ("impute", "zoo.impute.xlsx", TRUTH.loc[5, "mass"]),
+        ("clean", "zoo.clean.marked.xlsx", 10 * TRUTH.loc[5, "mass"]),
+    ],
+)
+def test_cells_of_a_workbook_are_coloured(tmp_path, monkeypatch, command, output, value):
+    monkeypatch.chdir(tmp_path)
+    table = slipped() if command == "clean" else TRUTH.assign(mass=TRUTH["mass"].drop(5))
+    table.to_excel("zoo.xlsx", index=False)
+    assert run(command, "zoo.xlsx").status == 0
+    sheet = openpyxl.load_workbook(output).active
+    assert (sheet["A7"].fill.fill_type, sheet["A8"].fill.fill_type) == ("solid", None)
+    assert sheet["A7"].value == pytest.approx(value, abs=0.5)
+
+
+def test_polars_keeps_its_types():
+    table = pl.from_pandas(GAPPED)
+    filled, cleaned = likewise.impute(table, "kind").table, likewise.clean(table, "kind").repaired
+    assert filled.schema == cleaned.schema == table.schema
+    assert filled.null_count().sum_horizontal().item() == 0
+
+
+def test_the_published_forms_run_on_request():
+    filled = likewise.impute(GAPPED, "kind", method="abdg", form="published").table
+    assert not filled.isna().any().any()
+    assert 5 in likewise.clean(slipped(), "kind", method="abdg", form="published").changes["row"].tolist()
