@@ -52,7 +52,7 @@ def sent(process, table):
 @pytest.mark.parametrize("method", STREAM_METHODS)
 def test_every_method_recovers_from_a_change(method):
     rows, _ = streamed(DRIFTING, "--method", method)
-    right = rows["kind_filled"] == DRIFTING["kind"]
+    right = rows["likewise_predicted"] == DRIFTING["kind"]
     assert right[400:800].mean() > 0.9
     assert right[800:820].mean() < 0.6  # a row is predicted before its label is seen
     assert right[1450:].mean() > 0.75
@@ -67,7 +67,7 @@ def test_the_summary_finds_the_change_and_draws_it():
 def test_late_classes_and_empty_cells():
     table = pd.concat([STEADY[:400].query("kind != 'cat'"), STEADY[400:900]], ignore_index=True)
     rows, _ = streamed(table.assign(legs=table["legs"].mask(table.index % 7 == 0)))
-    assert accuracy(rows["kind_filled"][-200:], table["kind"][-200:]) > 0.9
+    assert accuracy(rows["likewise_predicted"][-200:], table["kind"][-200:]) > 0.9
 
 
 def test_a_slow_pipe_gets_each_row_at_once_and_the_files_result():
@@ -112,11 +112,11 @@ def test_a_malformed_line_is_reported_and_passed_over():
 def test_rows_are_asked_for_and_later_lines_answer_them():
     table = named(STEADY[:600])
     first, _ = streamed(keeping(table, 0)[:400], "--id", "name", "--ask", "0.1", "--state", "state")
-    asked = table[:400][first["likewise_ask"].notna() & (first["likewise_ask"] != "no")]
+    asked = table[:400][first["likewise_ask"]]
     assert 30 <= len(asked) <= 50
     later = pd.concat([asked[["name", "kind"]], keeping(table, 0)[400:]])[table.columns]
     rows, _ = streamed(later, "--id", "name", "--state", "state", name="later")
-    assert accuracy(rows["kind_filled"][-150:], table["kind"][-150:]) > 0.85
+    assert accuracy(rows["likewise_predicted"][-150:], table["kind"][-150:]) > 0.85
 
 
 def test_the_rules_of_a_state_are_those_that_hold_now():
@@ -127,11 +127,11 @@ def test_the_rules_of_a_state_are_those_that_hold_now():
     )
     assert run("rules", "s", "-o", "rules.csv").status == 0
     first = pd.read_csv("rules.csv").iloc[0]
-    assert (first["conditions"], first["class"]) in {("colour = red", "bee"), ("colour = blue", "ant")}
+    assert (first["conditions"], first["class"]) in {("if colour is red", "bee"), ("if colour is blue", "ant")}
 
 
 @pytest.mark.parametrize("method", ["auto", "kaoginc", "abdg"])
 def test_a_state_of_format_1_still_resumes(method):
     shutil.copy(SAVED / "format-1" / f"{method}.state", "state")
     rows, _ = streamed(keeping(STEADY[:100], 0), "--state", "state")
-    assert accuracy(rows["kind_filled"], STEADY["kind"][:100]) > 0.85
+    assert accuracy(rows["likewise_predicted"], STEADY["kind"][:100]) > 0.85

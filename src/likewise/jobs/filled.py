@@ -20,12 +20,12 @@ def per_row(source: Table, values: pd.Series | Array, name: str) -> pd.Series:
 def filled_frame(source: Table, target: str, labels: pd.Series, confidence: Array, reasons: Array) -> pd.DataFrame:
     """The input with its answers, then COL_filled, COL_confidence and COL_reason, from values by entity.
 
-    Those that an earlier run wrote are replaced.
+    A target that only the answers had is added, and the columns that an earlier run wrote are replaced.
     """
     names = [target + suffix for suffix in RESULT_SUFFIXES]
     cells, keys = source.sheet.cells, set(map(name_key, names))
     frame = cells.drop(columns=[column for column in cells.columns if name_key(column) in keys])
-    if source.target and source.target.name in frame:
+    if source.target:
         frame[source.target.name] = source.target.cells.array
     # Only a given label shows as 1.
     rounded = np.where(confidence < 1, np.round(confidence.astype(float), 3).clip(max=0.999), 1.0)

@@ -21,11 +21,14 @@ WEIGHT_PENALTY, BIAS_PENALTY = 0.1, 1.0
 
 @dataclass(frozen=True)
 class Mixture:
-    """`redraw[true, shown]` is how a wrong label arises. `loss` is the mean log loss of the fitted labels."""
+    """`rate` is one for all, or one for each true class, and `redraw[true, shown]` is how a wrong label arises.
+
+    `loss` is the mean log loss of the fitted labels.
+    """
 
     weights: Array
     biases: Array
-    rate: float
+    rate: Array
     redraw: Array
     loss: float
 
@@ -35,36 +38,36 @@ class Mixture:
         return row_shares(chances * _channel(self.rate, self.redraw).T[shown])
 
 
-def _channel(rate: float, redraw: Array) -> Array:
-    return np.asarray((1 - rate) * np.eye(len(redraw)) + rate * redraw)
+def _channel(rate: Array, redraw: Array) -> Array:
+    return np.asarray((1 - rate[:, None]) * np.eye(len(redraw)) + rate[:, None] * redraw)
 
 
-def fit_mixture(evidence: Array, labels: Labels, redraw: Array) -> Mixture:
-    """`evidence` is rows × classes × members, on a log scale where 0 says nothing."""
+def fit_mixture(evidence: Array, labels: Labels, redraw: Array, rates: int = 1) -> Mixture:
+    """`evidence` is rows × classes × members, on a log scale where 0 says nothing. `rates` is 1 or the classes."""
     members, shown = evidence.shape[2], labels.codes
-    flat = evidence.reshape(-1, members)
+    flat, firmness = evidence.reshape(-1, members), FIRMNESS / rates
     start = np.r_[np.full(members, 1 / members), np.log(labels.shares + 1e-4)]
     penalty = np.r_[np.full(members, WEIGHT_PENALTY), np.full(labels.classes, BIAS_PENALTY)]
     when_right, when_wrong = labels.one_hot(), redraw.T[shown].astype(np.float32)
 
     def fit_of(values: Array) -> tuple[Array, Array, Array]:
-        scores = (flat @ values[:members].astype(np.float32)).reshape(when_right.shape) + values[members:-1]
-        chances, rate = softmax(scores, axis=1), values[-1]
+        scores = (flat @ values[:members].astype(np.float32)).reshape(when_right.shape) + values[members:-rates]
+        chances, rate = softmax(scores, axis=1), values[-rates:]
         joint = chances * ((1 - rate) * when_right + rate * when_wrong)
         return chances, joint, joint.sum(axis=1, keepdims=True) + 1e-12
 
     def loss(values: Array) -> tuple[float, Array]:
-        (chances, joint, fit), rate, moved = fit_of(values), values[-1], values[:-1] - start
+        (chances, joint, fit), rate, moved = fit_of(values), values[-rates:], values[:-rates] - start
         pull = chances - joint / fit
         slopes = np.r_[pull.ravel().astype(np.float32) @ flat, pull.sum(axis=0)] + 2 * penalty * moved
-        rate_slope = (chances * (when_right - when_wrong) / fit).sum()
-        rate_slope += FIRMNESS * ((1 - USUAL_RATE) / (1 - rate) - USUAL_RATE / rate)
-        prior = penalty @ moved**2 - FIRMNESS * (USUAL_RATE * np.log(rate) + (1 - USUAL_RATE) * np.log1p(-rate))
+        rate_slope = (chances * (when_right - when_wrong) / fit).sum(axis=0).reshape(rates, -1).sum(axis=1)
+        rate_slope += firmness * ((1 - USUAL_RATE) / (1 - rate) - USUAL_RATE / rate)
+        prior = penalty @ moved**2 - firmness * (USUAL_RATE * np.log(rate) + (1 - USUAL_RATE) * np.log1p(-rate)).sum()
         return prior - np.log(fit).sum(), np.r_[slopes, rate_slope]
 
-    bounds = [(0, None)] * members + [(None, None)] * labels.classes + [(1e-4, HIGHEST_RATE)]
-    best = minimize(loss, np.r_[start, USUAL_RATE], jac=True, bounds=bounds, options={"maxiter": 80, "ftol": 1e-6}).x
-    return Mixture(best[:members], best[members:-1], float(best[-1]), redraw, float(-np.log(fit_of(best)[2]).mean()))
+    bounds = [(0, None)] * members + [(None, None)] * labels.classes + [(1e-4, HIGHEST_RATE)] * rates
+    best = minimize(loss, np.r_[start, [USUAL_RATE] * rates], jac=True, bounds=bounds, options={"maxiter": 80, "ftol": 1e-6}).x
+    return Mixture(best[:members], best[members:-rates], best[-rates:], redraw, float(-np.log(fit_of(best)[2]).mean()))
 
 
 def by_shares(labels: Labels) -> Array:

@@ -24,6 +24,8 @@ MIXTURE_ROWS = 8000
 # Nothing is flagged unless the evidence cuts the labels' log loss by this share; else noise would be.
 LEAST_GAIN = 0.1
 LEAST_SUSPICION = 0.2
+# Each class gets a rate of its own if that gains this many nats a class, as where only one of them is mistaken.
+RATE_GAIN = 2.0
 # With fewer labels than this, nothing can be learned about a class while one of them is held out.
 FEWEST_TO_JUDGE = 3
 MARGIN_STEPS = 3
@@ -54,7 +56,10 @@ def by_pooling(views: Views, labels: Labels, graph: str) -> Suspects:
     some = np.random.default_rng(views.seed).permutation(len(evidence))[:MIXTURE_ROWS]
     fitted = given.take(inside).take(some)
     first = fit_mixture(evidence[some], fitted, by_shares(labels))
-    mixture = fit_mixture(evidence[some], fitted, by_confusion(first, evidence, given.take(inside)))
+    confusion = by_confusion(first, evidence, given.take(inside))
+    mixture, by_class = (fit_mixture(evidence[some], fitted, confusion, rates) for rates in (1, labels.classes))
+    if (mixture.loss - by_class.loss) * len(some) > RATE_GAIN * labels.classes:
+        mixture = by_class
     chances = np.empty((len(inside), labels.classes), np.float32)
     chances[inside] = mixture.posterior(evidence, given.codes[inside])
     if len(outside := np.flatnonzero(~inside)):
@@ -116,7 +121,7 @@ def _judged(suspicion: Array, chances: Array, mixture: Mixture, fitted_on: Label
     """Flags down to where the expected F1 is highest."""
     usual_loss = entropy(fitted_on.shares)
     gain = usual_loss - mixture.loss
-    informative = bool(gain > LEAST_GAIN * usual_loss and gain * len(fitted_on.codes) > 2 * CHANCE_GAIN)
+    informative = bool(gain > LEAST_GAIN * usual_loss and gain * len(fitted_on.codes) > CHANCE_GAIN + 1)
     ranked = np.sort(suspicion)[::-1].astype(float)
     expected_f1 = ranked.cumsum() / (np.arange(1, len(ranked) + 1) + ranked.sum())
     flagged = informative & (suspicion >= max(ranked[expected_f1.argmax()], LEAST_SUSPICION))

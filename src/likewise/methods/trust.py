@@ -9,7 +9,7 @@ from likewise.methods.accuracy import FEWEST_LABELS
 from likewise.methods.folds import Folds
 
 # Fitting a handful of weights to pure noise gains less than this many nats, 19 times in 20.
-CHANCE_GAIN = 2.5
+CHANCE_GAIN = 4.0
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Trust:
         truth = folds.truth[fair]
         shares = np.bincount(truth) / max(len(truth), 1)
         gain = np.log((held_out[fair, truth] + 1e-9) / shares[truth]).sum()
-        too_few_to_tell = len(truth) < FEWEST_LABELS or -np.log(shares[truth]).sum() < 3 * CHANCE_GAIN
+        too_few_to_tell = len(truth) < FEWEST_LABELS or -np.log(shares[truth]).sum() < 2 * CHANCE_GAIN
         # Good and Turing: classes seen once hint at classes not seen at all.
         unmet = np.count_nonzero(labels.counts == 1) / (2 * len(labels.known))
         return cls(labels.classes, unmet, float(labels.shares.max()), bool(too_few_to_tell or gain > CHANCE_GAIN))

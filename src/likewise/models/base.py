@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -76,6 +77,7 @@ def read_labels(y: Any, rows: int, *, minus_one_unlabelled: bool = False) -> tup
     if minus_one_unlabelled and given.dtype.kind in "if":
         known[known], given = given != -1, given[given != -1]
     if given.dtype.kind == "f":
+        assert_all_finite(given, input_name="y")
         check_classification_targets(given)
     codes = np.full(rows, -1, np.int32)
     codes[known], classes = pd.factorize(given, sort=True)

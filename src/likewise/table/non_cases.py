@@ -75,13 +75,15 @@ def _is_footnote(row: Row, above: Sequence[Row]) -> bool:
 
 def _is_named_total(row: Row, above: Sequence[Row], columns: Sequence[pa.Array]) -> bool:
     """A word such as Total that is no value of its column, and otherwise only numbers, over columns of numbers."""
-    first, *others = [place for place, cell in enumerate(row) if cell.strip("-–— ")] or [0]
-    if not _TOTAL.fullmatch(row[first]) or not all(is_number(row[place]) for place in others):
+    first, *others = [place for place, cell in enumerate(row) if cell.strip("-–— ") and not is_number(cell)] or [0]
+    if others or not _TOTAL.fullmatch(row[first]):
         return False
     cells = pc.utf8_lower(pc.utf8_trim_whitespace(columns[first]))
     # Average can be a grade that only the last row has, so such a row must also leave out what cases have.
     is_grade = row[first].lower() in ("mean", "average") and not _left_out(row, above)
-    return pc.equal(cells, row[first].lower()).true_count == 1 and not is_grade
+    # After other cells, even Total may be a value, such as a kind of loss.
+    is_value = any(row[:first]) and not _left_out(row, above)
+    return pc.equal(cells, row[first].lower()).true_count == 1 and not is_grade and not is_value
 
 
 def _always_filled(above: Sequence[Row]) -> list[int]:

@@ -1,7 +1,8 @@
 """How a cell comes to show its value: it is right, or wrong in one of three ways, at rates that EM fits.
 
-A right number is Student-t around its guess, at one of several widths, or repeats a neighbour's. A wrong cell is
-stray (anything in the column's range), borrowed (another row's value) or a slip.
+A right number is Student-t around its guess at one of several widths, lies evenly around it, is a log-normal multiple
+of it, or repeats a neighbour's. A wrong cell is stray (anything in the column's range), borrowed (another row's value)
+or a slip.
 """
 
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from likewise.arrays import Array
 from likewise.methods.repair.cells import Variable
@@ -32,7 +34,10 @@ SKEWED, TAIL_WIDTH = 1, 2.5
 # No column has more borrowed cells than this quantile of the columns.
 BORROWED_QUANTILE = 0.25
 # Imagined cells that keep each shape alive; the wide one gets fewer, or it would explain wrong cells away.
-SHAPE_CELLS = np.array([0.5, 0.5, 0.5, 0.15, 0.5, 0.5])
+SHAPE_CELLS = np.array([0.5, 0.5, 0.5, 0.15, 0.5, 0.5, 0.5, 0.5])
+# One shape is flat for this many spreads each way, or an evenly filled column, such as of hours, would pass for stray.
+FLAT_SPREADS = 2.5
+FEWEST_AMOUNTS = 5
 # The density of a measure's values is smoothed over this many distinct ones each way.
 SMOOTHED = 5
 
@@ -82,6 +87,10 @@ class Inventory:
         if abs(skewness) > SKEWED:
             half = ends.clip(0) if skewness > 0 else ends.clip(max=0)
             bells = np.vstack([bells, 2 * np.diff(student_cdf(half / TAIL_WIDTH), axis=0)])
+        stretches = self.edges[[place, place + 1]]
+        flat = (belief.guess + FLAT_SPREADS * belief.spread * [[-1], [1]]).clip(self.edges[0], self.edges[-1])
+        evenly = np.diff(stretches.clip(*flat), axis=0) / np.diff(flat, axis=0).clip(1e-300)
+        bells = np.vstack([bells, evenly, _as_multiples(shown, stretches, belief.guess)])
         slips = number_slips(shown, belief, widths)
         wrong = np.array([widths / (self.edges[-1] - self.edges[0]), self.shares[place], slips.likelihood])
         return Likelihoods(np.vstack([bells, belief.agreement]), wrong, slips)
@@ -95,6 +104,22 @@ class Inventory:
             otherwise = np.minimum(belief.spread[cells], self.shares[self.meant[codes[cells]]])
             slips.likelihood[cells] = np.where(expected, 1 - belief.spread[cells], otherwise)
         return slips
+
+
+def _as_multiples(shown: Array, stretches: Array, guess: Array) -> Array:
+    """The chance of each stretch if an amount's ratio to its guess is log-normal, as wide as the middle half show.
+
+    Amounts that were guessed to be nothing are compared with each other.
+    """
+    chances = np.zeros(len(shown))
+    for alike in ((shown > 0) & (guess > 0), (shown > 0) & (guess <= 0)):
+        if np.count_nonzero(alike) >= FEWEST_AMOUNTS:
+            unit = np.where(guess[alike] > 0, guess[alike], 1)
+            low, middle, high = np.quantile(np.log(shown[alike] / unit), [0.25, 0.5, 0.75])
+            width = max(high - middle, (high - low) / 2, 1e-9) / ndtri(0.75) * (1 + 2 / np.sqrt(len(unit)))
+            ratios = np.log(stretches[:, alike].clip(1e-300)) - np.log(unit)
+            chances[alike] = np.diff(ndtr((ratios - middle) / width), axis=0)[0]
+    return chances
 
 
 def student_cdf(values: Array) -> Array:
