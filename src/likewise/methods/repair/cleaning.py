@@ -5,7 +5,7 @@ look again at the sample, which sets the rates of noise, and at whatever the fir
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -112,7 +112,7 @@ def _blames(rows: int, cases: list[Case], before: list[Array]) -> list[Array]:
 
 
 def _head(likelihoods: Likelihoods, cells: int) -> Likelihoods:
-    return Likelihoods(likelihoods.right[:, :cells].copy(), likelihoods.wrong[:, :cells].copy(), likelihoods.slips)
+    return replace(likelihoods, right=likelihoods.right[:, :cells].copy(), wrong=likelihoods.wrong[:, :cells].copy())
 
 
 def _open_case(cells: Cells, current: Round, at: int, meant: Array | None) -> Case:

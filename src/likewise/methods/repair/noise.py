@@ -1,8 +1,7 @@
 """How a cell comes to show its value: it is right, or wrong in one of three ways, at rates that EM fits.
 
-A right number is Student-t around its guess at one of several widths, lies evenly around it, is a log-normal multiple
-of it, or repeats a neighbour's. A wrong cell is stray (anything in the column's range), borrowed (another row's value)
-or a slip.
+A right number is Student-t around its guess at one of several widths, is a log-normal multiple of it, or repeats a
+neighbour's. A wrong cell is stray (anything in the column's range), borrowed (another row's value) or a slip.
 """
 
 from collections.abc import Sequence
@@ -34,21 +33,27 @@ SKEWED, TAIL_WIDTH = 1, 2.5
 # No column has more borrowed cells than this quantile of the columns.
 BORROWED_QUANTILE = 0.25
 # Imagined cells that keep each shape alive; the wide one gets fewer, or it would explain wrong cells away.
-SHAPE_CELLS = np.array([0.5, 0.5, 0.5, 0.15, 0.5, 0.5, 0.5, 0.5])
-# One shape is flat for this many spreads each way, or an evenly filled column, such as of hours, would pass for stray.
-FLAT_SPREADS = 2.5
+SHAPE_CELLS = np.array([0.5, 0.5, 0.5, 0.15, 0.5, 0.5, 0.5])
 FEWEST_AMOUNTS = 5
+# A column is predictable if the guesses spare this share of the error, less so many standard errors.
+LEAST_SKILL, SURE_DEVIATIONS = 0.03, 2.5
+# Where none is, nothing tells stray cells from an odd distribution, so they are taken to be this rare.
+BLIND_RATE = 0.002
 # The density of a measure's values is smoothed over this many distinct ones each way.
 SMOOTHED = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Likelihoods:
-    """The chance of what each cell shows if it is `right` (shapes × cells), and if it is `wrong` (ways × cells)."""
+    """The chance of what each cell shows if it is `right` (shapes × cells), and if it is `wrong` (ways × cells).
+
+    The column is `predictable` if the guesses clearly beat its median or its commonest value.
+    """
 
     right: Array
     wrong: Array
     slips: Slips
+    predictable: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,22 +83,21 @@ class Inventory:
         place = np.searchsorted(self.values, shown)
         if self.edges is None:
             slips, stray = self._misspellings(place, belief), np.full(len(shown), 1 / len(self.values))
-            return Likelihoods(
-                belief.agreement[None] + 1e-12, np.array([stray, self.shares[place], slips.likelihood]), slips
-            )
+            wrong = np.array([stray, self.shares[place], slips.likelihood])
+            predictable = _clearly_less(shown != belief.guess, shown != self.shares.argmax())
+            return Likelihoods(belief.agreement[None] + 1e-12, wrong, slips, predictable)
         widths = self.edges[place + 1] - self.edges[place]
         ends = (np.r_[-np.inf, self.edges[1:-1], np.inf][[place, place + 1]] - belief.guess) / belief.spread
         bells = np.diff(student_cdf(ends / WIDTHS[:, None, None]), axis=1)[:, 0].clip(1e-30)
         if abs(skewness) > SKEWED:
             half = ends.clip(0) if skewness > 0 else ends.clip(max=0)
             bells = np.vstack([bells, 2 * np.diff(student_cdf(half / TAIL_WIDTH), axis=0)])
-        stretches = self.edges[[place, place + 1]]
-        flat = (belief.guess + FLAT_SPREADS * belief.spread * [[-1], [1]]).clip(self.edges[0], self.edges[-1])
-        evenly = np.diff(stretches.clip(*flat), axis=0) / np.diff(flat, axis=0).clip(1e-300)
-        bells = np.vstack([bells, evenly, _as_multiples(shown, stretches, belief.guess)])
+        bells = np.vstack([bells, _as_multiples(shown, self.edges[[place, place + 1]], belief.guess)])
         slips = number_slips(shown, belief, widths)
         wrong = np.array([widths / (self.edges[-1] - self.edges[0]), self.shares[place], slips.likelihood])
-        return Likelihoods(np.vstack([bells, belief.agreement]), wrong, slips)
+        ranks, guessed = (np.interp(one, self.values, self.shares.cumsum()) for one in (shown, belief.guess))
+        predictable = _clearly_less(np.abs(ranks - guessed), np.abs(ranks - np.median(ranks)))
+        return Likelihoods(np.vstack([bells, belief.agreement]), wrong, slips, predictable)
 
     def _misspellings(self, codes: Array, belief: Belief) -> Slips:
         slips = Slips.none(len(codes))
@@ -104,6 +108,11 @@ class Inventory:
             otherwise = np.minimum(belief.spread[cells], self.shares[self.meant[codes[cells]]])
             slips.likelihood[cells] = np.where(expected, 1 - belief.spread[cells], otherwise)
         return slips
+
+
+def _clearly_less(errors: Array, plain_errors: Array) -> bool:
+    gains = plain_errors.astype(float) - errors
+    return bool(gains.mean() - SURE_DEVIATIONS * gains.std() / np.sqrt(len(gains)) > LEAST_SKILL * plain_errors.mean())
 
 
 def _as_multiples(shown: Array, stretches: Array, guess: Array) -> Array:
@@ -144,7 +153,10 @@ class Noise:
 def fit_noise(
     columns: Sequence[Likelihoods], lowest: Array = LOWEST_RATES, highest: Array = HIGHEST_RATES
 ) -> list[Noise]:
-    """No column gets more stray cells than the median column, or its hard cells would pass for wrong ones."""
+    """No column gets more stray cells than the median predictable one, or its hard cells would pass for wrong ones."""
+    telling = np.array([column.predictable for column in columns])
+    if not telling.any():
+        telling, highest = ~telling, np.maximum(np.minimum(highest, [BLIND_RATE, 0, 1]), lowest)
     cells = np.array([[column.right.shape[1]] for column in columns])
     shapes = [np.full(len(column.right), 1 / len(column.right)) for column in columns]
     rates = np.tile(np.array([0.05, 0.02, 0.003]).clip(lowest, highest), (len(columns), 1))
@@ -158,8 +170,8 @@ def fit_noise(
                 kept * (column.right @ inverse) + SHAPE_CELLS[: len(kept)],
             )
             shapes[at] = right / right.sum()
-        rates = (wrong + TABLE_ROWS * wrong.sum(axis=0) / cells.sum()) / (cells + TABLE_ROWS)
-        rates[:, STRAY] = rates[:, STRAY].clip(max=np.median(rates[:, STRAY]))
+        rates = (wrong + TABLE_ROWS * wrong[telling].sum(axis=0) / cells[telling].sum()) / (cells + TABLE_ROWS)
+        rates[:, STRAY] = rates[:, STRAY].clip(max=np.median(rates[telling, STRAY]))
         rates[:, BORROWED] = rates[:, BORROWED].clip(max=np.quantile(rates[:, BORROWED], BORROWED_QUANTILE))
         rates = rates.clip(lowest, highest)
     return [Noise(*fitted) for fitted in zip(shapes, rates, strict=True)]
