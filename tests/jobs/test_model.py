@@ -74,13 +74,13 @@ def test_a_model_of_format_1_still_opens():
 @pytest.mark.parametrize("load", [load_iris, load_wine])
 def test_a_few_rules_come_close_to_the_model_on_other_rows(load):
     table, by_rules, by_model = load(as_frame=True).frame, [], []
-    for fold in range(3):
-        held = table.index % 3 == fold
+    for fold in range(10):
+        held = table.index % 10 == fold
         trained, rows = likewise.train(table[~held], "target"), table[held].drop(columns="target")
         assert len(trained.rules()) <= 12
         by_rules.append(accuracy(trained.rules().predict(rows), table["target"][held]))
         by_model.append(accuracy(trained.predict(rows).labels, table["target"][held]))
-    assert np.mean(by_rules) >= np.mean(by_model) - 0.06
+    assert np.mean(by_rules) >= np.mean(by_model) - 0.05
 
 
 @pytest.mark.parametrize("method", ["kaog", "abdg"])

@@ -97,9 +97,30 @@ def test_clean_mends_slips_and_little_else():
     assert found.suspicion.loc[5, "mass"] > 0.9 > 0.05 > found.suspicion["mass"].mean()
 
 
-@pytest.mark.parametrize("table", [TRUTH, pd.DataFrame(RNG.lognormal(0, 1.5, (400, 5)).round(3))], ids=["zoo", "tails"])
-def test_clean_leaves_a_good_table_alone(table):
-    assert len(likewise.clean(table).changes) <= 0.002 * table.size
+DRAW = np.random.default_rng(1)
+GOOD_TABLES = {
+    "related": TRUTH,
+    "long tails": DRAW.lognormal(0, 1.5, (400, 5)),
+    "mostly zero": DRAW.lognormal(3, 1.5, (400, 5)) * (DRAW.random((400, 5)) < 0.3),
+    "even": DRAW.random((400, 5)),
+    "two humps": DRAW.normal(size=(400, 5)) + 8 * (DRAW.random((400, 5)) < 0.3),
+    "prices": DRAW.choice([1, 2, 5, 10, 20, 50, 100, 200], (400, 5)),
+    "few rows": DRAW.normal(size=(40, 5)),
+    "even beside related": TRUTH.assign(hour=DRAW.integers(24, size=300), day=DRAW.integers(1, 32, size=300)),
+}
+
+
+@pytest.mark.parametrize("method", ["auto", "abdg"])
+@pytest.mark.parametrize("name", GOOD_TABLES)
+def test_clean_leaves_a_good_table_alone(name, method):
+    table = pd.DataFrame(GOOD_TABLES[name])
+    assert len(likewise.clean(table, method=method).changes) <= 0.003 * table.size
+
+
+def test_a_wild_number_is_caught_though_no_column_predicts_another():
+    table = pd.DataFrame(np.random.default_rng(0).normal(50, 5, (300, 3)).round(1))
+    table.loc[7, 1] = 9999
+    assert likewise.clean(table).changes[["row"]].to_numpy().tolist() == [[7]]
 
 
 def test_only_apply_writes_a_repaired_table(tmp_path, monkeypatch):

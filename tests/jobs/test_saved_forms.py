@@ -45,7 +45,7 @@ def test_a_text_file(tmp_path, expected, name):
 def test_a_workbook(tmp_path, expected):
     TABLE.to_excel(tmp_path / "zoo.xlsx", index=False)
     assert run("label", tmp_path / "zoo.xlsx", "--target", "kind", "-o", tmp_path / "out.xlsx").status == 0
-    assert pd.read_excel(tmp_path / "out.xlsx")["kind_filled"].tolist() == expected.labels.tolist()
+    assert pd.read_excel(tmp_path / "out.xlsx", engine="openpyxl")["kind_filled"].tolist() == expected.labels.tolist()
 
 
 def test_ctrl_c_while_writing_leaves_nothing(tmp_path, monkeypatch):

@@ -63,5 +63,7 @@ def fit_blend(views: Views, folds: Folds, linked: dict[str, LinkMember], graph: 
     fair = folds.learnable
     fitted = blend_weights(evidence[fair], folds.truth[fair])
     weights = dict(zip(held_out, fitted[1:].tolist(), strict=True))
-    prior = (fitted[0] * np.log(folds.labels.shares + SHARE_FLOOR)).astype(np.float32)
+    rarity = np.log((folds.labels.shares + SHARE_FLOOR) / (folds.labels.shares.max() + SHARE_FLOOR))
+    # A class with one label was never the answer in the fit, so its share must not count against it more than once.
+    prior = (np.where(folds.labels.counts == 1, min(fitted[0], 1), fitted[0]) * rarity).astype(np.float32)
     return Blend(views, prior, members, weights, Trust.of(folds, softmax(evidence @ fitted, axis=1)))

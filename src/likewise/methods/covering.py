@@ -18,7 +18,7 @@ POOL, PICKS_A_POOL = 1500, 300
 # One pick in this many may go to a small remote group, which a random pool would miss.
 REMOTE_EVERY = 10
 # Likeness is exp(-SHARPNESS · distance / the usual distance).
-SHARPNESS = 2.0
+SHARPNESS = 3.0
 # A group is remote if its distance to the labels is this many times that to its own tenth neighbour.
 FARTHEST_ROWS, GROUP_ROWS, REMOTE = 2000, 10, 2.0
 
@@ -26,11 +26,12 @@ FARTHEST_ROWS, GROUP_ROWS, REMOTE = 2000, 10, 2.0
 class Cover:
     """A pool of rows, each as well covered as it is like a labelled or chosen row.
 
-    `weights` say how much it matters to cover each. Only the pool is ever compared with itself.
+    Covering a row matters as much as its `copies` are in `doubt`. Only the pool is ever compared with itself.
     """
 
-    def __init__(self, pool: Array, weights: Array, labelled: Array) -> None:
-        self._pool, self._weights = pool, weights.astype(np.float32)
+    def __init__(self, pool: Array, copies: Array, doubt: Array, labelled: Array) -> None:
+        # The answer for a row that is itself in doubt teaches more.
+        self._weights, self._worth = (copies * doubt).astype(np.float32), np.sqrt(doubt.clip(0))
         distances = squared_distances(pool, pool)
         self._usual = float(distances.mean()) + 1e-12
         self._likeness = self._alike(distances)
@@ -44,10 +45,10 @@ class Cover:
         return np.asarray(np.exp(-SHARPNESS * np.sqrt(distances / self._usual)))
 
     def _gain(self, at: int | slice) -> Array:
-        return np.asarray((self._likeness[at] - self._covered).clip(0) @ self._weights)
+        return np.asarray((self._likeness[at] - self._covered).clip(0) @ self._weights * self._worth[at])
 
     def best(self) -> Iterator[int]:
-        """One at a time, the row with the largest Σ weight · max(0, likeness to it - best likeness so far).
+        """One at a time, the row with the largest √doubt · Σ weight · max(0, likeness to it - best likeness so far).
 
         Gains only ever fall, so a row is looked at again only when it comes to the top.
         """
@@ -93,7 +94,7 @@ def by_covering(picker: Picker, count: int) -> list[Choice]:
         drawn = rng.permutation(free)[:POOL]
         _, first, copies = np.unique(picker.twins[rows[drawn]], return_index=True, return_counts=True)
         pool = drawn[first]
-        cover = Cover(place(rows[pool]), copies * (1 - margins[pool]), place(settled))
+        cover = Cover(place(rows[pool]), copies, 1 - margins[pool], place(settled))
         best = list(islice(cover.best(), min(count - len(chosen), PICKS_A_POOL)))
         stands_for = np.bincount(cover.covered_by + 1, copies, len(pool) + 1)[1:] * picker.open.sum() / len(drawn)
         chosen += [Choice(rows[pool[at]], "auto", stands_for[at], _torn(margins, likeliest, pool[at])) for at in best]

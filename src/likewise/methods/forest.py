@@ -76,6 +76,10 @@ def fit_forest(
 
 
 def _grow(features: Array, labels: Labels, seeds: Array, leaf_rows: int) -> tuple[Tree, ...]:
+    if 2 * np.count_nonzero(labels.counts) > len(features):
+        # scikit-learn warns of so many classes for so few rows. Every row twice gives the same trees.
+        twice = np.tile(np.arange(len(features)), 2)
+        features, labels, leaf_rows = features[twice], labels.take(twice), 2 * leaf_rows
     features, width = np.asfortranarray(features, np.float32), features.shape[1]
     narrow = max(int(np.sqrt(width)), 1)
     widths = narrow, max(min(width // 2, WIDE_SPLIT), narrow)

@@ -66,7 +66,9 @@ def fit_mixture(evidence: Array, labels: Labels, redraw: Array, rates: int = 1) 
         return prior - np.log(fit).sum(), np.r_[slopes, rate_slope]
 
     bounds = [(0, None)] * members + [(None, None)] * labels.classes + [(1e-4, HIGHEST_RATE)] * rates
-    best = minimize(loss, np.r_[start, [USUAL_RATE] * rates], jac=True, bounds=bounds, options={"maxiter": 80, "ftol": 1e-6}).x
+    best = minimize(
+        loss, np.r_[start, [USUAL_RATE] * rates], jac=True, bounds=bounds, options={"maxiter": 80, "ftol": 1e-6}
+    ).x
     return Mixture(best[:members], best[members:-rates], best[-rates:], redraw, float(-np.log(fit_of(best)[2]).mean()))
 
 
