@@ -65,14 +65,14 @@ class Cover:
 
 
 def remote_row(points: Array, settled: Array) -> int | None:
-    """The heart of a tight group of `points` that lies far from every `settled` one, if there is such a group."""
+    """Of the `points` in tight groups that lie apart from every `settled` one, the farthest, if there is one."""
     if len(points) <= GROUP_ROWS or not len(settled):
         return None
     distances = nearest(settled, points, 1).distances[:, 0]
     farthest = np.argsort(-distances, kind="stable")[:FARTHEST_ROWS]
     width = nearest_others(points[farthest], GROUP_ROWS).distances[:, -1]
-    ratios = distances[farthest] / (width + 0.01 * np.median(width) + 1e-9)
-    return int(farthest[ratios.argmax()]) if ratios.max() > REMOTE**2 else None
+    apart = distances[farthest] > REMOTE**2 * (width + 0.01 * np.median(width) + 1e-9)
+    return int(farthest[apart.argmax()]) if apart.any() else None
 
 
 def by_covering(picker: Picker, count: int) -> list[Choice]:
