@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import signal
@@ -159,6 +160,13 @@ def test_lists_stay_lists_and_all_parts_get_one_schema(client, tmp_path):
     assert all(schema.equals(schemas[0]) for schema in schemas)
     assert pa.types.is_list(schemas[0].field("tags").type)
     assert pq.read_table(tmp_path / "out")["tags"].to_pylist() == table["tags"].tolist()
+
+
+def test_a_result_outlives_the_persisted_frame_that_it_came_from(client):
+    table = likewise.label(in_parts(TABLE).persist(), "kind", method="abdg").table
+    gc.collect()
+    client.run(gc.collect)
+    assert len(table.compute()) == len(TABLE)
 
 
 def test_links_without_a_header_keep_their_first_row(at, tmp_path):

@@ -87,11 +87,11 @@ def test_an_entity_over_several_rows_counts_once():
 
 def test_columns_that_say_nothing_promise_nothing_but_for_one_chance_in_twenty():
     modest = 0
-    for seed in range(10):
+    for seed in range(20):
         table = keeping(noise(seed=seed), 90)
         found, commonest = likewise.label(table, "kind"), table["kind"].value_counts(normalize=True).max()
         modest += found.accuracy.value <= commonest + 1e-6 and "no better than always" in found.summary.text()
-    assert modest >= 9
+    assert modest >= 17
 
 
 def test_almost_as_many_classes_as_labels_raise_no_warning():

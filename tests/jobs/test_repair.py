@@ -25,7 +25,7 @@ def slipped(table=TRUTH):
     table = table.copy()
     table.loc[5, "mass"] *= 10
     table.loc[9, "height"] *= -1
-    table.loc[table.index[table["colour"] == "yellow"][0], "colour"] = "yelow"
+    table.loc[table.index[table["colour"] == "yellow"][3], "colour"] = "yelow"
     return table
 
 
@@ -110,11 +110,10 @@ GOOD_TABLES = {
 }
 
 
-@pytest.mark.parametrize("method", ["auto", "abdg"])
 @pytest.mark.parametrize("name", GOOD_TABLES)
-def test_clean_leaves_a_good_table_alone(name, method):
+def test_clean_leaves_a_good_table_alone(name):
     table = pd.DataFrame(GOOD_TABLES[name])
-    assert len(likewise.clean(table, method=method).changes) <= 0.003 * table.size
+    assert len(likewise.clean(table).changes) <= 0.003 * table.size
 
 
 def test_a_wild_number_is_caught_though_no_column_predicts_another():

@@ -32,8 +32,13 @@ def shared(value: object) -> Task:
 def summed(terms: Sequence[Task]) -> Task:
     """Added in a fixed order, so that a task which is run again gives the same sum."""
     while len(terms) > 1:
-        terms = [dask.delayed(reduce)(add, list(terms[at : at + FAN_IN])) for at in range(0, len(terms), FAN_IN)]
+        terms = [dask.delayed(_total)(*terms[at : at + FAN_IN]) for at in range(0, len(terms), FAN_IN)]
     return terms[0]
+
+
+def _total(*terms: Any) -> Any:
+    """Not a list, through which Dask would let go of the shared values that the terms need."""
+    return reduce(add, terms)
 
 
 def computed(tasks: Sequence[Task]) -> list[Any]:

@@ -33,7 +33,7 @@ class StreamEstimator(ClassifierMixin, TableEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Forget everything, and learn these rows as a stream, first row first."""
-        if not len(read_labels(y, len(y) if hasattr(y, "__len__") else len(np.atleast_1d(y)))[0]):
+        if y is not None and not len(read_labels(y, len(np.asarray(y, object)))[0]):
             raise InputError("y has no labels; at least one is needed. partial_fit takes rows without any.")
         self.__dict__.pop("learner_", None)
         return self.partial_fit(X, y)

@@ -20,16 +20,22 @@ REWEIGHINGS = 10
 NEARBY_SHARE, DISSENT_SHARE, USUAL_SHARE = 0.5, 0.3, 0.2
 # The weight of the column's mean error among the neighbours', for when few of those were measured.
 UNMEASURED = 0.02
+# So many rows show which gaps are usual.
+USUAL_ROWS = 500
 
 
 @dataclass(frozen=True, eq=False)
 class MeasureModel:
-    """`misses` holds each lender's error in standard scores, or NaN if it was not measured."""
+    """`misses` holds each lender's error in standard scores, or NaN if it was not measured.
+
+    `usually_unexplained` is the variance that regression leaves to a row with the usual gaps.
+    """
 
     witnesses: Witnesses
     regression: Regression
     weights: Array
     misses: Array
+    usually_unexplained: float
 
     @classmethod
     def fit(cls, witnesses: Witnesses, rows: Array, shown: Array, trust: Array) -> tuple[Self, Belief]:
@@ -41,7 +47,9 @@ class MeasureModel:
         weights = least_absolute_blend(guesses, truth, trust)
         misses, lenders = np.full(len(witnesses.lenders), np.nan), heard.own >= 0
         misses[heard.own[lenders]] = np.abs(guesses @ weights - truth)[lenders]
-        model = cls(witnesses, regression, weights, misses)
+        model = cls(
+            witnesses, regression, weights, misses, float(np.median(regression.unexplained(heard.known[:USUAL_ROWS])))
+        )
         return model, model._belief(heard, guesses, shown)
 
     def believe(self, rows: Array, shown: Array) -> Belief:
@@ -59,6 +67,9 @@ class MeasureModel:
             same = (nearby.wide * (self.witnesses.values[nearby.found] == shown[:, None])).sum(axis=1)
         dissent = np.abs(guesses - guess[:, None]) @ (self.weights + 1 / len(self.weights)) / 2
         spread = NEARBY_SHARE * around + DISSENT_SHARE * dissent + USUAL_SHARE * np.median(misses) + 1e-6
+        if not heard.known.all():  # a row that lacks a telling cell is guessed worse than its neighbours were
+            lost = (self.regression.unexplained(heard.known) - self.usually_unexplained).clip(0)
+            spread = np.hypot(spread, np.sqrt(2 / np.pi * lost))
         return Belief(guess * axes.unit + axes.centre, spread * axes.unit, same.astype(np.float32))
 
 

@@ -54,6 +54,13 @@ class Regression:
             self.means[fold, -1] + (slopes * (scores[:, self.chosen] - self.means[fold, :-1])).sum(axis=1)
         )
 
+    def unexplained(self, known: Array) -> Array:
+        """The variance that is left to each row, given which cells it has."""
+        known, whole = known[:, self.chosen], self.covariances[-1:]
+        _, first, pattern = np.unique(known @ (1 << np.arange(known.shape[1])), return_index=True, return_inverse=True)
+        slopes = _slopes(whole.repeat(len(first), axis=0), known[first], GLOBAL_RIDGE)
+        return np.asarray(whole[0, -1, -1] - slopes @ whole[0, :-1, -1])[pattern]
+
     def local(self, scores: Array, known: Array, own: Array, nearby: Nearby) -> Array:
         guesses, width = np.empty(len(scores)), self.points.shape[1]
         shared = (GLOBAL_SHARE * self.covariances).astype(np.float32)
