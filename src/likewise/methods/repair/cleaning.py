@@ -32,6 +32,8 @@ from likewise.methods.repair.witnesses import Belief
 from likewise.parallel import in_parallel
 
 LATER_ROUNDS = 2
+# Each round, up to this share more of a row's cells stop counting as evidence.
+HIDDEN_SHARE = 0.2
 # Until the rates are fitted, a category is taken to be this noisy, so that wrong cells do not blunt its model.
 EXPECTED = Rates(0.07, 0.03)
 # A cell outside the sample is looked at again if it is this many times likelier wrong than right.
@@ -79,7 +81,7 @@ def mend(cells: Cells, wanted: Sequence[int], misspelt: Mapping[int, Array], see
         progress.report("Looking for odd cells", 0.1 + 0.25 * len(cases) / len(wanted))
     rates = EXPECTED
     for turn in range(LATER_ROUNDS):
-        current = current.next(_without_doubted(cells, cases))
+        current = current.next(_without_doubted(cells, cases, turn))
         hearings: list[Hearing] = []
         for hearing in in_parallel(partial(_hear, cells, current, rates), cases):
             hearings.append(hearing)
@@ -138,11 +140,15 @@ def _skewness(current: Round, at: int) -> float:
     return float(np.mean(scores**3))
 
 
-def _without_doubted(cells: Cells, cases: list[Case]) -> Cells:
-    doubted = np.zeros(cells.values.shape, bool, order="F")
+def _without_doubted(cells: Cells, cases: list[Case], turn: int) -> Cells:
+    """One wrong cell makes its partners look wrong too, so only a row's most doubted cells go, and more each turn."""
+    trust = np.ones(cells.values.shape, np.float32, order="F")
     for case in cases:
         if (case.doubt[: case.sampled] <= 0.5).any():
-            doubted[case.rows, case.at] = case.doubt > 0.5
+            trust[case.rows, case.at] = 1 - case.doubt
+    doubted, most = trust < 0.5, (turn + 1) * max(int(HIDDEN_SHARE * len(cases)), 1)
+    crowded = np.flatnonzero(doubted.sum(axis=1) > most)
+    doubted[crowded] &= trust[crowded].argsort(axis=1).argsort(axis=1) < most
     return cells.without(doubted)
 
 

@@ -35,6 +35,8 @@ BORROWED_QUANTILE = 0.25
 # Imagined cells that keep each shape alive; the wide one gets fewer, or it would explain wrong cells away.
 SHAPE_CELLS = np.array([0.5, 0.5, 0.5, 0.15, 0.5, 0.5, 0.5])
 FEWEST_AMOUNTS = 5
+# Of the rare values that are right, this share happen to be one keystroke from a common one.
+LOOKALIKES = 0.01
 # A column is predictable if the guesses spare this share of the error, less so many standard errors.
 LEAST_SKILL, SURE_DEVIATIONS = 0.03, 2.5
 # Where none is, nothing tells stray cells from an odd distribution, so they are taken to be this rare.
@@ -85,7 +87,8 @@ class Inventory:
             slips, stray = self._misspellings(place, belief), np.full(len(shown), 1 / len(self.values))
             wrong = np.array([stray, self.shares[place], slips.likelihood])
             predictable = _clearly_less(shown != belief.guess, shown != self.shares.argmax())
-            return Likelihoods(belief.agreement[None] + 1e-12, wrong, slips, predictable)
+            right = belief.agreement * np.where(slips.names == MISSPELT, LOOKALIKES, 1)
+            return Likelihoods(right[None] + 1e-12, wrong, slips, predictable)
         widths = self.edges[place + 1] - self.edges[place]
         ends = (np.r_[-np.inf, self.edges[1:-1], np.inf][[place, place + 1]] - belief.guess) / belief.spread
         bells = np.diff(student_cdf(ends / WIDTHS[:, None, None]), axis=1)[:, 0].clip(1e-30)
