@@ -21,6 +21,7 @@ def arguments(about: str, data: bool = True) -> argparse.ArgumentParser:
 def public(data: Path, name: str, most: int | None = None, seed: int = 0) -> tuple[pd.DataFrame, np.ndarray]:
     """A table's columns and its classes, shuffled and cut to at most so many rows."""
     table = pd.read_parquet(data / "tables" / f"{name}.parquet").sample(frac=1, random_state=seed)[:most]
+    table = table.astype({name: "str" for name, dtype in table.dtypes.items() if dtype == "string"})
     return table.drop(columns="target").reset_index(drop=True), table["target"].to_numpy(str)
 
 
