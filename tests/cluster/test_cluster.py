@@ -16,6 +16,7 @@ from tables import accuracy, animals, keeping, links_within_classes, named, save
 
 import likewise
 from likewise.cluster.connection import connected
+from likewise.table.table import load_table
 
 # One worker of the test run takes them all, and so starts one cluster.
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -192,7 +193,7 @@ def test_links_without_a_header_keep_their_first_row(at, tmp_path):
 def test_what_a_cluster_cannot_do_is_refused_by_name(at, tmp_path, arguments, named_in_message):
     folder_of(TABLE, tmp_path / "zoo")
     (tmp_path / "mine").mkdir()
-    (tmp_path / "mine" / "thesis.txt").write_text("precious")
+    (tmp_path / "mine" / "part.0.parquet").write_text("precious")
     before = sorted(tmp_path.rglob("*"))
     done = run(arguments[0], "zoo", "--target", "kind", *arguments[1:], *at)
     assert (done.status, sorted(tmp_path.rglob("*"))) == (2, before)
@@ -217,3 +218,42 @@ def test_a_local_cluster_listens_on_loopback_alone_and_behind_keys():
         sockets = [one for process in processes for one in process.net_connections() if one.status == "LISTEN"]
         assert {one.laddr.ip for one in sockets} == {"127.0.0.1"}
         assert default_client().scheduler.address.startswith("tls://")
+
+
+def test_answers_by_id_and_by_its_key(at, tmp_path):
+    folder, options = folder_of(keeping(TRUTH, 0), tmp_path / "zoo", "csv"), ["--target", "kind", "--id", "name", *at]
+    assert run("pick", folder, "-n", 6, *options).status == 0
+    picked = pd.read_csv("zoo.pick.csv")[["name", "likewise_row"]].merge(TRUTH[["name", "kind"]])
+    saved(picked, tmp_path / "keyed.csv")
+    (tmp_path / "plain.csv").write_text("n1,ant\nn800,bee\n")
+    assert run("label", folder, "--labels", "keyed.csv", "--labels", "plain.csv", *options).status == 0
+    given = pd.read_parquet("zoo.label.parquet").query("kind != ''").set_index("name")["kind"]
+    assert given.to_dict() == picked.set_index("name")["kind"].to_dict() | {"n1": "ant", "n800": "bee"}
+
+
+def test_answers_find_the_same_copy_of_a_row_as_on_one_machine(client):
+    table = keeping(animals(90), 30)
+    table.loc[[40, 80]] = table.loc[[0, 0]].assign(kind=None).to_numpy()
+    answers = pd.DataFrame({"likewise_row": load_table(table, "kind").keys[[40, 80]], "kind": ["yak", "gnu"]})
+    found = likewise.label(in_parts(table), "kind", labels=answers).labels.compute()
+    assert found[[0, 40, 80]].tolist() == [table["kind"][0], "yak", "gnu"]
+
+
+@pytest.mark.parametrize(("others", "given"), [(["EU", "AS"], 900), (["Sales", "Legal", "OT"], 610)])
+def test_every_part_agrees_on_whether_na_is_a_class(at, tmp_path, others, given):
+    labels = [*np.resize(others, 600), *["NA"] * 290, *["NA" if given == 900 else "OT"] * 10]
+    done = run(
+        "label", folder_of(TRUTH.assign(kind=labels), tmp_path / "zoo", "csv"), "--target", "kind", "--json", *at
+    )
+    assert json.loads(done.out)["given"] == given
+
+
+def test_csv_parts_as_spark_and_people_leave_them(at, tmp_path):
+    for home, rows in TABLE.groupby("home"):
+        (folder := tmp_path / "zoo" / f"home={home}").mkdir(parents=True)
+        saved(rows.drop(columns="home").rename(columns=str.upper if home == "house" else str), folder / "0.csv")
+    saved(TABLE[:0], folder / "1.csv.gz")
+    (folder / "0.csv").write_text((folder / "0.csv").read_text() + "Total,123,,,\n")
+    done = run("label", "zoo", "--target", "kind", *at)
+    assert "home=house/0.csv: Not cases: 1 row" in done.err
+    assert pd.read_parquet("zoo.label.parquet")["home"].tolist() == sorted(TABLE["home"])

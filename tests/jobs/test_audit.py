@@ -70,3 +70,10 @@ def test_an_entity_with_two_labels_is_listed():
     table = named(TRUTH)
     table = pd.concat([table, shifted(table[7:8], np.array([True]))], ignore_index=True)
     assert likewise.audit(table, "kind", id="name").table["name"].iloc[0] == "n7"
+
+
+def test_answers_beside_a_conflict_whose_rarer_label_is_no_other_rows():
+    table = named(TRUTH)
+    table = pd.concat([table, table[7:8], table[7:8].assign(kind="zebra")], ignore_index=True)
+    found = likewise.audit(table, "kind", id="name", labels=table[["name", "kind"]][:1])
+    assert found.table["name"].iloc[0] == "n7"

@@ -142,3 +142,11 @@ def test_the_demo_scores_itself():
 def test_help_loads_no_heavy_library():
     program = "import sys, likewise.cli.main; print(sorted({'numpy', 'pandas', 'sklearn', 'dask'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize("command", ["label", "stream"])
+def test_a_users_column_with_the_name_of_ours_is_never_replaced(tmp_path, command):
+    path = saved(TABLE.assign(kind_reason="seen by eye"), tmp_path / "zoo.csv")
+    done = run(command, path, "--target", "kind", "-o", tmp_path / "out.csv")
+    assert (done.status, (tmp_path / "out.csv").exists()) == (2, False)
+    assert "'kind_reason'" in done.err

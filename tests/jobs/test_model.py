@@ -93,3 +93,19 @@ def test_the_three_commands(tmp_path, monkeypatch, method):
     assert run("rules", "m", "-o", "rules.csv", "--plot", "graph.png").status == 0
     assert pd.read_csv("rules.csv")["conditions"].str.contains("mass|legs").any()
     assert (tmp_path / "graph.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("classes", "cells", "given"),
+    [(["IT", "Sales", "Legal"], ["IT", "NA", "NA"], 1), (["NA", "EU", "AS"], ["NA"] * 3, 3)],
+)
+def test_the_models_classes_settle_whether_na_is_a_label(tmp_path, classes, cells, given):
+    trained = likewise.train(TRUTH.assign(kind=np.resize(classes, 300)), "kind")
+    assert trained.predict(saved(ROWS[:3].assign(kind=cells), tmp_path / "new.csv")).summary.facts["given"] == given
+
+
+def test_true_and_false_are_one_and_zero_to_a_table_that_has_those():
+    found = likewise.train(TRUTH.assign(kind=TRUTH["kind"] == "ant"), "kind").predict(
+        ROWS.assign(kind=(LATER["kind"] == "ant")[:20].astype(float))
+    )
+    assert accuracy(found.labels, (LATER["kind"] == "ant").astype(float)) > 0.95

@@ -24,6 +24,7 @@ FORMS = {
         [HEADER, *ROWS[:9], "", ",,,,", *ROWS[9:], f"{TABLE['mass'].sum():.2f},{TABLE['legs'].sum():.2f},Total,,"]
     ).encode(),
     "mixed-case.csv": TEXT.replace(",ant\n", ",ANT \n", 2).replace(",bee\n", ",Bee\n", 1).encode(),
+    "units.csv": "\n".join([HEADER, "-,%,,,", *ROWS]).encode(),
     "packed.csv.gz": gzip.compress(TEXT.encode()),
     "lines.jsonl": TABLE.to_json(orient="records", lines=True).encode(),
 }

@@ -135,3 +135,10 @@ def test_a_state_of_format_1_still_resumes(method):
     shutil.copy(SAVED / "format-1" / f"{method}.state", "state")
     rows, _ = streamed(keeping(STEADY[:100], 0), "--state", "state")
     assert accuracy(rows["likewise_predicted"], STEADY["kind"][:100]) > 0.85
+
+
+@pytest.mark.parametrize(("names", "is_class"), [(["IT", "NA", "Sales"], False), (["EU", "NA", "AS"], True)])
+def test_na_is_a_class_only_among_codes_whichever_label_comes_first(names, is_class):
+    path = saved(STEADY[:300].assign(kind=np.resize(names, 300), mass=np.resize([1, 5, 9], 300)), Path("rows.csv"))
+    assert run("stream", path, "--target", "kind").status == 0
+    assert ("NA" in set(pd.read_csv("rows.stream.csv", keep_default_na=False)["likewise_predicted"])) == is_class

@@ -63,8 +63,10 @@ def test_transformers_keep_the_frame(model, form):
 
 def test_links_as_pairs_of_positions():
     pairs = [[0, 1], [1, 2], [3, 4], [4, 5]]
-    fitted = models.HypergraphPropagation(graph="links").fit(np.zeros((6, 1)), [0, -1, -1, 1, -1, -1], links=pairs)
-    assert fitted.transduction_.tolist() == [0, 0, 0, 1, 1, 1]
+    fitted = models.HypergraphPropagation(graph="links").fit(
+        np.zeros((6, 1)), ["a", -1, -1, "b", -1, None], links=pairs
+    )
+    assert fitted.transduction_.tolist() == list("aaabbb")
 
 
 @pytest.mark.parametrize("model", [models.StreamClassifier, models.KAOGINC])

@@ -22,6 +22,12 @@ def id_texts(cells: pd.Series, typed: bool) -> pd.Series:
     return pd.Series(Entities.by_id(cells, typed, fold=False).ids, dtype=ID_TEXT)
 
 
+def row_entities(sheet: Sheet, id_name: str | None) -> Entities:
+    if id_name is None:
+        return Entities.unnamed(len(sheet.cells))
+    return Entities.by_id(sheet.cells[id_name], sheet.typed, fold=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Ids:
     """`frame` is Dask's, with each `id` and its `row` in the table."""

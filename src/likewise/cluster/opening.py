@@ -1,10 +1,11 @@
 """Folders, files and Dask frames as tasks that each read one part."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import dask
 import pandas as pd
@@ -12,16 +13,18 @@ import pandas as pd
 from likewise.cluster.parts import Parts, Task
 from likewise.errors import InputError
 from likewise.files.arrow import PARQUET_ENDINGS, explained, parquet_dataset, parts_in, read_row_groups
-from likewise.files.text import STANDARD_STREAM
+from likewise.files.formats import ending
+from likewise.files.text import STANDARD_STREAM, read_bytes
 from likewise.table.opening import Hints, open_file, open_frame, open_parquet
 from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions
 
-TEXT_ENDINGS = tuple(ending + packed for ending in (".csv", ".tsv", ".jsonl", ".part") for packed in ("", ".gz"))
+TEXT_ENDINGS = tuple(kind + packed for kind in (".csv", ".tsv", ".jsonl", ".part") for packed in ("", ".gz"))
 # Row groups are read together up to this many cells, which a worker with 2 GB labels with room to spare.
 PART_CELLS = 5_000_000
 # A file under this size may hold nothing but its header.
 SMALL_BYTES = 1 << 16
+NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
@@ -74,9 +77,10 @@ def is_parquet(file: Path) -> bool:
 
 def file_tasks(path: Path, files: Sequence[Path], hints: Hints) -> list[Task]:
     """A text file is one part; a Parquet file is one for every few row groups."""
+    folder = path if path.is_dir() else path.parent
     if not is_parquet(files[0]):
-        return [dask.delayed(partial(_from_text, file, hints))() for file in files]
-    dataset = parquet_dataset(files, path if path.is_dir() else path.parent)
+        return [dask.delayed(partial(_from_text, file, folder, hints))() for file in files]
+    dataset = parquet_dataset(files, folder)
     with explained(str(path)):
         pieces = [run for file in dataset.get_fragments() for run in _runs(file, PART_CELLS // len(dataset.schema))]
     return [dask.delayed(partial(_from_parquet, piece, dataset.schema, hints))() for piece in pieces]
@@ -104,10 +108,13 @@ def _from_parquet(piece: Any, schema: Any, hints: Hints) -> Sheet:
     return open_parquet(read_row_groups(piece, schema, name), hints, name)
 
 
-def _from_text(file: Path, hints: Hints) -> Sheet | None:
-    """Spark and Dask write an empty part as its header alone."""
-    if file.suffix.lower() in (".csv", ".tsv", ".part") and file.stat().st_size < SMALL_BYTES:
-        header_lines = 0 if hints.header == "none" else 1
-        if len(file.read_bytes().strip().splitlines()) <= header_lines:
+def _from_text(file: Path, folder: Path, hints: Hints) -> Sheet | None:
+    """An empty part may be a header alone. Folders such as year=2024 give a column, as they do for Parquet."""
+    if file.stat().st_size < SMALL_BYTES:
+        header_lines = 0 if hints.header == "none" or ending(file) == ".jsonl" else 1
+        if len(read_bytes(file, file.name).strip().splitlines()) <= header_lines:
             return None
-    return open_file(file, hints)
+    sheet, steps = open_file(file, hints), (step.partition("=") for step in file.parent.relative_to(folder).parts)
+    keys = {unquote(name): unquote(value) for name, equals, value in steps if equals and name not in sheet.cells}
+    cells = sheet.cells.assign(**{name: "" if value == NO_KEY else value for name, value in keys.items()})
+    return replace(sheet, cells=cells, name=str(file.relative_to(folder)))

@@ -14,6 +14,7 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.table.names import matching_columns, name_key
 from likewise.table.sheet import Sheet, stacked
 from likewise.words import listed, shortened
 
@@ -22,6 +23,8 @@ Task: TypeAlias = Any
 Spread: TypeAlias = Any
 # So many terms are added in one task.
 FAN_IN = 8
+# A summary repeats this many notes on single parts.
+MOST_NOTES = 5
 
 
 def shared(value: object) -> Task:
@@ -53,6 +56,7 @@ class Parts:
     sizes: tuple[int, ...]
     names: list[str]
     paths: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, sheets: Sequence[Task], optional: str | None, paths: Sequence[Path] = ()) -> "Parts":
@@ -65,7 +69,7 @@ class Parts:
         sizes = tuple(outline.size for _, outline in kept)
         starts, common = np.cumsum([kept[0][1].first_line, *sizes]).tolist(), shared(names)
         placed = [dask.delayed(_placed)(sheet, common, start) for (sheet, _), start in zip(kept, starts, strict=False)]
-        return cls(placed, sizes, names, tuple(paths))
+        return cls(placed, sizes, names, tuple(paths), notes_of_parts([(one.name, one.notes) for _, one in kept]))
 
     @property
     def npartitions(self) -> int:
@@ -99,6 +103,13 @@ class Parts:
         return argument if isinstance(argument, list) else [argument] * len(self.sizes)
 
 
+def notes_of_parts(noted: Sequence[tuple[str, Sequence[str]]]) -> tuple[str, ...]:
+    """From each part's name and notes."""
+    notes = list(dict.fromkeys(note if name in note else f"{name}: {note}" for name, held in noted for note in held))
+    more = [f"There are {len(notes) - MOST_NOTES:,} more notes on single parts."] if len(notes) > MOST_NOTES else []
+    return (*notes[:MOST_NOTES], *more)
+
+
 def rows_of(sheet: Sheet, rows: Array) -> Sheet:
     """Some rows of a part, under the numbers that they have in the table."""
     assert sheet.lines is not None
@@ -109,7 +120,7 @@ def joined(pieces: Sequence[Sheet]) -> Sheet:
     """Rows from several parts as one sheet."""
     filled = [piece for piece in pieces if len(piece.cells)] or pieces[:1]
     lines = np.concatenate([piece.lines for piece in filled if piece.lines is not None])
-    return replace(stacked(filled, None), lines=lines, notes=filled[0].notes)
+    return replace(stacked(filled, None), lines=lines)
 
 
 @dataclass(frozen=True)
@@ -118,16 +129,23 @@ class _Outline:
     size: int
     names: list[str]
     first_line: int
+    notes: tuple[str, ...]
 
 
 def _outline(sheet: Sheet | None) -> _Outline | None:
-    return None if sheet is None else _Outline(sheet.name, len(sheet.cells), list(sheet.cells.columns), sheet.line(0))
+    return (
+        None
+        if sheet is None
+        else _Outline(sheet.name, len(sheet.cells), list(sheet.cells.columns), sheet.line(0), sheet.notes)
+    )
 
 
 def _common_names(outlines: Sequence[_Outline], optional: str | None) -> list[str]:
     widest = max(outlines, key=lambda outline: len(outline.names))
     for outline in outlines:
-        odd = [name for name in set(widest.names) ^ set(outline.names) if name != optional]
+        pairs = ((widest.names, outline.names), (outline.names, widest.names))
+        odd = [name for has, other in pairs for name in has if not matching_columns(name, other)]
+        odd = [name for name in odd if name_key(name) != name_key(optional)]
         if odd:
             raise InputError(
                 f"The parts of a table must have the same columns, but {widest.name} and {outline.name} differ in "
@@ -140,6 +158,9 @@ def _placed(sheet: Sheet, names: list[str], first_line: int) -> Sheet:
     """The part with the table's columns in their order, and its rows numbered as they would be in one file."""
     cells, schema = sheet.cells, sheet.schema
     if list(cells.columns) != names:
+        cells = cells.rename(columns=lambda name: next(iter(matching_columns(name, names)), name))
         blank = pd.Series(None if sheet.typed else "", cells.index, object if sheet.typed else "str")
         cells, schema = cells.assign(**{name: blank for name in names if name not in cells})[names], None
-    return replace(sheet, cells=cells, schema=schema, lines=first_line + np.arange(len(cells)), paths=(), layout=None)
+    return replace(
+        sheet, cells=cells, schema=schema, lines=first_line + np.arange(len(cells)), paths=(), notes=(), layout=None
+    )

@@ -10,17 +10,15 @@ import pandas as pd
 
 from likewise import progress
 from likewise.arrays import Array
-from likewise.cluster.answers import own_labels, row_entities, with_answers
-from likewise.cluster.ids import Ids
+from likewise.cluster.ids import Ids, row_entities
+from likewise.cluster.labels import LabelReader, with_answers
 from likewise.cluster.links import PartedLinks, parted_links
 from likewise.cluster.opening import open_parts
 from likewise.cluster.parts import Parts, Spread, Task, computed, joined, rows_of, shared
 from likewise.methods.folds import Labels
 from likewise.methods.sampling import MOST_LABELS, UNLABELLED_ROWS, label_chances
-from likewise.table.classes import MOST_CLASSES, check_classes
 from likewise.table.columns import Kind
 from likewise.table.distinct import Distinct, strings
-from likewise.table.empty import Missing
 from likewise.table.schema import Schema, conventions_of
 from likewise.table.sheet import Sheet
 from likewise.table.spelling import match_levels, new_levels
@@ -37,13 +35,13 @@ class Reader:
 
     schema: Schema
     id: str | None
-    target: str | None
+    labels: LabelReader | None
     classes: tuple[str, ...]
 
     def table(self, sheet: Sheet) -> Table:
         target = None
-        if self.target:
-            own = own_labels(sheet, self.target, self.schema.conventions.missing)
+        if self.labels:
+            own = self.labels.labels(sheet)
             places = np.r_[match_levels(strings(own.classes), strings(self.classes)), -1].astype(np.int32)
             target = replace(own, codes=places[own.codes], classes=self.classes)
         columns = self.schema.read(sheet.cells, typed=sheet.typed)
@@ -63,11 +61,12 @@ class PartedTable:
     rows: Array
     counts: Array
     links: PartedLinks | None
+    labels: LabelReader | None
 
     @property
     def reader(self) -> Reader:
         target = self.sample.target
-        return Reader(self.sample.schema, self.sample.id, *((target.name, target.classes) if target else (None, ())))
+        return Reader(self.sample.schema, self.sample.id, self.labels, target.classes if target else ())
 
     @cached_property
     def tables(self) -> list[Task]:
@@ -96,11 +95,13 @@ def load_parts(
     parts = open_parts(source, target, target, options)
     id_name, target, _ = named_columns(parts.names, target, need_target, options)
     missing = conventions_of(options.get("missing"), options.get("decimal"), options.get("dates")).missing
-    ids, links, notes = Ids.of(parts, id_name) if id_name else None, None, list[str]()
+    ids, links, notes = Ids.of(parts, id_name) if id_name else None, None, list(parts.notes)
     if target and target not in parts.names:
         parts = replace(parts, sheets=parts.each(_with_column, parts.sheets, target), names=[*parts.names, target])
-    if target and (answers := sources_of(options.get("labels"))):
-        parts, note = with_answers(parts, answers, target, id_name, ids, missing)
+    labels = LabelReader.of(parts, target, id_name, missing) if target else None
+    if labels and (answers := sources_of(options.get("labels"))):
+        parts, note = with_answers(parts, answers, labels, ids)
+        labels = LabelReader.of(parts, labels.target, id_name, missing)
         notes.append(note)
     if ids and several(options.get("links")):
         progress.report("Reading the links", 0.05)
@@ -108,11 +109,11 @@ def load_parts(
         notes += link_notes
     progress.report("Drawing a sample", 0.1)
     counts = pd.Series(dtype=int)
-    if target:
-        counts = pd.concat(computed(parts.each(_class_counts, parts.sheets, target, missing))).groupby(level=0).sum()
-    rows, sheet = _sample(parts, target, missing, counts, seed)
+    if labels:
+        counts = pd.concat(computed(parts.each(_class_counts, shared(labels), parts.sheets))).groupby(level=0).sum()
+    rows, sheet = _sample(parts, labels, counts, seed)
     apart: Any = {**options, "links": None, "link_weight": None, "labels": None}
-    sample = load_table(sheet, target, need_target=need_target, **apart)
+    sample = load_table(sheet, target, need_target=need_target, known=labels.known if labels else (), **apart)
     notes.append(f"The table has {parts.size:,} rows in {counted(parts.npartitions, 'part')}.")
     if len(rows) < parts.size:
         sample = _with_all_levels(sample, parts)
@@ -123,7 +124,7 @@ def load_parts(
     sample = replace(sample, notes=(*sample.notes, *notes), inputs=(*parts.paths, *beside))
     classes = sample.target.classes if sample.target else ()
     by_class = np.bincount(match_levels(strings(counts.index.tolist()), strings(classes)), counts, len(classes))
-    return PartedTable(parts, sample, rows, by_class.astype(int), links)
+    return PartedTable(parts, sample, rows, by_class.astype(int), links, labels)
 
 
 def _with_column(sheet: Sheet, name: str) -> Sheet:
@@ -131,27 +132,25 @@ def _with_column(sheet: Sheet, name: str) -> Sheet:
     return replace(sheet, cells=sheet.cells.assign(**{name: blank}))
 
 
-def _class_counts(sheet: Sheet, target: str, missing: Missing) -> pd.Series:
-    own = own_labels(sheet, target, missing)
-    if len(own.classes) > MOST_CLASSES:
-        check_classes(own, declared=True)
+def _class_counts(labels: LabelReader, sheet: Sheet) -> pd.Series:
+    own = labels.labels(sheet)
     return pd.Series(Labels(own.codes, len(own.classes)).counts, pd.Index(own.classes, dtype="str"))
 
 
-def _sample(parts: Parts, target: str | None, missing: Missing, counts: pd.Series, seed: int) -> tuple[Array, Sheet]:
+def _sample(parts: Parts, labels: LabelReader | None, counts: pd.Series, seed: int) -> tuple[Array, Sheet]:
     wanted = min(SAMPLED_ROWS, max(SAMPLED_CELLS // len(parts.names), UNLABELLED_ROWS))
     others = wanted / max(parts.size - counts.sum(), 1)
     chances = shared(pd.Series(label_chances(counts.to_numpy(), MOST_LABELS), counts.index))
-    drawn = computed(parts.each(_drawn, parts.sheets, target, missing, chances, others, seed, parts.starts))
+    drawn = computed(parts.each(_drawn, parts.sheets, shared(labels), chances, others, seed, parts.starts))
     return np.concatenate([rows for rows, _ in drawn]), joined([sheet for _, sheet in drawn])
 
 
 def _drawn(
-    sheet: Sheet, target: str | None, missing: Missing, chances: pd.Series, others: float, seed: int, start: int
+    sheet: Sheet, labels: LabelReader | None, chances: pd.Series, others: float, seed: int, start: int
 ) -> tuple[Array, Sheet]:
     chance = np.array(others)
-    if target:
-        own = own_labels(sheet, target, missing)
+    if labels:
+        own = labels.labels(sheet)
         chance = np.r_[chances[list(own.classes)], others][own.codes]
     rows = np.flatnonzero(np.random.default_rng([seed, start]).random(len(sheet.cells)) < chance)
     return start + rows, rows_of(sheet, rows)

@@ -16,12 +16,12 @@ from likewise.errors import InputError
 from likewise.files.atomic import check_output, os_reason
 from likewise.files.text import STANDARD_STREAM
 
-_PART = re.compile(r"part\.\d+\.parquet")
+_PART = re.compile(r"likewise\.\d{6,}\.parquet")
 
 
 def part_path(folder: Path, at: int) -> Path:
     """Padded, so that tools which sort by name keep the order of the rows."""
-    return folder / f"part.{at:06d}.parquet"
+    return folder / f"likewise.{at:06d}.parquet"
 
 
 def check_folder_output(path: Path, inputs: Iterable[Path], force: bool) -> None:

@@ -140,7 +140,7 @@ def audit_table(source: Table, views: Views, method: str = "auto", graph: str = 
             right = f"'{shortened(target.classes[meant])}', the label of {counted(labels.counts[meant], 'row')}"
             plain[int(known[at])] = f"looks like a misspelling of {right}"
     for conflict in target.conflicts:
-        held = np.array([target.classes.index(name) for name in conflict.labels])
+        held = np.array([target.classes.index(name) for name in conflict.labels if name in target.classes])
         chances = found.chances[np.searchsorted(known, conflict.entity)]
         chance_wrong[conflict.entity], better[conflict.entity] = CONFLICTING, held[chances[held].argmax()]
         plain[conflict.entity] = f"its rows have different labels: {listed(map(shortened, conflict.labels))}"

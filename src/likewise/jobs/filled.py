@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
-from likewise.table.names import KEY_COLUMN, RESULT_SUFFIXES, name_key, own_columns
+from likewise.table.names import KEY_COLUMN, RESULT_SUFFIXES, check_result_names, name_key, own_columns
 from likewise.table.table import Table
 
 GIVEN = "given"
@@ -22,6 +22,7 @@ def filled_frame(source: Table, target: str, labels: pd.Series, confidence: Arra
 
     A target that only the answers had is added, and the columns that an earlier run wrote are replaced.
     """
+    check_result_names(source.sheet.cells.columns, target)
     names = [target + suffix for suffix in RESULT_SUFFIXES]
     cells, keys = source.sheet.cells, set(map(name_key, names))
     frame = cells.drop(columns=[column for column in cells.columns if name_key(column) in keys])

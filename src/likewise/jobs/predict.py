@@ -91,10 +91,11 @@ class Predicted(Result):
     def _classes(self) -> tuple[tuple[str, ...], Array]:
         """The model's classes and then the table's other ones, and where each of the table's lies among them."""
         own = self.source.target.classes if self.source.target else ()
-        places = match_levels(strings(own), strings(self.trained.classes))
+        classes = _spelled_like(self.trained.classes, own)
+        places = match_levels(strings(own), strings(classes))
         new = np.flatnonzero(places < 0)
         places[new] = len(self.trained.classes) + np.arange(len(new))
-        return (*self.trained.classes, *(own[at] for at in new)), places
+        return (*classes, *(own[at] for at in new)), places
 
     @cached_property
     def _given(self) -> Array:
@@ -122,11 +123,21 @@ class Predicted(Result):
         return take_cells(self._choices, np.where(self._sure, codes, -1))
 
 
+def _spelled_like(classes: Sequence[str], own: Sequence[str]) -> Sequence[str]:
+    """False and True are 0 and 1 to a table that has those, and the other way round."""
+    for spelling in (("0", "1"), ("False", "True")):
+        theirs = match_levels(strings(own), strings(spelling))
+        ours = match_levels(strings(classes), strings(["0", "1", "False", "True"]))
+        if len(own) and (theirs >= 0).all() and sorted(ours % 2) == [0, 1] and (ours >= 0).all():
+            return [spelling[at % 2] for at in ours]
+    return classes
+
+
 def predict_table(
     trained: Trained, table: Source | Sheet, min_confidence: float, options: TableOptions, inputs: Sequence[Path]
 ) -> Predicted:
     """`inputs` are the model's own files, which the result must not overwrite either."""
-    source = later_table(table, trained.schema, trained.target, trained.id, options)
+    source = later_table(table, trained.schema, trained.target, trained.id, options, trained.classes)
     progress.report("Predicting", 0.2)
     source = replace(source, inputs=(*source.inputs, *inputs))
     return Predicted(source, trained, trained.verdict(source.columns), min_confidence)

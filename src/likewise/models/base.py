@@ -73,9 +73,9 @@ def read_labels(y: Any, rows: int, *, minus_one_unlabelled: bool = False) -> tup
     if len(values) != rows:
         raise InputError(f"X has {rows:,} rows but y has {len(values):,}; they must be equally long.")
     known = ~pd.isna(values)
+    if minus_one_unlabelled and values.dtype.kind in "ifO":
+        known[known] = values[known] != -1
     given = pd.Series(values[known]).infer_objects().to_numpy() if values.dtype == object else values[known]
-    if minus_one_unlabelled and given.dtype.kind in "if":
-        known[known], given = given != -1, given[given != -1]
     if given.dtype.kind == "f":
         assert_all_finite(given, input_name="y")
         check_classification_targets(given)

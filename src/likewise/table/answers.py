@@ -19,7 +19,7 @@ from likewise.files.formats import Format
 from likewise.table.distinct import Distinct, flags, strings, text_of, texts_of
 from likewise.table.empty import Missing, filled_labels
 from likewise.table.entities import Entities
-from likewise.table.keys import entity_keys
+from likewise.table.keys import entity_hashes, entity_keys, key_values, may_have_key
 from likewise.table.links import open_by_ids
 from likewise.table.names import KEY_COLUMN, matching_columns, name_key, own_columns
 from likewise.table.sheet import Sheet, Source, open_sheet
@@ -66,49 +66,52 @@ class AnswerFinder:
     target: str
     given: Array
     missing: Missing
+    known: Sequence[str] = ()
 
     def latest(self, sheets: Sequence[Sheet]) -> tuple[Array, pd.Series, int]:
         """The entities that have an answer, the last answer of each, and how many of `serve`'s match no row."""
-        return self.last_of(sheets, [self.find(sheet) for sheet in sheets])
-
-    def last_of(self, sheets: Sequence[Sheet], found: Sequence[Array]) -> tuple[Array, pd.Series, int]:
-        """`latest`, from the entities that were `found` for each sheet's answers."""
-        labels = [self._checked(sheet, entities) for sheet, entities in zip(sheets, found, strict=True)]
+        found, labels = zip(*map(self._read, sheets), strict=True)
         entities = np.concatenate(found)
         last = ~pd.Index(entities).duplicated(keep="last") & (entities >= 0)
         answers = pd.concat([part for part in labels if len(part)] or labels, ignore_index=True)
         return entities[last], answers[last], int(np.count_nonzero(entities < 0))
 
-    def find(self, sheet: Sheet) -> Array:
-        """The entity that each of the sheet's answers is about, or -1."""
+    def candidates(self, sheets: Sequence[Sheet]) -> Array:
+        """Where this is only a part of a table: the rows that the answers may be about, whichever copy they mean."""
+        named, wanted = np.zeros(len(self.cells) + 1, bool), [np.zeros(0, np.uint64)]
+        for sheet in sheets:
+            if (ids := _column(sheet, self.id)) is not None:
+                named[self.entities.find(ids)] = True
+            if (keys := _column(sheet, KEY_COLUMN)) is not None:
+                wanted.append(key_values(texts_of(keys)))
+        values, rows = np.concatenate(wanted), Entities.unnamed(len(self.cells))
+        for entities, target in (
+            ((self.entities, self.target), (rows, self.target), (rows, None)) if len(values) else ()
+        ):
+            named[:-1] |= may_have_key(entity_hashes(self.cells, entities, target), values)
+        return np.flatnonzero(named[:-1])
+
+    def _read(self, sheet: Sheet) -> tuple[Array, pd.Series]:
         keys, ids = (_column(sheet, name) for name in (KEY_COLUMN, self.id))
         if keys is None and ids is None:
             wanted = f"'{self.id}' or '{KEY_COLUMN}'" if self.id else f"'{KEY_COLUMN}', which pick writes,"
             remedy = "Add one." if self.id else "Keep that column, or name a column of ids in both files with --id."
             raise InputError(f"{_called(sheet)} has no column {wanted} to say which rows it is about. {remedy}")
-        rows = self._answered_rows(sheet)
+        labels = self._answer_column(sheet)
+        rows = np.flatnonzero(self._labels(sheet, labels).codes >= 0)
         found = np.full(len(rows), -1) if ids is None else self.entities.find(ids.iloc[rows])
+        keyed = np.zeros(len(rows), bool)
         if keys is not None:
             # The key comes first, since a spreadsheet may have turned the id 007 into 7, which is another row's.
             texts = pc.ascii_lower(pc.utf8_trim_whitespace(texts_of(keys.iloc[rows])))
             keyed = flags(pc.not_equal(texts, ""))
             found[keyed] = self.by_key(texts.filter(keyed))
-        return found
-
-    def _answered_rows(self, sheet: Sheet) -> Array:
-        return np.flatnonzero(self._labels(sheet, self._answer_column(sheet)).codes >= 0)
-
-    def _checked(self, sheet: Sheet, found: Array) -> pd.Series:
-        """The sheet's answers, unless some are for no row."""
-        rows = self._answered_rows(sheet)
         # The user cannot take a stale answer out of serve's file, so a few of those must not bar the others.
         lost = np.flatnonzero(found < 0)
         if len(lost) and (sheet.format is not Format.ANSWERS or len(lost) == len(found)):
-            keys, ids = (_column(sheet, name) for name in (KEY_COLUMN, self.id))
-            keyed = keys is not None and (texts_of(keys)[rows[lost[0]]].as_py() or "").strip()
-            naming = keys if keyed or ids is None else ids
+            naming = keys if keyed[lost[0]] or ids is None else ids
             raise self._unmatched(sheet, rows[lost], naming, naming is keys)
-        return self._answer_column(sheet).iloc[rows]
+        return found, labels.iloc[rows]
 
     def _answer_column(self, sheet: Sheet) -> pd.Series:
         """The target's column, or the one that pick adds when it is given no target, or the one beside the ids."""
@@ -126,7 +129,7 @@ class AnswerFinder:
         return sheet.cells[next(filled, found[0])]
 
     def _labels(self, sheet: Sheet, cells: pd.Series) -> Distinct:
-        return filled_labels(texts_of(cells), sheet.typed, self.missing)
+        return filled_labels(texts_of(cells), sheet.typed, self.missing, self.known)
 
     @cached_property
     def _keys(self) -> pa.Array:

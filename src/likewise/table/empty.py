@@ -1,5 +1,6 @@
 """Which cells are empty. `missing`, where it is given, stands in for every word below."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import TypeAlias
 
@@ -65,8 +66,15 @@ def filled_names(texts: pa.Array, typed: bool, missing: Missing) -> Distinct:
     return values.without(flags(pc.equal(values.texts, "")))
 
 
-def filled_labels(texts: pa.Array, typed: bool, missing: Missing) -> Distinct:
-    """The same for labels. A dash is no label among numbers or words, but is one beside a plus."""
+def filled_labels(texts: pa.Array, typed: bool, missing: Missing, known: Sequence[str] = ()) -> Distinct:
+    """The same for labels. A dash is no label among numbers or words, but is one beside a plus.
+
+    A few cells cannot show whether NA is a class, so they are judged beside the classes that are `known`.
+    """
+    if known and not typed and missing is None:
+        values, classes = Distinct.of(texts), strings(known)
+        beside = filled_labels(pa.concat_arrays([values.texts, classes.cast(values.texts.type)]), typed, missing)
+        return values.without((beside.codes[: len(values.texts)] < 0) & ~flags(pc.is_in(values.texts, classes)))
     values = filled_names(texts, typed, missing)
     if typed or missing is not None or matches(values.texts, r"^[+±]+$").any():
         return values

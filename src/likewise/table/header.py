@@ -179,7 +179,10 @@ def below_header(head: Sequence[Row], row: int) -> int:
     if 0 not in top.rows or len(top.rows) < 3:
         return row + 1
     compared = top.compared(0)
-    marked = [_BRACKETED.fullmatch(cell) is not None and not alike for cell, _, alike in compared]
+    marked = [
+        (_BRACKETED.fullmatch(cell) is not None or cell in ("$", "€", "£", "%")) and not alike
+        for cell, _, alike in compared
+    ]
     short = [numbers and len(cell) <= 12 and not is_number(cell) and not alike for cell, numbers, alike in compared]
     is_units = all(map(max, marked, short)) and (sum(short) > 1 or any(map(min, marked, short)))
     return row + 1 + is_units

@@ -17,6 +17,7 @@ from likewise.table.names import name_key, own_columns
 
 # A number that a float holds exactly enough, and no code with leading zeros.
 _NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?$"
+_MOST_COPIES = 1 << 24
 
 
 def _text_hashes(texts: pa.Array) -> Array:
@@ -51,17 +52,43 @@ def row_hashes(cells: pd.DataFrame, target: str | None) -> Array:
     return total
 
 
+def entity_hashes(cells: pd.DataFrame, entities: Entities, target: str | None) -> Array:
+    """Of each entity's id, else of its cells."""
+    hashes = _text_hashes(entities.ids) if entities.ids.null_count < entities.size else np.zeros(entities.size, "u8")
+    if entities.ids.null_count:
+        unnamed = flags(entities.ids.is_null())
+        hashes[unnamed] = row_hashes(cells if unnamed.all() else cells.iloc[entities.first_rows[unnamed]], target)
+    return hashes
+
+
 def entity_keys(cells: pd.DataFrame, entities: Entities, target: str | None, given: Array | None) -> Array:
     """A different key for every entity. `given` are the codes of the labels that the table itself holds.
 
     Identical rows are numbered, the unlabelled first, so that sorting cannot move an answer on to a labelled copy.
     """
-    hashes = _text_hashes(entities.ids) if entities.ids.null_count < entities.size else np.zeros(entities.size, "u8")
-    if entities.ids.null_count:
-        unnamed = flags(entities.ids.is_null())
-        hashes[unnamed] = row_hashes(cells if unnamed.all() else cells.iloc[entities.first_rows[unnamed]], target)
+    hashes = entity_hashes(cells, entities, target)
     order = np.arange(entities.size) if given is None else np.argsort(given, kind="stable")
     copies = pd.Series(order).groupby(hashes[order], sort=False).cumcount().to_numpy(np.uint64)
     hashes[order] += copies
     digits = hash_array(hashes).astype(">u8").tobytes().hex()
     return np.array(["r" + digits[at : at + 16] for at in range(0, len(digits), 16)], dtype=object)
+
+
+def key_values(keys: pa.Array) -> Array:
+    """The hash plus the copy's number behind each well-formed key. The last mixing, SplitMix64's, can be undone.
+
+    >>> key_values(strings(["r" + hash_array(np.array([42], np.uint64)).astype(">u8").tobytes().hex(), "r2d2"]))
+    array([42], dtype=uint64)
+    """
+    keys = pc.ascii_lower(pc.utf8_trim_whitespace(keys))
+    digits = "".join(key[1:] for key in keys.filter(matches(keys, "^r[0-9a-f]{16}$")).to_pylist())
+    values = np.frombuffer(bytes.fromhex(digits), ">u8").astype(np.uint64)
+    for shift, factor in ((31, 0x94D049BB133111EB), (27, 0xBF58476D1CE4E5B9), (30, 1)):
+        values = (values ^ values >> shift ^ values >> 2 * shift) * np.uint64(pow(factor, -1, 1 << 64))
+    return values
+
+
+def may_have_key(hashes: Array, values: Array) -> Array:
+    """Whether some copy of each row would have one of these `key_values`."""
+    ordered = np.sort(values)
+    return np.asarray(ordered[np.searchsorted(ordered, hashes) % len(ordered)] - hashes < _MOST_COPIES)

@@ -1,5 +1,6 @@
 """A later table, read as a model's schema says and not by its own looks."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +20,12 @@ _CONVENTIONS = ("missing", "decimal", "dates")
 
 
 def later_table(
-    source: Source | Sheet, schema: Schema, target: str | None, id_name: str | None, options: TableOptions
+    source: Source | Sheet,
+    schema: Schema,
+    target: str | None,
+    id_name: str | None,
+    options: TableOptions,
+    classes: Sequence[str] = (),
 ) -> Table:
     """The target and the id are used if they are there. Every column of the schema must be, and others are let be."""
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
@@ -38,7 +44,7 @@ def later_table(
     schema = _under(schema, given, read)
     others = [name for name in names if name not in (target, id_name)]
     kinds = {target: Kind.CATEGORY} if target else {}
-    table = load_table(sheet, target, id=id_name, ignore=others, kinds=kinds, **read)
+    table = load_table(sheet, target, id=id_name, ignore=others, kinds=kinds, known=classes, **read)
     columns = schema.read(sheet.cells, typed=sheet.typed)
     notes = (*table.notes, *_unread_notes(schema, sheet, columns))
     return replace(table, schema=schema, columns=[_folded(one, table.entities) for one in columns], notes=notes)

@@ -73,3 +73,13 @@ def own_columns(columns: Iterable[str], target: str | None = None) -> list[str]:
     return [
         column for column, key in keys.items() if column != target and (key in written or key.startswith("likewise_"))
     ]
+
+
+def check_result_names(columns: Iterable[str], target: str) -> None:
+    """Stops before a column of the user's is replaced by one of the same name. An earlier run's come several at once."""
+    names = {name_key(target + suffix) for suffix in RESULT_SUFFIXES}
+    if len(taken := [column for column in columns if name_key(column) in names]) == 1:
+        raise InputError(
+            f"The table has a column '{taken[0]}', and likewise writes one of that name. "
+            "Rename it, or remove it if an earlier run wrote it."
+        )

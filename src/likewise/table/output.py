@@ -44,7 +44,7 @@ def write_table(
     `marks` has the frame's rows and some of its columns, and is true where a workbook's cell is to be coloured.
     """
     like = like or Sheet(frame, typed=True)
-    frame = _with_index(frame)
+    frame = with_index(frame)
     whole = whole and len(frame) == len(like.cells)
     if str(path) == STANDARD_STREAM:
         shown = Format.JSON_LINES if like.format is Format.JSON_LINES else Format.CSV
@@ -69,7 +69,7 @@ def write_table(
         return _write_as_text(frame, written, like, whole, to_file)
 
 
-def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+def with_index(frame: pd.DataFrame) -> pd.DataFrame:
     """A file has no index, so one that has a name becomes a column."""
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     return (frame.reset_index(named) if named else frame).rename(columns=str)

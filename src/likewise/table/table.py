@@ -93,12 +93,14 @@ def load_table(
     fold: bool = True,
     need_target: bool = True,
     conflicts: bool = False,
+    known: Sequence[str] = (),
     **options: Unpack[TableOptions],
 ) -> Table:
     """Reads and types a table.
 
     Without `fold`, rows that share an id stay apart. Without `need_target`, the target column need not exist yet.
     With `conflicts`, an entity that has two labels keeps the commonest, and is never an error.
+    `known` are classes that the target may hold, as a model or the rest of a table shows.
 
     >>> table = load_table(pd.DataFrame({"gene": ["a", "a", "b"], "size": [1, 2, 4]}), id="gene")
     >>> table.names([0, 1]), table.columns[0].values.tolist()
@@ -118,9 +120,11 @@ def load_table(
         absent = pd.Series(None if sheet.typed else "", sheet.cells.index, "str", target)
         if target not in sheet.cells and (nearest := suggestion(target, sheet.cells.columns)):
             notes.append(f"The table has no column '{target}', so it is taken as a new one. {nearest}")
-        own = labels = Target.read(sheet.cells.get(target, absent), sheet.typed, conventions.missing, entities)
+        own = labels = Target.read(sheet.cells.get(target, absent), sheet.typed, conventions.missing, entities, known)
         if answers := [open_answers(part, target, id_name, entities) for part in sources_of(options.get("labels"))]:
-            finder = AnswerFinder(sheet.cells, entities, id_name, target, own.codes, conventions.missing)
+            finder = AnswerFinder(
+                sheet.cells, entities, id_name, target, own.codes, conventions.missing, (*own.classes, *known)
+            )
             answered, texts, unmatched = finder.latest(answers)
             labels = own.answered(answered, texts, entities.of_row)
             notes.append(answer_note(own, labels, answered, unmatched))

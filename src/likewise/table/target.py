@@ -55,9 +55,11 @@ class Target:
         return take_cells(self._class_cells, codes)
 
     @classmethod
-    def read(cls, cells: pd.Series, typed: bool, missing: Missing, entities: Entities) -> Self:
-        """The labels that a column gives to the entities."""
-        codes, classes = fit_levels(filled_labels(texts_of(cells), typed, missing))
+    def read(
+        cls, cells: pd.Series, typed: bool, missing: Missing, entities: Entities, known: Sequence[str] = ()
+    ) -> Self:
+        """The labels that a column gives to the entities. Some classes may be `known` from elsewhere."""
+        codes, classes = fit_levels(filled_labels(texts_of(cells), typed, missing, known))
         if entities.size == len(cells):
             return cls(str(cells.name), codes.astype(np.int32), classes, cells)
         votes = pd.DataFrame({"entity": entities.of_row, "code": codes})[codes >= 0].value_counts().reset_index()

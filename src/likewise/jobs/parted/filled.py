@@ -7,22 +7,23 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from operator import add
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import dask
 import dask.dataframe as dd
 import pyarrow as pa
 
-from likewise.cluster.parts import Parts, Task, computed
+from likewise.cluster.parts import Parts, Task, computed, notes_of_parts
 from likewise.cluster.writing import check_folder_output, part_path, replacing_folder, unify_parts
 from likewise.files.arrow import write_parquet
 from likewise.jobs.label import Labelled
 from likewise.jobs.predict import Predicted
 from likewise.report.summary import Summary
 from likewise.report.tally import Tally
+from likewise.table.output import with_index
 
-# The summary repeats the notes of this many parts.
-NOTED_PARTS = 3
+# A part's counts, with its name and its notes.
+Counts: TypeAlias = tuple[Tally, tuple[str, Sequence[str]]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,7 +33,7 @@ class PartedResult(ABC):
     parts: Parts
     results: list[Task]
     inputs: Sequence[Path]
-    _counted: list[tuple[Tally, list[str]]] = field(default_factory=list, init=False)
+    _counted: list[Counts] = field(default_factory=list, init=False)
 
     @property
     @abstractmethod
@@ -59,10 +60,8 @@ class PartedResult(ABC):
         return reduce(add, (tally for tally, _ in self._counts()))
 
     @property
-    def part_notes(self) -> list[str]:
-        noted = [notes for _, notes in self._counts() if notes]
-        more = [f"{len(noted) - NOTED_PARTS:,} more parts have such notes."] if len(noted) > NOTED_PARTS else []
-        return [*(note for notes in noted[:NOTED_PARTS] for note in notes), *more]
+    def part_notes(self) -> tuple[str, ...]:
+        return (*self.parts.notes, *notes_of_parts([noted for _, noted in self._counts()]))
 
     def write(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
         """Write a folder of Parquet parts, in a place that every worker can reach."""
@@ -74,7 +73,7 @@ class PartedResult(ABC):
             unify_parts(hidden, schemas)
         return []
 
-    def _counts(self) -> list[tuple[Tally, list[str]]]:
+    def _counts(self) -> list[Counts]:
         self._counted[:] = self._counted or computed(self.parts.each(_counts, self.results))
         return self._counted
 
@@ -89,12 +88,11 @@ class PartedResult(ABC):
         return self.summary.html()
 
 
-def _counts(result: Labelled | Predicted) -> tuple[Tally, list[str]]:
-    return result.tally, [f"{result.source.sheet.name}: {note}" for note in result.source.notes]
+def _counts(result: Labelled | Predicted) -> Counts:
+    return result.tally, (result.source.sheet.name, result.source.notes)
 
 
-def _written(result: Labelled | Predicted, path: Path) -> tuple[pa.Schema, tuple[Tally, list[str]]]:
-    frame = result.frame
-    table = result.source.sheet.arrow(frame.reset_index() if all(frame.index.names) else frame)
+def _written(result: Labelled | Predicted, path: Path) -> tuple[pa.Schema, Counts]:
+    table = result.source.sheet.arrow(with_index(result.frame))
     write_parquet(table, path)
     return table.schema, _counts(result)

@@ -14,12 +14,14 @@ from likewise.files.limits import check_width
 from likewise.table.classes import MANY_LABELS, MOST_CLASSES, check_classes
 from likewise.table.distinct import strings
 from likewise.table.empty import filled_labels
-from likewise.table.names import matching_columns, own_columns
+from likewise.table.names import check_result_names, matching_columns, own_columns
 from likewise.table.spelling import match_levels
 from likewise.table.target import Target
 
 # Spellings and headers that have been worked out are forgotten past this many, and worked out again.
 MOST_REMEMBERED = 2000
+# Only so many other labels show whether NA is a code like theirs. Until then it is no label.
+LABELS_BEFORE_NA = 20
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Roles:
 
     def _placed(self, names: tuple[str, ...]) -> Places:
         target, id_name = (next(iter(matching_columns(name, names)), None) for name in (self.target, self.id or ()))
+        check_result_names(names, target or self.target)
         own = own_columns(names, target or self.target)
         aside = {target, id_name, *own, *(found for name in self.ignore for found in matching_columns(name, names))}
         free = [name for name in self.evidence if name not in names]
@@ -94,6 +97,8 @@ class Classes:
         if text not in self._codes:
             names, missing = self.names, conventions.get("missing")
             code = int(match_levels(strings([text]), strings(names))[0])
+            if code < 0 and text == "NA" and missing is None and sum(self.counts) < LABELS_BEFORE_NA:
+                return -1
             if code < 0 and filled_labels(strings([text, *names]), False, missing and tuple(missing)).codes[0] >= 0:
                 code = len(names)
                 self.values.append(value.strip() if isinstance(value, str) else value)
