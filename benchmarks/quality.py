@@ -86,7 +86,7 @@ def clean(table, truth, rng):
 def stream(table, truth, rng):
     models = {"StreamClassifier": StreamClassifier, "KAOGINC": KAOGINC, "river adaptive forest": peers.RiverForest}
     for score, share in (("all labels", 1), ("a tenth", 0.1)):
-        shown = np.where((rng.random(len(truth)) < share) | (table.index < 50), truth, None)
+        shown = np.where((rng.spawn(1)[0].random(len(truth)) < share) | (table.index < 50), truth, None)
         for name, model in models.items():
             yield name, score, np.mean(peers.prequential(model(), table, shown) == truth[50:])
 

@@ -1,6 +1,7 @@
 """The comparisons of Bertini's talk: `python benchmarks/talk_classifiers.py DATA kaog|abdg|kaogss|noise|rules`.
 
 Accuracy is over ten folds, but for kaogss, which has the twelve official splits of 100 labels.
+For the rules, the two small tables are dealt into folds five times.
 """
 
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from common import arguments, encoder, mislabelled, public, show, with_labels
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, RepeatedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
@@ -81,7 +82,9 @@ def rules(data: Path) -> pd.DataFrame:
     lines = []
     for name in ("iris", "wine", "mushroom"):
         table, truth = public(data, name)
-        for train, test in KFold(10).split(table):
+        for train, test in RepeatedKFold(n_splits=10, n_repeats=1 if name == "mushroom" else 5, random_state=0).split(
+            table
+        ):
             model = likewise.train(with_labels(table, truth).iloc[train], "target")
             found = model.rules().predict(table.iloc[test]), model.predict(table.iloc[test]).labels
             lines.append((name, len(model.rules()), *(100 * np.mean(one == truth[test]) for one in found)))

@@ -77,3 +77,10 @@ def test_answers_beside_a_conflict_whose_rarer_label_is_no_other_rows():
     table = pd.concat([table, table[7:8], table[7:8].assign(kind="zebra")], ignore_index=True)
     found = likewise.audit(table, "kind", id="name", labels=table[["name", "kind"]][:1])
     assert found.table["name"].iloc[0] == "n7"
+
+
+def test_a_class_that_lacks_a_space_is_misspelt_however_often():
+    names = np.where(np.arange(450) < 90, "honeybee", "honey bee")
+    table = TRUTH.assign(kind=TRUTH["kind"].mask(TRUTH["kind"] == "bee", names))
+    found = likewise.audit(table, "kind")
+    assert set(found.suggested[table["kind"] == "honeybee"]) == {"honey bee"}

@@ -150,3 +150,9 @@ def test_a_users_column_with_the_name_of_ours_is_never_replaced(tmp_path, comman
     done = run(command, path, "--target", "kind", "-o", tmp_path / "out.csv")
     assert (done.status, (tmp_path / "out.csv").exists()) == (2, False)
     assert "'kind_reason'" in done.err
+
+
+def test_a_word_for_no_label_is_named_and_can_be_a_class(tmp_path):
+    path = saved(TRUTH.replace({"kind": {"ant": "N/A"}}), tmp_path / "zoo.csv")
+    assert "no label in kind: 'N/A' (100)" in " ".join(likewise.label(path, "kind").summary.notes)
+    assert likewise.label(path, "kind", missing="").summary.facts["given"] == 300

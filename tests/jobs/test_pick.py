@@ -60,3 +60,17 @@ def test_the_loop_closes_without_an_id_and_stale_answers_are_an_error(tmp_path, 
     stale = run("label", "other.csv", "--target", "kind", "--labels", "answers.csv")
     assert stale.status == 2
     assert "12 answers for no row" in stale.err
+
+
+def test_answers_that_were_picked_with_an_id_are_found_without_it():
+    table = named(keeping(TRUTH, 0))
+    picked = likewise.pick(table, 9, "kind", id="name")
+    found = likewise.label(table, "kind", labels=picked.table.assign(kind=TRUTH["kind"]))
+    assert found.table["kind"].dropna().to_dict() == TRUTH["kind"][picked.rows].to_dict()
+
+
+def test_two_answers_for_one_row_are_mentioned():
+    answers = pd.DataFrame({"name": ["n1", "n1", "n2", "n2"], "kind": ["ant", "bee", "cat", "Cat"]})
+    found = likewise.label(named(keeping(TRUTH, 0)), "kind", id="name", labels=answers)
+    assert found.labels[1] == "bee"
+    assert "the last of different ones for 1 row" in " ".join(found.summary.notes)

@@ -159,3 +159,9 @@ def test_the_published_forms_run_on_request():
     filled = likewise.impute(GAPPED, "kind", method="abdg", form="published").table
     assert not filled.isna().any().any()
     assert 5 in likewise.clean(slipped(), "kind", method="abdg", form="published").changes["row"].tolist()
+
+
+def test_one_slip_does_not_give_a_column_of_whole_numbers_decimals(tmp_path):
+    table = GAPPED.assign(teeth=GAPPED["teeth"].astype(object).where(GAPPED.index != 1, 3.15))
+    filled = likewise.impute(saved(table, tmp_path / "zoo.csv"), "kind").table["teeth"]
+    assert filled[~filled.str.isdecimal()].tolist() == ["3.15"]

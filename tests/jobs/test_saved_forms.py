@@ -2,6 +2,7 @@
 
 import gzip
 
+import openpyxl
 import pandas as pd
 import pytest
 from running import run
@@ -58,3 +59,10 @@ def test_ctrl_c_while_writing_leaves_nothing(tmp_path, monkeypatch):
     done = run("label", tmp_path / "zoo.csv", "--target", "kind", "-o", tmp_path / "out.csv")
     assert (done.status, [path.name for path in tmp_path.iterdir()]) == (1, ["zoo.csv"])
     assert "Interrupted" in done.err
+
+
+def test_a_formula_without_a_stored_value_is_kept(tmp_path):
+    TABLE.assign(double=[f"=A{row + 2}*2" for row in range(90)]).to_excel(tmp_path / "zoo.xlsx", index=False)
+    likewise.label(tmp_path / "zoo.xlsx", "kind").write(tmp_path / "out.xlsx")
+    cell = openpyxl.load_workbook(tmp_path / "out.xlsx").active["F3"]
+    assert (cell.value, cell.data_type) == ("=A3*2", "f")

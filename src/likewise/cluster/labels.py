@@ -54,14 +54,14 @@ class LabelReader:
 def with_answers(parts: Parts, sources: Sequence[Any], reader: LabelReader, ids: Ids | None) -> tuple[Parts, str]:
     """The parts with the answers in their target column, and a note.
 
-    The few rows that the answers may be about are brought together with all their copies, and matched as on one machine.
+    The few rows that the answers may be about are gathered with all their copies, and matched as on one machine.
     """
     sheets = tuple(open_answers(source, reader.target, reader.id, _ids_in_header(source, ids)) for source in sources)
     found = computed(parts.each(_candidates, shared(reader), parts.sheets, shared(sheets), parts.starts))
     positions, sheet = np.concatenate([rows for rows, _ in found]), joined([piece for _, piece in found])
-    own, (rows, answers, unmatched) = reader.labels(sheet), reader.finder(sheet).latest(sheets)
-    note = answer_note(own, own.answered(rows, answers, np.arange(len(positions))), rows, unmatched)
-    by_row = shared(answers.set_axis(positions[rows]).sort_index())
+    own, latest = reader.labels(sheet), reader.finder(sheet).latest(sheets)
+    note = answer_note(own, own.answered(latest.entities, latest.labels, np.arange(len(positions))), latest)
+    by_row = shared(latest.labels.set_axis(positions[latest.entities]).sort_index())
     return replace(parts, sheets=parts.each(_answered, shared(reader), parts.sheets, by_row, parts.starts)), note
 
 

@@ -88,7 +88,9 @@ def parquet_dataset(parts: Sequence[Path], folder: Path) -> Any:
 def read_parquet_folder(folder: Path) -> tuple[pa.Table, list[Path]]:
     """The table in a folder of parts, and the parts."""
     if not (parts := parts_in(folder, PARQUET_ENDINGS)):
-        raise InputError(f"{folder} is a folder with no Parquet files. Name the files themselves.")
+        raise InputError(
+            f"{folder} is a folder with no Parquet files. Name the files themselves, as in {folder}/*.csv."
+        )
     dataset = parquet_dataset(parts, folder)
     with explained(str(folder)):
         _check_size([piece.metadata for piece in dataset.get_fragments()], len(dataset.schema), str(folder))

@@ -19,6 +19,8 @@ from likewise.errors import InputError
 from likewise.files.workbook import Workbook
 from likewise.files.workbook_writing import MARK, OTHER_FORMAT, Place, column_width, put, save_book
 
+_FORMULAS = "The workbook's formulas became their values."
+
 
 class WorkbookCopy:
     """A workbook that was read, opened for changes to one sheet. `notes` say what the copy does not keep."""
@@ -27,6 +29,10 @@ class WorkbookCopy:
         parts = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
         if parts and "xl/workbook.xml" in parts.namelist():
             self._book, self.notes = _loaded(data, name), _losses(parts)
+            if _FORMULAS in self.notes and _keep_uncalculated(self._book, _loaded(data, name, values=False)):
+                self.notes.append(
+                    "Formulas that had no stored value were read as empty cells, and are kept as they are."
+                )
         else:
             self._book = _values_of(Workbook(data, name))
             self.notes = [f"The workbook has the values of every sheet of {name}; only an .xlsx input keeps formats."]
@@ -87,10 +93,20 @@ def _widen(area: Any, row: int, column: int, name: str) -> None:
             _widen(area.autoFilter, row, column, name)
 
 
-def _loaded(data: bytes, name: str) -> Any:
+def _keep_uncalculated(book: Any, with_formulas: Any) -> bool:
+    """A workbook that a script wrote has formulas but not their values."""
+    kept = False
+    for sheet, source in zip(book.worksheets, with_formulas.worksheets, strict=True):
+        for place, cell in source._cells.items():
+            if cell.data_type == "f" and sheet.cell(*place).value is None:
+                sheet.cell(*place).value, kept = cell.value, True
+    return kept
+
+
+def _loaded(data: bytes, name: str, values: bool = True) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return openpyxl.load_workbook(io.BytesIO(data), data_only=True, rich_text=True)
+            return openpyxl.load_workbook(io.BytesIO(data), data_only=values, rich_text=True)
     except (ValueError, TypeError, LookupError, SyntaxError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot copy the formats of {name} ({error}). {OTHER_FORMAT}") from error
 
@@ -99,7 +115,7 @@ def _losses(parts: zipfile.ZipFile) -> list[str]:
     sheets = [name for name in parts.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)]
     notes = []
     if any(re.search(rb"<(\w+:)?f[ >]", parts.read(name)) for name in sheets):
-        notes.append("The workbook's formulas became their values.")
+        notes.append(_FORMULAS)
     if any(name.startswith(("xl/drawings/drawing", "xl/vbaProject", "xl/slicers")) for name in parts.namelist()):
         notes.append("The workbook's charts may look different, and its shapes, slicers and macros are not copied.")
     return notes

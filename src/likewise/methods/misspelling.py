@@ -32,6 +32,11 @@ def misspellings(
         slips = [(_slips(names[rare], names[other]), -counts[other], other) for other in common]
         if slips and (best := min(slips))[0] <= 2:
             found[rare] = best[2], best[0] <= 1
+    by_letters: dict[str, int] = {}
+    for at in order[:MOST_COMMON].tolist():  # however often it is used, a name that lacks only a space is the same
+        first = by_letters.setdefault(re.sub(r"[\W_]", "", names[at].casefold()), at)
+        if first != at and _slips(names[at], names[first]) == 0:
+            found[at] = first, True
     return found
 
 

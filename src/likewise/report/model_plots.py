@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
+from scipy.special import rel_entr
 from sklearn.utils.extmath import randomized_svd
 
 from likewise.arrays import Array
@@ -48,13 +49,18 @@ def draw_model(
 
 
 def _draw_attribute_graph(axes: Axes, graph: AttributeGraph, schema: Schema, colours: Array) -> None:
-    """The most telling columns side by side, each with its commonest vertices."""
+    """The most telling columns side by side, each with its commonest vertices, or its most telling words."""
     shown = np.argsort(-graph.information(), kind="stable")[:SHOWN_COLUMNS].tolist()
     vertices, heights = {}, {}
     for x, at in enumerate(shown):
         counts, names = graph.attribute_counts(at), vertex_names(graph.vertices.attributes[at], schema)
         rows = counts.sum(axis=1)
-        vertices[at] = kept = np.sort(np.argsort(-rows, kind="stable")[: min(SHOWN_VERTICES, np.count_nonzero(rows))])
+        merit = rows
+        if graph.vertices.attributes[at].several:
+            merit = np.where(
+                rows > 0, rel_entr(counts, np.outer(rows, class_weights(counts.sum(axis=0)))).sum(axis=1), -1
+            )
+        vertices[at] = kept = np.sort(np.argsort(-merit, kind="stable")[: min(SHOWN_VERTICES, np.count_nonzero(rows))])
         heights[at] = (np.arange(len(kept)) + 0.5) / max(len(kept), 1)
         for vertex, y in zip(kept, heights[at], strict=True):
             widths = 2 * HALF_BAR * class_weights(counts[vertex])

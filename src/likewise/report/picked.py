@@ -34,8 +34,11 @@ def pick_reason(choice: Choice, classes: Sequence[str]) -> str:
     if choice.ground != "auto":
         return _GROUNDS[choice.ground].format(*names, score=choice.score)
     others = int(float(f"{choice.score - 1:.2g}"))
-    stands = f"stands for about {counted(others, 'similar row')} with no label nearby"
-    return (stands if others > 0 else "has no label nearby") + (f"; could be {' or '.join(names)}" if names else "")
+    stands = f"about {others:,} unlabelled rows are more like it than like any labelled row"
+    doubt = [f"could be {' or '.join(names)}"] if names else []
+    return (
+        "; ".join([stands, *doubt] if others > 1 else doubt) or "of the rows that are left, it adds most to the labels"
+    )
 
 
 def pick_summary(
@@ -51,9 +54,10 @@ def pick_summary(
     if len(rows) < min(counts.asked, counts.unlabelled):
         headline += " The others are empty, or the same as a labelled or chosen row."
     column = shortened(answer_column, 40)
+    options = f"--target {column}" + (f" --id {shortened(table.id, 40)}" if table.id else "")
     advice = [
         f"Fill in {column} in the output, and keep its likewise_row column. Rows may stay empty or be sorted.",
-        f"Then pass it as --labels FILE, with --target {column}, to `likewise label`, or to `likewise pick` for more.",
+        f"Then pass it as --labels FILE, with {options}, to `likewise label`, or to `likewise pick` for more.",
     ]
     return Summary(
         headline,

@@ -79,7 +79,7 @@ def clean_summary(
     ]
     advice = ["Check the changes against your records: a rare value can be right."]
     if not applied:
-        advice.append("To write a repaired table, run again with --apply, and with --only COL for some columns alone.")
+        advice.append("To write a repaired table, run again with --apply -o FILE. --only COL limits it to a column.")
     return Summary(
         headline,
         (parts if len(changes) else []) + [_PUBLISHED] * (form == "published"),

@@ -23,7 +23,7 @@ from likewise.table.keys import entity_hashes, entity_keys, key_values, may_have
 from likewise.table.links import open_by_ids
 from likewise.table.names import KEY_COLUMN, matching_columns, name_key, own_columns
 from likewise.table.sheet import Sheet, Source, open_sheet
-from likewise.table.spelling import match_levels, positions
+from likewise.table.spelling import folded, match_levels, positions
 from likewise.table.target import Target
 from likewise.words import counted, listed, shortened
 
@@ -57,6 +57,19 @@ def _logged_answers(path: Path, target: str) -> Sheet:
 
 
 @dataclass(frozen=True)
+class Answers:
+    """The `entities` that have an answer, and the last of each one's `labels`.
+
+    So many of `serve`'s answers are `unmatched` by any row, and one file is `torn` between labels for so many entities.
+    """
+
+    entities: Array
+    labels: pd.Series
+    unmatched: int
+    torn: int
+
+
+@dataclass(frozen=True)
 class AnswerFinder:
     """Finds the rows of one table that answers are about. `given` are the codes of the table's own labels."""
 
@@ -68,13 +81,17 @@ class AnswerFinder:
     missing: Missing
     known: Sequence[str] = ()
 
-    def latest(self, sheets: Sequence[Sheet]) -> tuple[Array, pd.Series, int]:
-        """The entities that have an answer, the last answer of each, and how many of `serve`'s match no row."""
+    def latest(self, sheets: Sequence[Sheet]) -> Answers:
         found, labels = zip(*map(self._read, sheets), strict=True)
         entities = np.concatenate(found)
         last = ~pd.Index(entities).duplicated(keep="last") & (entities >= 0)
         answers = pd.concat([part for part in labels if len(part)] or labels, ignore_index=True)
-        return entities[last], answers[last], int(np.count_nonzero(entities < 0))
+        pairs = (
+            pd.DataFrame({"at": at, "label": np.asarray(folded(texts_of(said)))})
+            for at, said in zip(found, labels, strict=True)
+        )
+        torn = sum(pair[pair["at"] >= 0].groupby("at")["label"].nunique().gt(1).sum() for pair in pairs)
+        return Answers(entities[last], answers[last], int(np.count_nonzero(entities < 0)), int(torn))
 
     def candidates(self, sheets: Sequence[Sheet]) -> Array:
         """Where this is only a part of a table: the rows that the answers may be about, whichever copy they mean."""
@@ -136,12 +153,18 @@ class AnswerFinder:
         return strings(entity_keys(self.cells, self.entities, self.target, self.given))
 
     def _key_sets(self) -> Iterator[tuple[pa.Array, Array]]:
-        """Keys and their entities: this run's, then those of a pick that was given no --id or no --target."""
+        """Keys and their entities: this run's, then those of a pick that had another --id or no --target."""
         yield self._keys, np.arange(self.entities.size)
         rows, of_row = Entities.unnamed(len(self.cells)), self.entities.of_row
         if self.id:
             yield strings(entity_keys(self.cells, rows, self.target, self.given[of_row])), of_row
         yield strings(entity_keys(self.cells, rows, None, None)), of_row
+        for _, cells in self.cells.items() if not self.id else ():
+            if cells.dtype.kind in "iuO" and Distinct.of(texts_of(cells)).counts.max(initial=0) == 1:
+                yield (
+                    strings(entity_keys(self.cells, Entities.by_id(cells, True, fold=False), self.target, None)),
+                    of_row,
+                )
 
     def by_key(self, keys: pa.Array) -> Array:
         """The entity that has each key, or -1."""
@@ -167,17 +190,22 @@ class AnswerFinder:
         )
 
 
-def answer_note(own: Target, answered: Target, entities: Array, unmatched: int) -> str:
+def answer_note(own: Target, answered: Target, answers: Answers) -> str:
     """How many answers there were, and what in them may be a slip: labels replaced, and classes new to the table."""
+    entities, unmatched = answers.entities, answers.unmatched
     note = f"Took {counted(len(entities), 'answer')} from --labels"
     in_table = match_levels(strings(answered.classes), strings(own.classes))
     before = own.codes[entities]
     if replaced := np.count_nonzero((before >= 0) & (before != in_table[answered.codes[entities]])):
         note += f", {replaced:,} in place of another label in the table"
+    if answers.torn:
+        note += f", the last of different ones for {counted(answers.torn, 'row')}"
     if unmatched:
         note += f", and left {unmatched:,} whose rows have changed or gone"
     new = [shortened(name, 30) for name, code in zip(answered.classes, in_table, strict=True) if code < 0]
-    return note + (f". Only the answers have {listed(map(repr, new))}." if new and own.classes else ".")
+    if new and own.classes:
+        note += f". Only the answers have {listed(map(repr, new))}; if that is a misspelling, mend it there"
+    return f"{note}."
 
 
 def _called(sheet: Sheet) -> str:

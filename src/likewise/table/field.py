@@ -87,6 +87,7 @@ class Field:
         decimals = pc.extract_regex(texts_of(like), rf"[{self.number.decimal or '.'}](?P<digits>\d+)").drop_null()
         lengths = pc.unique(pc.binary_length(pc.struct_field(decimals, "digits"))).to_pylist()
         padded = len(lengths) == 1 and lengths[0] >= (self.number.places or 0)
+        padded &= self.number.places != 0 or 2 * len(decimals) > like.count()
         form = replace(self.number, places=lengths[0]) if padded else self.number
         texts = [None if np.isnan(value) else form.written(value, padded) for value in values]
         return in_dtype(pd.Series(texts, dtype=object), like)

@@ -76,7 +76,7 @@ def own_columns(columns: Iterable[str], target: str | None = None) -> list[str]:
 
 
 def check_result_names(columns: Iterable[str], target: str) -> None:
-    """Stops before a column of the user's is replaced by one of the same name. An earlier run's come several at once."""
+    """Stops before a column of the user's is replaced by one of the same name. Our own come several at once."""
     names = {name_key(target + suffix) for suffix in RESULT_SUFFIXES}
     if len(taken := [column for column in columns if name_key(column) in names]) == 1:
         raise InputError(

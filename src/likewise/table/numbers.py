@@ -177,10 +177,16 @@ _POWERS = 10.0 ** np.arange(MOST_PLACES + 1)
 def decimal_places(values: Array, single: bool = False) -> int | None:
     """The fewest decimals that write every value; `single` if they came from float32.
 
+    Whole numbers with a slip in a hundred are still whole numbers.
+
     >>> decimal_places(np.array([1.5, np.nan, 0.1 + 0.2, 2.25])), decimal_places(np.array([1 / 3]))
     (2, None)
     """
     tolerance = 1.2e-7 if single else 1e-15
+    if np.count_nonzero(values[:100] % 1 > 0) < 5 and 100 * np.count_nonzero(
+        np.floor(values) < values
+    ) < np.count_nonzero(np.abs(values) > 0):
+        return 0
     first = float(values[0]) if len(values) else 0.0
     start = 0
     # The first value rules most precisions out at no cost, which matters with thousands of columns.

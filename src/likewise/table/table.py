@@ -15,11 +15,12 @@ from likewise.errors import InputError
 from likewise.table.answers import AnswerFinder, answer_note, open_answers
 from likewise.table.classes import check_classes
 from likewise.table.columns import Column, Kind
+from likewise.table.distinct import Distinct, texts_of
 from likewise.table.entities import Entities
 from likewise.table.evidence import evidence_of, stray_notes
 from likewise.table.keys import entity_keys
 from likewise.table.links import open_links, read_links
-from likewise.table.names import find_column, matching_columns, suggestion
+from likewise.table.names import RESULT_SUFFIXES, find_column, matching_columns, suggestion
 from likewise.table.schema import Schema, asked_kinds, conventions_of
 from likewise.table.sheet import Sheet, Source, open_sheet
 from likewise.table.target import Target, conflict_note, without_conflicts
@@ -121,13 +122,14 @@ def load_table(
         if target not in sheet.cells and (nearest := suggestion(target, sheet.cells.columns)):
             notes.append(f"The table has no column '{target}', so it is taken as a new one. {nearest}")
         own = labels = Target.read(sheet.cells.get(target, absent), sheet.typed, conventions.missing, entities, known)
+        notes += _target_notes(own, sheet, entities)
         if answers := [open_answers(part, target, id_name, entities) for part in sources_of(options.get("labels"))]:
             finder = AnswerFinder(
                 sheet.cells, entities, id_name, target, own.codes, conventions.missing, (*own.classes, *known)
             )
-            answered, texts, unmatched = finder.latest(answers)
-            labels = own.answered(answered, texts, entities.of_row)
-            notes.append(answer_note(own, labels, answered, unmatched))
+            latest = finder.latest(answers)
+            labels = own.answered(latest.entities, latest.labels, entities.of_row)
+            notes.append(answer_note(own, labels, latest))
         check_classes(labels, declared=Kind.CATEGORY in (asked.get(target), sheet.declared.get(target)))
         if labels.conflicts and not conflicts:
             labels = without_conflicts(labels, entities)
@@ -188,6 +190,21 @@ def opened_sheet(source: Source | Sheet, target: str | None, options: TableOptio
         return source
     reading: dict[str, Any] = {name: options.get(name) for name in ("sheet", "header", "sep", "encoding")}
     return open_sheet(source, wanted=None if target is None else str(target), **reading)
+
+
+def _target_notes(own: Target, sheet: Sheet, entities: Entities) -> list[str]:
+    """What the user may have meant for labels, but is not taken so."""
+    notes, texts = [], Distinct.of(texts_of(own.cells).filter(own.codes[entities.of_row] < 0))
+    words = [
+        f"{text!r} ({count:,})"
+        for text, count in zip(texts.texts.to_pylist(), texts.counts, strict=True)
+        if text.strip("? ")
+    ]
+    if words:
+        notes.append(f"Taken as no label in {own.name}: {listed(words)}. If that is a class, give --missing ''.")
+    if filled := matching_columns(own.name + RESULT_SUFFIXES[0], sheet.cells.columns):
+        notes.append(f"{filled[0]} holds an earlier run's guesses, and is not read. Corrections belong in {own.name}.")
+    return notes
 
 
 def _entity_notes(entities: Entities, id_name: str | None) -> list[str]:
