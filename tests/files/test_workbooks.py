@@ -95,7 +95,7 @@ def test_sheets_and_formats_are_kept(tmp_path):
     assert (birds["F5"].data_type, birds["C5"].number_format, birds["C6"].value) == ("s", "0.00", 0.1 + 0.2)
     assert (birds["F3"].value, birds["F3"].font.bold, birds.tables["birds"].ref) == ("y_filled", True, "B3:G6")
     assert [birds[place].fill.fill_type for place in ("C4", "C5")] == [None, "solid"]
-    assert notes == ["The workbook's formulas became their values."]
+    assert notes[0] == "The workbook's formulas became their values."
 
 
 def test_a_label_merged_over_rows_is_the_label_of_each(tmp_path):

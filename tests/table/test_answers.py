@@ -38,7 +38,8 @@ def test_answers_are_put_in_and_other_cells_stay(path):
     assert table.target.classes == ("Cat", "emu")
     assert table.sheet.cells["y"].tolist() == ["Cat", "", "", "dog"]
     assert table.notes[-1] == (
-        "Took 2 answers from --labels, 1 in place of another label in the table. Only the answers have 'emu'."
+        "Took 2 answers from --labels, 1 in place of another label in the table. "
+        "Only the answers have 'emu'; if that is a misspelling, mend it there."
     )
 
 

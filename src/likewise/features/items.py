@@ -1,7 +1,7 @@
 """Items: the values, set members, words and intervals that rows can share. Lacking a value is never an item."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from likewise.arrays import Array
 from likewise.features.intervals import frequency_cuts, interval_codes
-from likewise.table.columns import Categories, Column, Numbers, Sets, Vectors
+from likewise.table.columns import Categories, Column, Numbers, Sets, Vectors, without_value
 
 # Few enough that each interval holds some of a handful of labels.
 INTERVALS = 6
@@ -76,15 +76,7 @@ class Items:
         """The columns with item `items[row]` taken from each row; -1 takes nothing."""
         changed, owner = list(columns), np.r_[self.column_of, -1][items]
         for at in np.unique(owner[owner >= 0]):
-            column, hit = columns[at], owner == at
-            if isinstance(column, Numbers):
-                changed[at] = replace(column, values=np.where(hit, np.nan, column.values))
-            elif isinstance(column, Categories):
-                changed[at] = replace(column, codes=np.where(hit, -1, column.codes))
-            elif isinstance(column, Sets):
-                entries = np.flatnonzero(hit), items[hit] - self.offsets[at]
-                taken = csr_array((np.ones(hit.sum(), np.float32), entries), shape=column.members.shape)
-                changed[at] = replace(column, members=column.members - taken)
+            changed[at] = without_value(columns[at], owner == at, items - self.offsets[at])
         return changed
 
     def _interval_codes(self, at: int, column: Column) -> Array:

@@ -1,10 +1,8 @@
 """The evidence behind a trained model's predictions, as data."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from likewise.arrays import Array
 from likewise.graphs.attribute import AttributeGraph
@@ -21,7 +19,7 @@ from likewise.methods.evidence import (
 from likewise.methods.kaog import Kaog
 from likewise.methods.stars import Stars
 from likewise.methods.training import Classifier
-from likewise.table.columns import Categories, Column, Numbers, Sets, Vectors
+from likewise.table.columns import Column, Vectors, without_value
 
 # Each candidate costs one more scoring of the rows.
 CANDIDATES = 4
@@ -47,15 +45,7 @@ def without(columns: Sequence[Column], vertices: Vertices, removed: Array) -> li
     """The columns with one vertex taken from each row: its cell emptied, or its member left out."""
     owners, changed, attribute = np.where(removed < 0, -1, vertices.owners[removed]), list(columns), 0
     for at, column in enumerate(columns):
-        hit = owners == attribute
-        if isinstance(column, Numbers):
-            changed[at] = replace(column, values=np.where(hit, np.nan, column.values))
-        elif isinstance(column, Categories):
-            changed[at] = replace(column, codes=np.where(hit, -1, column.codes))
-        elif isinstance(column, Sets):
-            places = np.flatnonzero(hit), removed[hit] - vertices.starts[attribute]
-            gone = csr_array((np.ones(hit.sum(), np.float32), places), shape=column.members.shape)
-            changed[at] = replace(column, members=column.members - gone)
+        changed[at] = without_value(column, owners == attribute, removed - vertices.starts[attribute])
         attribute += _width(column)
     return changed
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from likewise.errors import InputError
 from likewise.methods import abdg, kaog
 from likewise.methods.classifier import Calibration, HeldOut
 from likewise.methods.folds import Folds, Labels
+from likewise.parallel import in_parallel
 from likewise.table.columns import Column
 
 # The blend is a larger and slower model, so it must gain this many nats on the held-out rows, more than chance would.
@@ -112,11 +115,20 @@ def train_classifier(
 ) -> tuple[Classifier, list[Trial]]:
     """The classifier, and the candidates that were tried, its own first."""
     methods = list(_VOTERS) if recipe.method == "auto" else [recipe.method]
-    held = {method: recipe.held_out(method, columns, folds) for method in methods}
+    voters: dict[str, Any] = {}
+    if methods == ["abdg"] and len(folds.groups) == 1:  # two counts of a large table, which take a core each
+        steps: list[Any] = [
+            partial(recipe.held_out, "abdg", columns, folds),
+            partial(recipe.voter, "abdg", columns, labels),
+        ]
+        one, voters["abdg"] = in_parallel(call, steps)
+        held = {"abdg": one}
+    else:
+        held = {method: recipe.held_out(method, columns, folds) for method in methods}
     trials = [Trial.of({method: held[method]}, recipe) for method in methods]
     if len(methods) > 1:
         trials = sorted([*trials, Trial.of(held, recipe)], key=lambda trial: trial.cost)
-    voters = {method: recipe.voter(method, columns, labels) for method in trials[0].methods}
+    voters = {method: voters.get(method) or recipe.voter(method, columns, labels) for method in trials[0].methods}
     return Classifier(voters, trials[0].calibration, labels.counts / len(labels.known)), trials
 
 

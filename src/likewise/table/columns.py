@@ -90,3 +90,15 @@ class Vectors:
 
 
 Column: TypeAlias = Numbers | Categories | Sets | Vectors
+
+
+def without_value(column: Column, hit: Array, levels: Array) -> Column:
+    """The rows that are `hit` lose their cell, or in a set only their one of `levels`. A vector stays."""
+    if isinstance(column, Numbers):
+        return replace(column, values=np.where(hit, np.nan, column.values))
+    if isinstance(column, Categories):
+        return replace(column, codes=np.where(hit, -1, column.codes))
+    if isinstance(column, Sets):
+        gone = csr_array((np.ones(hit.sum(), np.float32), (np.flatnonzero(hit), levels[hit])), column.members.shape)
+        return replace(column, members=column.members - gone)
+    return column
