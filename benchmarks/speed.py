@@ -45,7 +45,7 @@ def with_long_text(table, truth, rng):
 
 
 def with_links(table, truth, rng):
-    by_class, first = np.argsort(truth, kind="stable"), rng.integers(len(table), size=25 * len(table))
+    by_class, first = np.lexsort((rng.random(len(truth)), truth)), rng.integers(len(table), size=25 * len(table))
     second = (first + rng.integers(1, len(table) // 20, size=len(first))) % len(table)
     links = pd.DataFrame({"a": by_class[first], "b": by_class[second]})
     return table.assign(id=np.arange(len(table))), {"id": "id", "links": links}
