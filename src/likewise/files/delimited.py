@@ -83,9 +83,12 @@ class Delimited:
         usual = lengths.most_common(1)[0][0] if lengths else width
         check_memory(len(self._data), width * self._data.count(b"\n"), self.name)
         table, ragged = self._parsed(body, usual)
-        columns = [column.combine_chunks() for column in table.columns]
-        columns += [pa.repeat(text_scalar(""), len(table))] * (width - usual)
-        regular = np.delete(np.arange(len(table) + len(ragged)), list(ragged))
+        rows, columns = len(table), table.columns
+        del table  # so that each column's chunks make room for the next
+        for at in range(len(columns)):
+            columns[at] = columns[at].combine_chunks()
+        columns += [pa.repeat(text_scalar(""), rows)] * (width - usual)
+        regular = np.delete(np.arange(rows + len(ragged)), list(ragged))
         long = [number for number, row in ragged.items() if "".join(row[width:]).strip()]
         for extra in columns[width:]:
             long += regular[np.asarray(pc.not_equal(pc.utf8_trim_whitespace(extra), ""))][:1].tolist()

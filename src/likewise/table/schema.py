@@ -9,6 +9,7 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.parallel import in_parallel
 from likewise.table.columns import Column, Kind
 from likewise.table.distinct import matches, texts_of
 from likewise.table.field import Field, Typed
@@ -20,6 +21,9 @@ from likewise.table.screen import screened
 from likewise.words import listed
 
 __all__ = ["Conventions", "Field", "Schema", "asked_kinds", "conventions_of", "screen_columns", "type_columns"]
+
+# Typing a shorter column is mostly Python, and threads only get in each other's way.
+THREADED_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -130,15 +134,23 @@ def type_columns(
     typist, kinds = Typist(typed, conventions), {**(declared or {}), **asked}
     done: dict[str, Typed] = {}
     undecided: dict[str, pd.Series] = {}
-    for label, column in cells.items():
-        name = str(label)
+
+    def typed_column(labelled: tuple[Any, pd.Series]) -> Typed | None:
+        name, column = str(labelled[0]), labelled[1]
         if (kind := kinds.get(name)) in (Kind.ID, Kind.IGNORED):
-            done[name] = Field(name, kinds[name], "as asked" if name in asked else "as the file declares"), None
-            continue
+            return Field(name, kinds[name], "as asked" if name in asked else "as the file declares"), None
         try:
-            done[name] = typist.column(name, column, kind, screen and name not in asked)
+            return typist.column(name, column, kind, screen and name not in asked)
         except AmbiguousError:
-            undecided[name] = column
+            return None
+
+    columns = list(cells.items())
+    run = in_parallel if len(cells) > THREADED_ROWS else map
+    for (label, column), found in zip(columns, run(typed_column, columns), strict=True):
+        if found is None:
+            undecided[str(label)] = column
+        else:
+            done[str(label)] = found
     shown = _shown_conventions([field for field, _ in done.values()], conventions) if undecided else conventions
     for name, column in undecided.items():
         fallback = replace(shown, decimal=conventions.decimal or _likely_mark(column, sep, shown.decimal))
