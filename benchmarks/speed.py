@@ -59,7 +59,7 @@ def classify(ours, theirs, rows, peer):
 
 def pick(rows, peer):
     table = with_labels(*generated(rows), slice(100))
-    return lambda: len(likewise.pick(table, 20, "target").rows) * np.nan
+    return lambda: len(likewise.pick(table, 20, "target").rows)
 
 
 def audit(rows, peer):
@@ -130,7 +130,7 @@ def measured(name: str, rows: int, peer: bool) -> str:
     started = time.perf_counter()
     quality = work()
     seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return f"{name:15} {rows:>10,} rows {seconds:7.1f} s {peak:5.2f} GB  quality {quality:.1%}"
+    return f"{name:15} {rows:>10,} rows {seconds:7.1f} s {peak:5.2f} GB  " + f"quality {quality:.1%}" * (name != "pick")
 
 
 def main() -> None:

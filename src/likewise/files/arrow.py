@@ -20,7 +20,7 @@ PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
 
 def text_frame(columns: Sequence[pa.Array], names: Sequence[str]) -> pd.DataFrame:
     """Columns of text as a frame, without copying them."""
-    arrays = (pd.arrays.ArrowStringArray(column, dtype=TEXT) for column in columns)
+    arrays = (TEXT.__from_arrow__(column) for column in columns)
     return pd.DataFrame(dict(zip(names, arrays, strict=True)), copy=False)
 
 

@@ -19,7 +19,7 @@ POOL, PICKS_A_POOL = 1500, 300
 REMOTE_EVERY = 10
 # Likeness is exp(-SHARPNESS · distance / the usual distance).
 SHARPNESS = 3.0
-# A group is remote if its distance to the labels is this many times that to its own tenth neighbour.
+# A group is remote if its distance to the labels is this many times that to its own tenth neighbour, and the usual row's.
 FARTHEST_ROWS, GROUP_ROWS, REMOTE = 2000, 10, 2.0
 
 
@@ -72,6 +72,7 @@ def remote_row(points: Array, settled: Array) -> int | None:
     farthest = np.argsort(-distances, kind="stable")[:FARTHEST_ROWS]
     width = nearest_others(points[farthest], GROUP_ROWS).distances[:, -1]
     apart = distances[farthest] > REMOTE**2 * (width + 0.01 * np.median(width) + 1e-9)
+    apart &= distances[farthest] > REMOTE**2 * np.median(distances)
     return int(farthest[apart.argmax()]) if apart.any() else None
 
 

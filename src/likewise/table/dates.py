@@ -54,6 +54,8 @@ def stored_dates(cells: pd.Series) -> Array:
     """A column that the frame holds as dates."""
     if isinstance(cells.dtype, pd.PeriodDtype):
         cells = cells.dt.to_timestamp()
+    if pd.api.types.infer_dtype(cells) == "date":
+        cells = cells.astype("datetime64[us]")  # pandas 2 would count in nanoseconds, which begin in 1677
     instants = pd.to_datetime(cells, utc=True).dt.tz_localize(None).astype("datetime64[us]").to_numpy()
     return np.asarray((instants - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
 

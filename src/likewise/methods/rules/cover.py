@@ -17,7 +17,7 @@ MOST_CONDITIONS = 3
 # A condition names at most this many values, or all but this many.
 MOST_VALUES = 6
 # A rule's precision is judged as if it also covered this share of all rows at random, which favours broad rules.
-BREADTH = 0.05
+BREADTH = 0.02
 # A rule or a condition must put this share of the rows right to be worth reading.
 WORTH = 0.003
 

@@ -27,6 +27,8 @@ MOST_ROWS, MOST_ATTRIBUTES = 16_000, 60
 IMAGINED_ROWS = 3000
 # Rules may cut a number at any of this many equal shares, or where the classes part.
 PLACES = 16
+# A rule must be worth this much of a real row; the imagined ones tell fractions apart.
+LEAST_ROWS = 0.4
 
 
 def rules_from_rows(columns: Sequence[Column], labels: Labels, seed: int) -> RuleList:
@@ -48,7 +50,7 @@ def draw_rules(columns: Sequence[Column], labels: Labels, seed: int) -> RuleList
         return plain_cuts(np.r_[frequency_cuts(values, PLACES), entropy_cuts(values, codes)], values)
 
     examples = Examples(*_with_imagined_rows(flat, labels, np.random.default_rng(seed)), Vertices.fit(flat, cuts))
-    return cover(examples, least_gain=len(examples.codes) / len(codes)).renumbered(chosen)
+    return cover(examples, least_gain=LEAST_ROWS * len(examples.codes) / len(codes)).renumbered(chosen)
 
 
 def _most_telling(flat: list[Flat], labels: Labels) -> Array:
@@ -60,7 +62,7 @@ def _most_telling(flat: list[Flat], labels: Labels) -> Array:
 
 
 def _with_imagined_rows(flat: list[Flat], labels: Labels, rng: np.random.Generator) -> tuple[list[Flat], Array]:
-    """An imagined row takes each cell from one of two rows of a class, and its label from the attribute graph.
+    """An imagined row takes each cell from any row of a class, and its label from the attribute graph.
 
     The real rows are repeated, to stay a third of the whole.
     """
@@ -69,7 +71,7 @@ def _with_imagined_rows(flat: list[Flat], labels: Labels, rng: np.random.Generat
         return flat, codes
     real, first = (np.tile(np.arange(len(codes)), count) for count in (max(times // 2, 1), times))
     by_class, starts = np.argsort(codes, kind="stable"), np.cumsum(labels.counts) - labels.counts
-    second = by_class[starts[codes[first]] + rng.integers(labels.counts[codes[first]])]
-    columns = [column.take(np.r_[real, np.where(rng.random(len(first)) < 0.5, second, first)]) for column in flat]
+    start, count = starts[codes[first]], labels.counts[codes[first]]
+    columns = [column.take(np.r_[real, by_class[start + rng.integers(count)]]) for column in flat]
     imagined = Abdg.fit(flat, labels).evidence(take(columns, slice(len(real), None))).sum(axis=2).argmax(axis=1)
     return columns, np.r_[codes[real], imagined]
