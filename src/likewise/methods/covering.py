@@ -19,7 +19,7 @@ POOL, PICKS_A_POOL = 1500, 300
 REMOTE_EVERY = 10
 # Likeness is exp(-SHARPNESS · distance / the usual distance).
 SHARPNESS = 3.0
-# A group is remote if its distance to the labels is this many times that to its own tenth neighbour, and the usual row's.
+# A remote group lies this many times as far from the labels as from its own tenth neighbour, and as the usual row does.
 FARTHEST_ROWS, GROUP_ROWS, REMOTE = 2000, 10, 2.0
 
 
