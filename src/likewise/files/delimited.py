@@ -83,7 +83,7 @@ class Delimited:
         usual = lengths.most_common(1)[0][0] if lengths else width
         check_memory(len(self._data), width * self._data.count(b"\n"), self.name)
         table, ragged = self._parsed(body, usual)
-        rows, columns = len(table), table.columns
+        rows, columns = len(table), list(table.columns)
         del table  # so that each column's chunks make room for the next
         for at in range(len(columns)):
             columns[at] = columns[at].combine_chunks()
