@@ -5,7 +5,18 @@ from typing import Annotated, Any
 import likewise
 from likewise.catalog import LABEL_METHODS
 from likewise.cli.cluster import Cluster, run_on_cluster
-from likewise.cli.options import Files, Form, Graph, OutputFlags, Seed, SummaryFlags, TableFlags, Target, choice, option
+from likewise.cli.options import (
+    Files,
+    Form,
+    Graph,
+    MinConfidence,
+    OutputFlags,
+    Seed,
+    SummaryFlags,
+    TableFlags,
+    Target,
+    choice,
+)
 from likewise.cli.running import progress_bar, run_job, show
 
 
@@ -17,7 +28,7 @@ def label(
     method: Annotated[str, choice(LABEL_METHODS, "--method")] = "auto",
     form: Form = "default",
     graph: Graph = "auto",
-    min_confidence: Annotated[float, option("0..1", "Leave rows below this confidence unfilled.")] = 0.0,
+    min_confidence: MinConfidence = 0.0,
     seed: Seed = 0,
     cluster: Cluster = None,
 ) -> None:

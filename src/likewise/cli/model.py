@@ -13,6 +13,7 @@ from likewise.cli.cluster import Cluster, default_output, on_cluster, run_on_clu
 from likewise.cli.options import (
     Files,
     Form,
+    MinConfidence,
     OutputFlags,
     ReadingFlags,
     Seed,
@@ -69,7 +70,7 @@ def predict(
     flags: ReadingFlags,
     output: OutputFlags,
     id: Annotated[str | None, option("COL", "The column that names each row, if not the model's.", "--id")] = None,
-    min_confidence: Annotated[float, option("0..1", "Leave rows below this confidence unfilled.")] = 0.0,
+    min_confidence: MinConfidence = 0.0,
     cluster: Cluster = None,
 ) -> None:
     """Label a table with a saved model, each row with a confidence and a reason."""

@@ -35,6 +35,7 @@ Target = Annotated[str, option("COL", "The column that holds the labels.", "--ta
 Form = Annotated[str, choice(FORMS, "--form")]
 Graph = Annotated[str, choice(GRAPHS, "--graph")]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="The same input and seed give the same result.")]
+MinConfidence = Annotated[float, option("0..1", "Leave rows below this confidence unfilled.")]
 Repeated = list[str] | None
 
 

@@ -20,6 +20,7 @@ from likewise.graphs.views import Views
 from likewise.methods import abdg
 from likewise.methods.blend import fit_blend
 from likewise.methods.folds import Labels
+from likewise.methods.graph_labellers import by_voter
 from likewise.methods.labellers import LABELLERS, NO_LINKS
 from likewise.methods.labelling import Judge, Labelling, Tempering, folds_for
 from likewise.methods.propagation import propagate
@@ -65,11 +66,12 @@ def label_in_parts(table: PartedTable, views: Views, labels: Labels, setting: Se
         linked = spreading.link_members(sample.views) if setting.graph in ("auto", "links") else {}
         blend = fit_blend(sample.views, folds, linked, setting.graph)
         return PartedLabelling(partial(judge.by_blend, blend), blend.by_links(linked), blend.trust)
-    fit, folds = LABELLERS[setting.method], sample.in_table(folds, labels)
-    tempering = Tempering.of(np.vstack([fit(views, rest, setting).own(group) for rest, group in folds]), folds)
-    by_cells = (
-        _abdg_scores(table, views, labels, setting) if setting.method == "abdg" else fit(views, labels, setting).other
-    )
+    tempering = Tempering.by_refitting(views, sample.in_table(folds, labels), setting)
+    if setting.method == "abdg":
+        voter = recounted(abdg.Abdg.fit(views.columns, labels, setting.form), table)
+        by_cells = by_voter(views, voter, abdg.USUAL_WEIGHTS[setting.form]).other
+    else:
+        by_cells = LABELLERS[setting.method](views, labels, setting).other
     assert by_cells
 
     def of_part(part: Views, given: Labels) -> Labelling:
@@ -77,14 +79,6 @@ def label_in_parts(table: PartedTable, views: Views, labels: Labels, setting: Se
         return judge.by_scorer(scorer, tempering, part, given, part.linked)
 
     return PartedLabelling(of_part, (), tempering.trust)
-
-
-def _abdg_scores(
-    table: PartedTable, views: Views, labels: Labels, setting: Setting
-) -> Callable[[Sequence[Column], int], Array]:
-    voter = recounted(abdg.Abdg.fit(views.columns, labels, setting.form), table)
-    weights = np.array(abdg.USUAL_WEIGHTS[setting.form], np.float32)
-    return lambda columns, _: voter.evidence(columns) @ weights
 
 
 def _by_propagation(spreading: Spreading, judge: Judge, views: Views, name: str) -> PartedLabelling:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import dask.array as da
 import numpy as np
@@ -15,8 +16,7 @@ from likewise.graphs.views import Views, along_links
 from likewise.methods import link_members
 from likewise.methods.folds import Folds, Labels
 from likewise.methods.link_members import LinkMember
-from likewise.methods.members import centred, ridge_targets
-from likewise.methods.propagation import spread
+from likewise.methods.members import ridge_targets
 from likewise.methods.ridge import Linear, fit_linear
 from likewise.table.table import Table
 
@@ -55,9 +55,8 @@ class Spreading:
         links = self.table.links
         if links is None:
             return {}
-        held, mass = self.masses(lambda seeds: spread(links, seeds, link_members.KEEP, link_members.STEPS))
-        held_out = np.vstack([centred(found, rest) for found, (rest, _) in zip(held, self.folds, strict=True)])
-        members = {"link labels": LinkMember(held_out, centred(mass, self.folds.labels))}
+        held, mass = self.masses(partial(link_members.spread_on_links, links))
+        members = {"link labels": link_members.link_labels(held, mass, self.folds)}
         if fitted.points.width:
             members["link features"] = self._link_features(links, fitted)
         return members

@@ -68,7 +68,7 @@ def holds_text(cells: pd.Series) -> bool:
 def column_text(cells: pd.Series, decimal: str = ".") -> pa.Array:
     """`cell_text` of every cell, working each distinct value out once."""
     if holds_text(cells):
-        texts = _whole(pa.array(cells))
+        texts = one_array(pa.array(cells))
         return texts.cast(pa.large_string()).fill_null("")
     if cells.dtype.kind not in "biufMm":
         return text_array([cell_text(value, decimal).encode(errors="replace").decode() for value in cells])
@@ -77,7 +77,7 @@ def column_text(cells: pd.Series, decimal: str = ".") -> pa.Array:
     return text_array(["", *(cell_text(value, decimal) for value in distinct)]).take(codes + 1)
 
 
-def _whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+def one_array(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     if not isinstance(array, pa.ChunkedArray):
         return array
     return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()

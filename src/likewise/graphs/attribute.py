@@ -15,7 +15,7 @@ from scipy.special import rel_entr
 
 from likewise.arrays import Array, blocks
 from likewise.graphs.vertices import Vertices
-from likewise.table.columns import Column
+from likewise.table.columns import Column, take
 
 # Edge counts take at most 32 MB.
 MOST_EDGE_COUNTS = 1 << 22
@@ -87,7 +87,7 @@ class AttributeGraph:
         known = np.flatnonzero(labels >= 0)
         vertex_counts, edge_counts = self.vertex_counts.copy(), self.edge_counts.copy()
         for block in blocks(len(known), len(self.vertices.sizes), COUNTED_CELLS):
-            part, part_labels = [column.take(known[block]) for column in columns], labels[known[block]]
+            part, part_labels = take(columns, known[block]), labels[known[block]]
             codes = self.vertices.codes(part)
             lit = self.vertices.lit(part, codes)
             cells = lit.indices.astype(np.int64) * self.classes + np.repeat(part_labels, np.diff(lit.indptr))

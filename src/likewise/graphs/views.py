@@ -15,7 +15,7 @@ from likewise.graphs.neighbours import Index, Neighbours
 from likewise.graphs.operators import Graph, degrees, reciprocal
 from likewise.graphs.places import DECAY, Places, neighbour_weights
 from likewise.parallel import Outcome, in_parallel
-from likewise.table.columns import Column, Numbers, Vectors
+from likewise.table.columns import Column, Numbers, Vectors, take
 
 # A row from outside takes after this many of the fitted places.
 ANCHORS = 8
@@ -35,7 +35,7 @@ class Views:
     fitted: "Views | None" = None
 
     def take(self, rows: Array | slice) -> list[Column]:
-        return [column.take(rows) for column in self.columns]
+        return take(self.columns, rows)
 
     def sample(self, rows: Array) -> "Views":
         """Views fitted on these rows alone, which come in order. All the rows give these very views."""

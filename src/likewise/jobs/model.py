@@ -10,6 +10,7 @@ from likewise.files.archive import damaged, load_archive, save_archive
 from likewise.files.atomic import check_output
 from likewise.jobs.inputs import check_min_confidence
 from likewise.jobs.predict import Predicted, predict_table
+from likewise.jobs.result import Summarised
 from likewise.jobs.rules import Rules
 from likewise.methods.accuracy import Accuracy
 from likewise.methods.trained import Trained
@@ -23,7 +24,7 @@ KIND = "model"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Model:
+class Model(Summarised):
     """What `train` returns and `load` reads. `notes` say how its table was taken, and `inputs` are its files."""
 
     trained: Trained
@@ -64,12 +65,6 @@ class Model:
         path = Path(path).expanduser()
         check_output(path, self.inputs, force)
         save_archive(path, KIND, self.trained.to_json())
-
-    def __repr__(self) -> str:
-        return self.summary.text()
-
-    def _repr_html_(self) -> str:
-        return self.summary.html()
 
 
 def load(path: str | os.PathLike[str]) -> Model:

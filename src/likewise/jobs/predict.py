@@ -12,12 +12,13 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.jobs.filled import GIVEN, filled_frame, per_row
 from likewise.jobs.result import Result
-from likewise.methods.classifier import over_blocks, take
+from likewise.methods.classifier import over_blocks
 from likewise.methods.trained import Trained, Verdict
 from likewise.report.predicted import prediction_reasons, prediction_summary
 from likewise.report.summary import Summary
 from likewise.report.tally import EXAMPLES, Tally
 from likewise.table.cells import level_cells, take_cells
+from likewise.table.columns import take
 from likewise.table.distinct import strings
 from likewise.table.later import later_table
 from likewise.table.output import write_table

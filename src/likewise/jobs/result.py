@@ -12,8 +12,22 @@ from likewise.table.output import check_table_output, write_table
 from likewise.table.table import Table
 
 
+class Summarised(ABC):
+    """Shows its summary as its text, and in a notebook."""
+
+    @property
+    @abstractmethod
+    def summary(self) -> Summary: ...
+
+    def __repr__(self) -> str:
+        return self.summary.text()
+
+    def _repr_html_(self) -> str:
+        return self.summary.html()
+
+
 @dataclass(frozen=True, repr=False, eq=False)
-class Result(ABC):
+class Result(Summarised):
     """Subclasses are frozen dataclasses too, and make `frame` and `summary` on first use."""
 
     source: Table
@@ -22,10 +36,6 @@ class Result(ABC):
     @abstractmethod
     def frame(self) -> pd.DataFrame:
         """What the command writes, always as a pandas frame."""
-
-    @property
-    @abstractmethod
-    def summary(self) -> Summary: ...
 
     @property
     def table(self) -> Any:
@@ -51,9 +61,3 @@ class Result(ABC):
 
     def _write(self, path: str) -> list[str]:
         return write_table(self.frame, path, self.source.sheet)
-
-    def __repr__(self) -> str:
-        return self.summary.text()
-
-    def _repr_html_(self) -> str:
-        return self.summary.html()

@@ -11,6 +11,7 @@ import pandas as pd
 
 from likewise.graphs.attribute import AttributeGraph
 from likewise.jobs.filled import per_row
+from likewise.jobs.result import Summarised
 from likewise.methods.kaog import Kaog
 from likewise.methods.rules.from_counts import rules_from_counts
 from likewise.methods.rules.rule import RuleList
@@ -25,7 +26,7 @@ from likewise.table.table import TableOptions
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Rules:
+class Rules(Summarised):
     """An ordered list: the first rule that a row meets decides it. `graph` and `kaog` are what `plot` draws."""
 
     listed: RuleList
@@ -79,9 +80,3 @@ class Rules:
 
         check_plot_output(Path(path), self.inputs, force)
         draw_model(Path(path), self.graph, self.kaog, self.schema, [str(name) for name in self.classes])
-
-    def __repr__(self) -> str:
-        return self.summary.text()
-
-    def _repr_html_(self) -> str:
-        return self.summary.html()

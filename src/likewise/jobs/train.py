@@ -10,7 +10,7 @@ from likewise.errors import InputError
 from likewise.jobs.inputs import check_evidence, checked_seed, labels_of
 from likewise.jobs.model import Model
 from likewise.methods.accuracy import expected_accuracy, measured_accuracy
-from likewise.methods.classifier import calibration_folds, take
+from likewise.methods.classifier import calibration_folds
 from likewise.methods.folds import ENOUGH_HELD_OUT, FOLDS
 from likewise.methods.giveaway import giveaways
 from likewise.methods.kaog import Kaog
@@ -20,6 +20,7 @@ from likewise.methods.trained import Trained
 from likewise.methods.training import Classifier, Recipe, train_classifier
 from likewise.methods.trust import Trust
 from likewise.report.intake import intake_notes
+from likewise.table.columns import take
 from likewise.table.schema import Schema
 from likewise.table.sheet import Sheet, Source, lies_in_parts
 from likewise.table.table import Table, TableOptions, load_table

@@ -15,11 +15,11 @@ from likewise.arrays import Array
 from likewise.features.intervals import entropy_cuts, frequency_cuts
 from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.vertices import Vertices, flattened
-from likewise.methods.classifier import over_blocks, take
+from likewise.methods.classifier import over_blocks
 from likewise.methods.folds import Labels
 from likewise.methods.stars import Stars, class_prior, published_scores
 from likewise.parallel import in_parallel
-from likewise.table.columns import Column, Numbers
+from likewise.table.columns import Column, Numbers, take
 
 FINE, COARSE = 8, 5
 # So many rows place a cut as well as all would.

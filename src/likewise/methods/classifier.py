@@ -10,7 +10,7 @@ from likewise.arrays import Array, blocks
 from likewise.methods.calibration import Temperature, blend_weights
 from likewise.methods.folds import ENOUGH_HELD_OUT, Folds, Labels
 from likewise.parallel import in_parallel
-from likewise.table.columns import Column
+from likewise.table.columns import Column, take
 
 # Five refits place two or three weights as well as ten do.
 CALIBRATION_FOLDS = 5
@@ -22,10 +22,6 @@ class Voter(Protocol):
     def evidence(self, columns: Sequence[Column]) -> Array:
         """Rows × classes × witnesses, on a log scale. A row's evidence does not depend on the other rows."""
         ...
-
-
-def take(columns: Sequence[Column], rows: Array | slice) -> list[Column]:
-    return [column.take(rows) for column in columns]
 
 
 def over_blocks(work: Callable[[slice], Array], rows: int, step: int) -> Array:

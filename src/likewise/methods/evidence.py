@@ -82,31 +82,27 @@ class Witness:
         seen = self.fitted.seeing((self.part or self.table).take(rows), len(rows))
         gain = self.scorer.link_gain(rows) if self.scorer.link_gain else np.zeros((len(rows), 1), np.float32)
         by_cells = self._scores(seen.columns, len(rows))
-        whole = _log_odds(by_cells + gain, classes)
+        whole = log_odds(by_cells + gain, classes)
 
         def effect_of(columns: Sequence[Column]) -> Array:
-            return np.asarray(whole - _log_odds(self._scores(columns, len(rows)) + gain, classes))
+            return np.asarray(whole - log_odds(self._scores(columns, len(rows)) + gain, classes))
 
         tries = int(np.clip(SCORINGS // among, FEWEST_CANDIDATES, MOST_CANDIDATES)) if self.scorer.other else 0
-        candidates = _strongest(
-            seen.incidence, self._lift[seen.incidence.indices, _along(seen.incidence, classes)], tries
+        candidates = strongest(
+            seen.incidence, self._lift[seen.incidence.indices, along(seen.incidence, classes)], tries
         )
         effects = np.zeros((len(rows), max(tries, NAMED_ITEMS)))
         for at in np.flatnonzero((candidates >= 0).any(axis=0)):
             effects[:, at] = effect_of(seen.items.removed(seen.columns, candidates[:, at])) * (candidates[:, at] >= 0)
         has_vectors = any(isinstance(column, Vectors) for column in seen.columns)
         vector_effect = effect_of(_without_vectors(seen.columns)) if has_vectors else np.zeros(len(rows))
-        link_effect = whole - _log_odds(by_cells, classes)
+        link_effect = whole - log_odds(by_cells, classes)
 
-        strongest = np.max([effects.max(axis=1), vector_effect, link_effect], axis=0)
-        least = np.maximum(LEAST_EFFECT, LEAST_SHARE * strongest)
-        order = np.argsort(-effects, axis=1, kind="stable")[:, :NAMED_ITEMS]
-        effects = np.take_along_axis(effects, order, axis=1)
-        padded = np.pad(candidates, ((0, 0), (0, NAMED_ITEMS)), constant_values=-1)
-        items = np.where(effects >= least[:, None], np.take_along_axis(padded, order, axis=1), -1)
+        least = least_effect(np.max([effects.max(axis=1), vector_effect, link_effect], axis=0))
+        items = deciding(np.pad(candidates, ((0, 0), (0, NAMED_ITEMS)), constant_values=-1), effects, least)
         linked, link_effect = self._links(rows, classes, link_effect * (link_effect >= least))
         open_question = (vector_effect >= least) | ((items[:, 0] < 0) & (link_effect == 0))
-        item_effect = effects[:, 0] * (items[:, 0] >= 0)
+        item_effect = effects.max(axis=1) * (items[:, 0] >= 0)
         return Evidence(items, item_effect, linked, link_effect, *self._similar(seen, classes, open_question))
 
     def _scores(self, columns: Sequence[Column], size: int) -> Array:
@@ -119,34 +115,50 @@ class Witness:
         if self.table.links is None:
             return np.full((len(rows), NAMED_LINKS), -1), effect
         links = self.table.links[rows]
-        agreeing = self.labels.codes[links.indices] == _along(links, classes)
-        return _strongest(links, links.data * agreeing, NAMED_LINKS), effect * (np.diff(links.indptr) > 0)
+        agreeing = self.labels.codes[links.indices] == along(links, classes)
+        return strongest(links, links.data * agreeing, NAMED_LINKS), effect * (np.diff(links.indptr) > 0)
 
     def _similar(self, seen: Views, classes: Array, wanted: Array) -> tuple[Array, Array]:
         example, alike = np.full(seen.size, -1), np.zeros(seen.size, int)
         wanted = wanted & ~seen.empty
         if wanted.any() and self.scorer.other:
             found = self.labels.known[self._index.search(seen.coordinates[wanted], SIMILAR_ROWS).rows]
-            agreeing = self.labels.codes[found] == classes[wanted, None]
-            example[wanted] = np.where(agreeing.any(axis=1), found[np.arange(len(found)), agreeing.argmax(axis=1)], -1)
-            alike[wanted] = agreeing.sum(axis=1)
+            example[wanted], alike[wanted] = first_of_class(found, self.labels.codes, classes[wanted])
         return example, alike
 
 
-def _log_odds(scores: Array, classes: Array) -> Array:
+def least_effect(largest: Array) -> Array:
+    """What evidence must do to be named beside each row's `largest` effect."""
+    return np.asarray(np.maximum(LEAST_EFFECT, LEAST_SHARE * largest))
+
+
+def deciding(candidates: Array, effects: Array, least: Array) -> Array:
+    """Rows × 2: the candidates of greatest effect, and -1 for one below the row's `least`."""
+    order = np.argsort(-effects, axis=1, kind="stable")[:, :NAMED_ITEMS]
+    matters = np.take_along_axis(effects, order, axis=1) >= least[:, None]
+    return np.where(matters, np.take_along_axis(candidates, order, axis=1), -1)
+
+
+def first_of_class(near: Array, codes: Array, classes: Array) -> tuple[Array, Array]:
+    """The first of each row's `near` ones that has its class, or -1, and how many have. `codes` are their classes."""
+    agreeing = codes[near] == classes[:, None]
+    return np.where(agreeing.any(axis=1), near[np.arange(len(near)), agreeing.argmax(axis=1)], -1), agreeing.sum(axis=1)
+
+
+def log_odds(scores: Array, classes: Array) -> Array:
     is_class = np.arange(scores.shape[1]) == classes[:, None]
     return np.asarray(scores[is_class] - logsumexp(np.where(is_class, -np.inf, scores), axis=1))
 
 
-def _along(matrix: csr_array, by_row: Array) -> Array:
+def along(matrix: csr_array, by_row: Array) -> Array:
     """A value for each row, repeated for each of its stored entries."""
     return np.repeat(by_row, np.diff(matrix.indptr))
 
 
-def _strongest(matrix: csr_array, strength: Array, count: int) -> Array:
+def strongest(matrix: csr_array, strength: Array, count: int) -> Array:
     """Rows × `count`: the columns of each row's entries of greatest positive `strength`, then -1."""
     best, kept = np.full((matrix.shape[0], count), -1), strength > 0
-    rows, columns, strength = _along(matrix, np.arange(matrix.shape[0]))[kept], matrix.indices[kept], strength[kept]
+    rows, columns, strength = along(matrix, np.arange(matrix.shape[0]))[kept], matrix.indices[kept], strength[kept]
     order = np.argsort(rows - strength / (2.0 * strength.max(initial=1)), kind="stable")
     rank = np.arange(len(rows)) - np.searchsorted(rows, rows)
     best[rows[rank < count], rank[rank < count]] = columns[order][rank < count]

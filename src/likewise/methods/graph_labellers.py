@@ -18,12 +18,12 @@ from likewise.table.columns import Column
 
 def by_kaog(views: Views, labels: Labels, setting: Setting) -> Scorer:
     voter = kaog.Kaog.fit(_columns(views, setting), labels, form=setting.form)
-    return _by_cells(views, voter, kaog.USUAL_WEIGHTS[setting.form])
+    return by_voter(views, voter, kaog.USUAL_WEIGHTS[setting.form])
 
 
 def by_abdg(views: Views, labels: Labels, setting: Setting) -> Scorer:
     voter = abdg.Abdg.fit(_columns(views, setting), labels, setting.form)
-    return _by_cells(views, voter, abdg.USUAL_WEIGHTS[setting.form])
+    return by_voter(views, voter, abdg.USUAL_WEIGHTS[setting.form])
 
 
 def by_kaogss(views: Views, labels: Labels, setting: Setting) -> Scorer:
@@ -53,7 +53,7 @@ def _columns(views: Views, setting: Setting) -> Sequence[Column]:
     return views.columns
 
 
-def _by_cells(views: Views, voter: Voter, weights: Sequence[float]) -> Scorer:
+def by_voter(views: Views, voter: Voter, weights: Sequence[float]) -> Scorer:
     def scores(columns: Sequence[Column]) -> Array:
         return np.asarray(voter.evidence(columns) @ np.array(weights, np.float32))
 

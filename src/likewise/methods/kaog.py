@@ -17,9 +17,9 @@ from likewise.features.metrics import Metric, Placed
 from likewise.graphs.kassociated import MOST_K, OptimalGraph, class_votes, optimal_graph, vote_weights
 from likewise.graphs.mixed import MixedIndex, tied_ranks
 from likewise.graphs.neighbours import Neighbours, without_own
-from likewise.methods.classifier import over_blocks, take
+from likewise.methods.classifier import over_blocks
 from likewise.methods.folds import Labels
-from likewise.table.columns import Column
+from likewise.table.columns import Column, take
 
 # K seldom rises past this, so more neighbours are sought only if it does.
 USUAL_K = 7

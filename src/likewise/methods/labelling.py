@@ -19,7 +19,7 @@ from likewise.methods.link_members import fit_link_members
 from likewise.methods.novelty import Novelty
 from likewise.methods.sampling import Sample
 from likewise.methods.scoring import Scorer, Setting
-from likewise.methods.trust import Trust
+from likewise.methods.trust import Trust, evened
 from likewise.words import listed
 
 # Half as many folds do as well from this many labels on, and for a named method, which has only a temperature to fit.
@@ -60,10 +60,7 @@ class Labelling:
 
     @cached_property
     def probabilities(self) -> Array:
-        """The chances, evened out until the best is down to the confidence, or nearly level with the others."""
-        even = 1 / self.labels.classes
-        kept = ((self.confidence - even) / (self.chances.max(axis=1) - even).clip(1e-9)).clip(0.01, 1)
-        probabilities: Array = even + kept.astype(np.float32)[:, None] * (self.chances - even)
+        probabilities = evened(self.chances, self.confidence)
         probabilities[self.labels.known] = self.labels.one_hot(self.labels.known)
         return probabilities
 
@@ -142,6 +139,11 @@ class Tempering:
         chances = np.where(np.isnan(held_out), folds.usual, temperature.probabilities(np.nan_to_num(held_out)))
         return cls(temperature, Trust.of(folds, chances))
 
+    @classmethod
+    def by_refitting(cls, views: Views, folds: Folds, setting: Setting) -> "Tempering":
+        fit = LABELLERS[setting.method]
+        return cls.of(np.vstack([fit(views, rest, setting).own(group) for rest, group in folds]), folds)
+
 
 def folds_for(sample: Sample, method: str) -> Folds:
     many = len(sample.labels.known) >= MANY_LABELS
@@ -163,7 +165,6 @@ def label_rows(views: Views, labels: Labels, setting: Setting) -> Labelling:
         linked = fit_link_members(views, sample.views, in_table) if setting.graph in ("auto", "links") else {}
         blend = fit_blend(sample.views, folds, linked, setting.graph)
         return judge.by_blend(blend, views, labels, *blend.by_links(linked))
-    fit = LABELLERS[setting.method]
-    tempering = Tempering.of(np.vstack([fit(views, rest, setting).own(group) for rest, group in in_table]), in_table)
+    tempering = Tempering.by_refitting(views, in_table, setting)
     progress.report("Labelling", 0.55)
-    return judge.by_scorer(fit(views, labels, setting), tempering, views, labels, views.linked)
+    return judge.by_scorer(LABELLERS[setting.method](views, labels, setting), tempering, views, labels, views.linked)

@@ -1,14 +1,15 @@
 """The members of the blend that follow links. Links cannot be sampled, so these see the whole table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from likewise.arrays import Array
 from likewise.features.points import Points
+from likewise.graphs.operators import Graph
 from likewise.graphs.views import Views, along_links
-from likewise.methods.folds import Folds, Labels
+from likewise.methods.folds import Folds
 from likewise.methods.members import centred, ridge_targets
 from likewise.methods.propagation import spread
 from likewise.methods.ridge import fit_linear
@@ -49,18 +50,22 @@ def link_features(features: Array, folds: Folds) -> LinkMember:
     return LinkMember(held_out, model.scores(points))
 
 
-def link_labels(links: csr_array, folds: Folds) -> LinkMember:
-    def scores(labels: Labels) -> Array:
-        return centred(spread(links, labels.one_hot(), KEEP, STEPS), labels)
+def link_labels(held: Sequence[Array], mass: Array, folds: Folds) -> LinkMember:
+    """From the labels' `mass` on every row, and on each fold's rows while they were `held` out."""
+    held_out = np.vstack([centred(found, rest) for found, (rest, _) in zip(held, folds, strict=True)])
+    return LinkMember(held_out, centred(mass, folds.labels))
 
-    return LinkMember(np.vstack([scores(rest)[group] for rest, group in folds]), scores(folds.labels))
+
+def spread_on_links(links: Graph, seeds: Array) -> Array:
+    return spread(links, seeds, KEEP, STEPS)
 
 
 def fit_link_members(table: Views, fitted: Views, folds: Folds) -> dict[str, LinkMember]:
     """`fitted` are the views of the table's sample, and `folds` those of the whole table."""
     if table.links is None:
         return {}
-    members = {"link labels": link_labels(table.links, folds)}
+    held = [spread_on_links(table.links, rest.one_hot())[group] for rest, group in folds]
+    members = {"link labels": link_labels(held, spread_on_links(table.links, folds.labels.one_hot()), folds)}
     if fitted.points.width:
         members["link features"] = link_features(linked_features(table, fitted), folds)
     return members

@@ -15,7 +15,7 @@ from likewise.methods.kaog import Kaog
 from likewise.methods.reach import Reach
 from likewise.methods.rules.rule import RuleList
 from likewise.methods.training import Classifier, blank_rows
-from likewise.methods.trust import Trust
+from likewise.methods.trust import Trust, evened
 from likewise.table.columns import Column
 from likewise.table.schema import Schema
 
@@ -70,11 +70,10 @@ class Trained:
         """On any block of rows. A row's verdict does not depend on the other rows."""
         chances, blank = self.classifier.probabilities(columns), blank_rows(columns)
         familiarity, remote = self.reach.familiarity(columns)
-        best, even = chances.max(axis=1), 1 / len(self.classes)
+        best = chances.max(axis=1)
         confidence = np.where(blank, best, self.trust.confidence(best, familiarity))
-        kept = ((confidence - even) / (best - even).clip(1e-9)).clip(0.01, 1)[:, None]
         remote = np.where(familiarity < 1, remote, -1)
-        return Verdict(even + kept * (chances - even), chances.argmax(axis=1), confidence, blank, remote)
+        return Verdict(evened(chances, confidence), chances.argmax(axis=1), confidence, blank, remote)
 
     def to_json(self) -> dict[str, Any]:
         whole = {name: getattr(self, name).to_json() for name in ("schema", "classifier", "rules")}

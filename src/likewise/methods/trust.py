@@ -43,3 +43,10 @@ class Trust:
             confidence = confidence.clip(max=self.commonest)
         floor = confidence.clip(max=1 / (self.classes + 1))
         return np.asarray(floor + (confidence - floor) * familiarity)
+
+
+def evened(chances: Array, confidence: Array) -> Array:
+    """Each row's chances, evened out until the best is down to its confidence, or nearly level with the others."""
+    even = 1 / chances.shape[1]
+    kept = ((confidence - even) / (chances.max(axis=1) - even).clip(1e-9)).clip(0.01, 1)
+    return np.asarray(even + kept.astype(chances.dtype)[:, None] * (chances - even))

@@ -12,13 +12,13 @@ from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.graphs.attribute import class_weights
 from likewise.methods.abdg import FINE, Abdg
-from likewise.methods.classifier import Calibration, HeldOut, calibration_folds, take
+from likewise.methods.classifier import Calibration, HeldOut, calibration_folds
 from likewise.methods.folds import ENOUGH_HELD_OUT, Labels
 from likewise.methods.kaog import Kaog
 from likewise.methods.training import Classifier, Recipe, train_classifier
 from likewise.models.base import TableEstimator, read_labels
 from likewise.models.weights import edge_weights, vertex_weights
-from likewise.table.columns import Column
+from likewise.table.columns import Column, take
 
 
 class InductiveEstimator(ClassifierMixin, TableEstimator):

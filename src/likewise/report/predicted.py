@@ -8,7 +8,6 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.graphs.attribute import AttributeGraph
 from likewise.methods.accuracy import expected_accuracy
-from likewise.methods.classifier import take
 from likewise.methods.evidence import SIMILAR_ROWS
 from likewise.methods.grounds import deciding_vertices, nearest_of_class
 from likewise.methods.rules.wording import vertex_words
@@ -17,7 +16,7 @@ from likewise.report.reasons import DIFFUSE, UNFAMILIAR, joined, worded
 from likewise.report.summary import Grid, Summary
 from likewise.report.tally import Tally
 from likewise.report.trained import model_warnings
-from likewise.table.columns import Column
+from likewise.table.columns import Column, take
 from likewise.words import counted, listed, shortened
 
 BLANK = "the row has no value that the model knows, so this is just the commonest class"

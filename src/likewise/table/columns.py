@@ -1,5 +1,6 @@
 """Typed columns: what the cells of a table mean, as arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Self, TypeAlias
@@ -90,6 +91,10 @@ class Vectors:
 
 
 Column: TypeAlias = Numbers | Categories | Sets | Vectors
+
+
+def take(columns: Sequence[Column], rows: Array | slice) -> list[Column]:
+    return [column.take(rows) for column in columns]
 
 
 def without_value(column: Column, hit: Array, levels: Array) -> Column:

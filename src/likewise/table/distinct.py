@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
+from likewise.files.cell_text import LISTS, one_array
 
-LISTS = (list, tuple, set, frozenset, np.ndarray)
 # Enough values to rule a kind out; whatever a sample suggests is then checked on the whole column.
 SAMPLE = 256
 # Steps of the golden ratio spread evenly, and fall in with no period of the rows.
@@ -76,10 +76,7 @@ def _holds_strings(cells: pd.Series) -> bool:
 
 def as_arrow(cells: pd.Series) -> pa.Array:
     """The cells as one Arrow array."""
-    array = pa.array(cells.array if _holds_strings(cells) else cells, from_pandas=True)
-    if isinstance(array, pa.ChunkedArray):
-        return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    return array
+    return one_array(pa.array(cells.array if _holds_strings(cells) else cells, from_pandas=True))
 
 
 def strings(values: Any) -> pa.Array:

@@ -7,7 +7,8 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
-from likewise.table.distinct import LISTS, Distinct, as_arrow, flags, matches, sample, text_of, texts_of
+from likewise.files.cell_text import LISTS
+from likewise.table.distinct import Distinct, as_arrow, flags, matches, sample, text_of, texts_of
 from likewise.table.spelling import lowered
 
 # The separator of cells written as Python or JSON lists.

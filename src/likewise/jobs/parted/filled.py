@@ -1,7 +1,6 @@
 """What `label` and `predict` give for a table in parts: the fields of their usual results, as Dask's."""
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
@@ -18,7 +17,7 @@ from likewise.cluster.writing import check_folder_output, part_path, replacing_f
 from likewise.files.arrow import write_parquet
 from likewise.jobs.label import Labelled
 from likewise.jobs.predict import Predicted
-from likewise.report.summary import Summary
+from likewise.jobs.result import Summarised
 from likewise.report.tally import Tally
 from likewise.table.output import with_index
 
@@ -27,17 +26,13 @@ Counts: TypeAlias = tuple[Tally, tuple[str, Sequence[str]]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class PartedResult(ABC):
+class PartedResult(Summarised):
     """Each of `results` is a task for one part's own result. They run when something is asked for."""
 
     parts: Parts
     results: list[Task]
     inputs: Sequence[Path]
     _counted: list[Counts] = field(default_factory=list, init=False)
-
-    @property
-    @abstractmethod
-    def summary(self) -> Summary: ...
 
     @cached_property
     def table(self) -> Any:
@@ -80,12 +75,6 @@ class PartedResult(ABC):
     def _gathered(self, name: str) -> Any:
         with dask.config.set({"dataframe.convert-string": False}):  # or lists would become their text
             return dd.from_delayed(self.parts.each(getattr, self.results, name), verify_meta=False)
-
-    def __repr__(self) -> str:
-        return self.summary.text()
-
-    def _repr_html_(self) -> str:
-        return self.summary.html()
 
 
 def _counts(result: Labelled | Predicted) -> Counts:

@@ -11,13 +11,12 @@ from likewise.features.intervals import entropy_cuts, frequency_cuts
 from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.vertices import Flat, Vertices, flattened
 from likewise.methods.abdg import FINE, Abdg
-from likewise.methods.classifier import take
 from likewise.methods.folds import Labels, deal_folds
 from likewise.methods.rules.bounds import plain_cuts
 from likewise.methods.rules.cover import Examples, cover
 from likewise.methods.rules.rule import RuleList
 from likewise.methods.sampling import some_labelled
-from likewise.table.columns import Column
+from likewise.table.columns import Column, take
 
 # One labelled row in this many is kept back to measure the rules.
 KEPT_BACK = 4

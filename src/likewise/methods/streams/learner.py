@@ -19,7 +19,7 @@ from likewise.methods.streams.experts import Experts
 from likewise.methods.streams.fading import Fading
 from likewise.methods.streams.intake import Intake, meanings, with_bounded_levels, without_levels
 from likewise.methods.streams.tempering import Tempering
-from likewise.table.columns import Column
+from likewise.table.columns import Column, take
 from likewise.table.schema import Schema
 
 # A longer batch is learned in chunks of this many rows, so that its own drift is followed.
@@ -90,7 +90,7 @@ class Learner:
         proba = np.tile(self.frequencies / max(self.frequencies.sum(), 1e-300), (rows, 1))
         if self.model is not None:
             for block in blocks(rows, 1, PREDICTED_ROWS):
-                part = columns if rows <= PREDICTED_ROWS else [column.take(block) for column in columns]
+                part = columns if rows <= PREDICTED_ROWS else take(columns, block)
                 filled = ~_blank(part)
                 proba[block][filled] = self.tempering.proba(self.model.shares(part, self.classes))[filled]
         return proba
@@ -172,7 +172,7 @@ class Learner:
     def _relearn(self, classes: int) -> None:
         self.model, columns, labels = None, self.read(self.kept[0]), Labels(self.kept_codes, classes)
         for block in blocks(len(labels.codes), 1, CHUNK):
-            part = [column.take(block) for column in columns]
+            part = take(columns, block)
             self._teach(part, Labels(labels.codes[block], classes), (columns, labels))
 
     def to_json(self) -> dict[str, Any]:
