@@ -23,6 +23,7 @@ from likewise.table.schema import Schema, conventions_of
 from likewise.table.sheet import Sheet
 from likewise.table.spelling import match_levels, new_levels
 from likewise.table.table import Table, TableOptions, check_options, load_table, named_columns, several, sources_of
+from likewise.table.target import Target
 from likewise.words import counted
 
 # The sample's unlabelled rows: enough to hold a class of one row in a thousand, but fewer of a wide table.
@@ -38,12 +39,21 @@ class Reader:
     labels: LabelReader | None
     classes: tuple[str, ...]
 
+    def target(self, sheet: Sheet) -> Target | None:
+        if not self.labels:
+            return None
+        own = self.labels.labels(sheet)
+        places = np.r_[match_levels(strings(own.classes), strings(self.classes)), -1].astype(np.int32)
+        return replace(own, codes=places[own.codes], classes=self.classes)
+
+    def codes(self, sheet: Sheet) -> Array:
+        """Without typing the other columns."""
+        target = self.target(sheet)
+        assert target
+        return target.codes
+
     def table(self, sheet: Sheet) -> Table:
-        target = None
-        if self.labels:
-            own = self.labels.labels(sheet)
-            places = np.r_[match_levels(strings(own.classes), strings(self.classes)), -1].astype(np.int32)
-            target = replace(own, codes=places[own.codes], classes=self.classes)
+        target = self.target(sheet)
         columns = self.schema.read(sheet.cells, typed=sheet.typed)
         given = target.codes if target else None
         return Table(sheet, self.schema, columns, row_entities(sheet, self.id), self.id, target, None, (), (), given)
@@ -75,7 +85,8 @@ class PartedTable:
 
     @cached_property
     def codes(self) -> Spread:
-        return self.parts.array(self.parts.each(codes_of, self.tables), np.int32).persist()
+        blocks = self.parts.each(Reader.codes, shared(self.reader), self.parts.sheets)
+        return self.parts.array(blocks, np.int32).persist()
 
     @property
     def shares(self) -> Array:
