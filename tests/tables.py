@@ -54,3 +54,47 @@ def saved(table, path):
 
 def accuracy(found, truth):
     return float(np.mean(np.asarray(found, object) == np.asarray(truth, object)))
+
+
+TEAMS = ["billing", "delivery", "login", "refund", "warranty", "privacy", "careers", "press"]
+TOPICS = [
+    "invoice charged card twice",
+    "parcel courier late address",
+    "password locked reset code",
+    "money back return receipt",
+    "broken screen repair battery",
+    "delete data consent export",
+    "job interview vacancy salary",
+    "article quote journalist photo",
+]
+
+
+def tickets(rows=400, seed=0):
+    """An everyday table: an id, text, a date, a set, a vector, a skewed amount, codes, gaps and a long tail of classes.
+
+    The class is the column `team`.
+    """
+    rng, world = np.random.default_rng(seed), np.random.default_rng(0)
+    code = rng.choice(len(TEAMS), rows, p=np.array([40, 24, 14, 9, 6, 4, 2, 1]) / 100)
+    shown = np.where(rng.random((3, rows)) < 0.75, code, rng.integers(len(TEAMS), size=(3, rows)))
+    filler = ["hello", "please", "help", "my", "the", "again", "today", "thanks", "order", "still", "why", "not"]
+    return pd.DataFrame(
+        {
+            "ticket_id": [f"T-{seed}{row:05d}" for row in rng.permutation(rows)],
+            "message": [
+                " ".join(rng.permutation([*rng.choice(TOPICS[at].split(), 2), *rng.choice(filler, 6)]))
+                for at in shown[0]
+            ],
+            "opened": pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(365, size=rows), "D"),
+            "tags": [f"t{at % 5}|{rng.choice(['new', 'vip', 'app'])}" for at in shown[1]],
+            "embedding": list((world.normal(size=(8, 6))[code] + rng.normal(size=(rows, 6))).round(3)),
+            "amount": np.where(rng.random(rows) < 0.1, np.nan, rng.lognormal(2 + shown[2] % 3, 1).round(2)),
+            "branch": [f"{at:04d}" for at in rng.zipf(1.6, rows) % 40],
+            "team": np.array(TEAMS)[code],
+        }
+    )
+
+
+def as_text(table):
+    """`tickets` as a text file holds it."""
+    return table.assign(embedding=[str(vector.tolist()) for vector in table["embedding"]])
