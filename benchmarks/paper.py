@@ -12,12 +12,12 @@ from common import arguments, show
 
 from likewise.graphs.views import Views
 from likewise.jobs.inputs import labels_of, views_of
-from likewise.methods.folds import Labels
-from likewise.methods.scoring import Setting
+from likewise.methods.base import Setting
 from likewise.methods.trials import COMMONEST, Contender, Split, trials
 from likewise.report.evaluation_plots import draw_curves
 from likewise.report.plotting import new_figure, save_figure
 from likewise.table.table import load_table
+from likewise.table.target import Target
 
 TRAINING_GENES, REPEATS = 862, 6
 FAIR_BUDGETS, PAPER_BUDGETS = (50, 100, 200, 300, 400, 500), tuple(range(100, 900, 100))
@@ -53,7 +53,7 @@ EXPERIMENTS = {
 }
 
 
-def curves(views: Views, truth: Labels, contenders: dict[str, Contender], fair: bool) -> pd.DataFrame:
+def curves(views: Views, truth: Target, contenders: dict[str, Contender], fair: bool) -> pd.DataFrame:
     lines = []
     for repeat in range(REPEATS):
         split = Split.of(truth, 0, repeat)
@@ -74,7 +74,7 @@ def main() -> None:
     genes, links = (pd.read_parquet(args.data / folder / "genes.parquet") for folder in ("tables", "links"))
     table = load_table(genes[:TRAINING_GENES], "target", id="id", links=links)
     views, classes = views_of(table, 0), labels_of(table)
-    nucleus = Labels((classes.codes == table.target.classes.index("nucleus")).astype(int), 2)
+    nucleus = Target.numbered((classes.codes == table.target.classes.index("nucleus")).astype(int), 2)
     with new_figure(9, 10) as figure:
         for axes, (title, (contenders, binary, fair)) in zip(
             figure.subplots(3, 2).flat, EXPERIMENTS.items(), strict=True

@@ -46,7 +46,7 @@ def json_keys():
     table.loc[3, "mass"], table.loc[5, "legs"], table.loc[7, "kind"] = None, 3000, "bee"
     given = saved(table, Path("zoo.csv")), "--target", "kind"
     quick = "--method", "poisson", "--strategy", "random", "--budget", 10, "--repeats", 1
-    lines = {name: given for name in ("label", "pick", "audit", "impute", "clean", "train", "stream", "columns")}
+    lines = dict.fromkeys(("label", "pick", "audit", "impute", "clean", "train", "stream", "columns"), given)
     lines |= {"evaluate": (*given, *quick), "predict": ("zoo.train.likewise", "zoo.csv"), "demo": ()}
     lines |= {"rules": ("zoo.train.likewise", "-o", "rules.csv")}
     keys = {name: list(_paths(json.loads(run(name, *line, "--json").out))) for name, line in lines.items()}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.vertices import Vertices
-from likewise.methods.stars import Stars, published_scores
+from likewise.methods.learners.aode import AODE, published_scores
 from likewise.models import AbDGClassifier
 from likewise.table.schema import Schema
 
@@ -52,7 +52,7 @@ def test_the_default_rule_matches_the_literal_one(seed):
         for centre in range(4):
             given_centre = (own[own[:, centre]].sum(axis=0) + single) / (own[:, centre].sum() + 1)
             expected[code] += single[centre] * np.delete(given_centre, centre).prod() / 3
-    assert Stars(graph).joined(graph.vertices.codes(columns))[0] == pytest.approx(expected / expected.sum(), abs=1e-4)
+    assert AODE(graph).joined(graph.vertices.codes(columns))[0] == pytest.approx(expected / expected.sum(), abs=1e-4)
 
 
 @given(SEEDS, st.sampled_from(["complete", "chain"]))

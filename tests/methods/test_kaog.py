@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from likewise.features.metrics import Metric
+from likewise.features.distances import Metric
 from likewise.graphs.kassociated import optimal_graph
 from likewise.graphs.mixed import MixedIndex
 from likewise.models import KAOGClassifier

@@ -10,11 +10,11 @@ from scipy.spatial.distance import cdist
 
 from likewise.graphs import centrality
 from likewise.graphs.hypergraph import Hypergraph
-from likewise.graphs.neighbours import Index, nearest_others
-from likewise.methods.folds import Labels, deal_folds
-from likewise.methods.poisson import poisson
-from likewise.methods.propagation import propagate, propagate_as_published
-from likewise.methods.relaxation import relax
+from likewise.graphs.knn import Index, nearest_others
+from likewise.methods.learners.poisson import poisson
+from likewise.methods.learners.propagation import propagate, propagate_as_published
+from likewise.methods.learners.relaxation import relax
+from likewise.table.target import Target
 
 SEEDS = st.integers(0, 10_000)
 
@@ -24,7 +24,7 @@ def random_incidence(seed, rows=14, items=9):
 
 
 def random_labels(seed, rows=14):
-    return Labels(np.r_[0, 1, 2, np.random.default_rng(seed).choice([-1, -1, -1, 0, 1, 2], rows - 3)], 3)
+    return Target.numbered(np.r_[0, 1, 2, np.random.default_rng(seed).choice([-1, -1, -1, 0, 1, 2], rows - 3)], 3)
 
 
 @given(SEEDS)
@@ -52,13 +52,13 @@ def test_published_propagation_settles_where_each_row_is_its_neighbours_mean(see
 
 def test_poisson_learning_solves_its_equation():
     graph, labels = nx.to_numpy_array(nx.complete_bipartite_graph(6, 8)), random_labels(0)
-    sources = (labels.one_hot() - labels.shares) * (labels.codes[:, None] >= 0)
+    sources = (labels.one_hot() - labels.priors) * (labels.codes[:, None] >= 0)
     assert (np.diag(graph.sum(axis=1)) - graph) @ poisson(graph, labels) == pytest.approx(sources, abs=1e-3)
 
 
 def test_relaxation_learns_that_links_join_unlike_rows():
     graph, truth = nx.to_numpy_array(nx.cycle_graph(40)), np.arange(40) % 2
-    labels = Labels(np.where(np.arange(40) % 10 < 8, truth, -1), 2)
+    labels = Target.numbered(np.where(np.arange(40) % 10 < 8, truth, -1), 2)
     assert relax(graph, labels, np.zeros((40, 2))).argmax(axis=1).tolist() == truth.tolist()
 
 
@@ -97,5 +97,5 @@ def test_approximate_neighbours_find_nine_in_ten():
 @given(st.lists(st.integers(0, 3), min_size=5, max_size=60), SEEDS)
 def test_every_fold_has_its_share_of_each_class(codes, seed):
     codes = np.array(codes)
-    folds = deal_folds(codes, 5, seed)
+    folds = Target.numbered(codes, 4).stratified_folds(5, seed)
     assert all(np.ptp(np.bincount(folds[codes == code], minlength=5)) <= 1 for code in set(codes))

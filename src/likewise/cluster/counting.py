@@ -4,7 +4,7 @@ import numpy as np
 
 from likewise.cluster.parts import shared, summed
 from likewise.cluster.table import PartedTable, codes_of
-from likewise.methods.abdg import Abdg
+from likewise.methods.learners.abdg import Abdg
 from likewise.table.columns import take
 from likewise.table.table import Table
 

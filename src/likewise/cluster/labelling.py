@@ -17,17 +17,17 @@ from likewise.errors import InputError
 from likewise.graphs.hypergraph import rarity_weights
 from likewise.graphs.operators import Graph, Joined, degrees
 from likewise.graphs.views import Views
-from likewise.methods import abdg
+from likewise.methods.base import Scorer, Setting, log_shares
 from likewise.methods.blend import fit_blend
-from likewise.methods.folds import Labels
 from likewise.methods.graph_labellers import by_voter
 from likewise.methods.labellers import LABELLERS, NO_LINKS
 from likewise.methods.labelling import Judge, Labelling, Tempering, folds_for
-from likewise.methods.propagation import propagate
-from likewise.methods.sampling import Sample
-from likewise.methods.scoring import Scorer, Setting, log_shares
+from likewise.methods.learners import abdg
+from likewise.methods.learners.propagation import propagate
 from likewise.methods.trust import Trust
+from likewise.methods.validation import Sample
 from likewise.table.columns import Column
+from likewise.table.target import Target
 from likewise.words import listed
 
 METHODS = ("auto", "propagation", "abdg", "kaog", "naive-bayes")
@@ -52,7 +52,7 @@ def check_on_cluster(setting: Setting) -> None:
         raise InputError("--form published does not run on a cluster with propagation. Leave it out.")
 
 
-def label_in_parts(table: PartedTable, views: Views, labels: Labels, setting: Setting) -> PartedLabelling:
+def label_in_parts(table: PartedTable, views: Views, labels: Target, setting: Setting) -> PartedLabelling:
     """`views` and `labels` are those of the table's sample."""
     if setting.graph == "links" and table.links is None:
         raise InputError(NO_LINKS)
@@ -74,7 +74,7 @@ def label_in_parts(table: PartedTable, views: Views, labels: Labels, setting: Se
         by_cells = LABELLERS[setting.method](views, labels, setting).other
     assert by_cells
 
-    def of_part(part: Views, given: Labels) -> Labelling:
+    def of_part(part: Views, given: Target) -> Labelling:
         scorer = Scorer(lambda rows: by_cells(part.take(rows), len(rows)), by_cells)
         return judge.by_scorer(scorer, tempering, part, given, part.linked)
 
@@ -98,7 +98,7 @@ def _by_propagation(spreading: Spreading, judge: Judge, views: Views, name: str)
     def by_cells(columns: Sequence[Column], size: int) -> Array:
         return log_shares(items.incidence(columns, size) @ gathered)
 
-    def of_part(part: Views, given: Labels, own: Array, by_links: Array | None, degree: Array | None) -> Labelling:
+    def of_part(part: Views, given: Target, own: Array, by_links: Array | None, degree: Array | None) -> Labelling:
         gain = None if by_links is None else np.nan_to_num(log_shares(by_links) - usual).__getitem__
         scorer = Scorer(lambda rows: log_shares(own[rows]), None if gathered is None else by_cells, gain)
         return judge.by_scorer(scorer, tempering, part, given, part.linked if degree is None else degree[:, 0] > 0)

@@ -11,14 +11,15 @@ from likewise.arrays import Array
 from likewise.cluster.links import PartedLinks
 from likewise.cluster.parts import Spread, shared
 from likewise.cluster.table import PartedTable
-from likewise.features.points import Points
+from likewise.features.encoders import Points
 from likewise.graphs.views import Views, along_links
-from likewise.methods import link_members
-from likewise.methods.folds import Folds, Labels
-from likewise.methods.link_members import LinkMember
+from likewise.methods.learners import links as link_members
+from likewise.methods.learners.links import LinkMember
+from likewise.methods.learners.ridge import Linear, fit_linear
 from likewise.methods.members import ridge_targets
-from likewise.methods.ridge import Linear, fit_linear
+from likewise.methods.validation import Folds
 from likewise.table.table import Table
+from likewise.table.target import Target
 
 # Folds share a run, side by side as further columns, while their scores come to no more values than this.
 SHARED_VALUES = 50_000_000
@@ -37,7 +38,7 @@ class Spreading:
 
         `run` spreads seeds, and must keep their columns apart.
         """
-        parts, classes = self.table.parts, self.folds.labels.classes
+        parts, classes = self.table.parts, self.folds.labels.n_classes
         groups = [*(self.rows[group] for group in self.folds.groups), self.rows[:0]]
         together, held = max(SHARED_VALUES // (parts.size * classes), 1), []
         for start in range(0, len(groups), together):
@@ -69,7 +70,7 @@ class Spreading:
         features = features.persist()
         known = Points.of(rows_from(features, self.rows[labels.known]))
         model, held_out = fit_linear(known, *ridge_targets(self.folds), link_members.LINEAR_PENALTY)
-        scores = parts.array(parts.each(_linear_scores, shared(model), features), np.float32, labels.classes)
+        scores = parts.array(parts.each(_linear_scores, shared(model), features), np.float32, labels.n_classes)
         return LinkMember(held_out, scores.persist())
 
 
@@ -80,7 +81,7 @@ def rows_from(values: Spread, rows: Array) -> Array:
 
 
 def _seeds(codes: Array, classes: int, hidden: Sequence[Array], start: int) -> Array:
-    labels, stop = Labels(codes, classes), start + len(codes)
+    labels, stop = Target.numbered(codes, classes), start + len(codes)
     return np.hstack([labels.without(rows[(rows >= start) & (rows < stop)] - start).one_hot() for rows in hidden])
 
 

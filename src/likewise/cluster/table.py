@@ -15,8 +15,7 @@ from likewise.cluster.labels import LabelReader, with_answers
 from likewise.cluster.links import PartedLinks, parted_links
 from likewise.cluster.opening import open_parts
 from likewise.cluster.parts import Parts, Spread, Task, computed, joined, rows_of, shared
-from likewise.methods.folds import Labels
-from likewise.methods.sampling import MOST_LABELS, UNLABELLED_ROWS, label_chances
+from likewise.methods.validation import MOST_LABELS, UNLABELLED_ROWS, label_chances
 from likewise.table.columns import Kind
 from likewise.table.distinct import Distinct, strings
 from likewise.table.schema import Schema, conventions_of
@@ -145,7 +144,7 @@ def _with_column(sheet: Sheet, name: str) -> Sheet:
 
 def _class_counts(labels: LabelReader, sheet: Sheet) -> pd.Series:
     own = labels.labels(sheet)
-    return pd.Series(Labels(own.codes, len(own.classes)).counts, pd.Index(own.classes, dtype="str"))
+    return pd.Series(own.counts, pd.Index(own.classes, dtype="str"))
 
 
 def _sample(parts: Parts, labels: LabelReader | None, counts: pd.Series, seed: int) -> tuple[Array, Sheet]:

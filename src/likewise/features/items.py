@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
-from likewise.features.intervals import frequency_cuts, interval_codes
+from likewise.features.binning import frequency_cuts, interval_codes
 from likewise.table.columns import Categories, Column, Numbers, Sets, Vectors, without_value
 
 # Few enough that each interval holds some of a handful of labels.

@@ -12,8 +12,8 @@ import numpy as np
 from likewise.errors import InputError
 from likewise.files.atomic import replacing
 
-# Raise this, and migrate the older content in `load_archive`, whenever what is saved changes.
-FORMAT_VERSION = 1
+# Raise a kind's version, and migrate its older content on loading, whenever what it saves changes.
+FORMAT_VERSIONS = {"model": 1, "stream": 1}
 _DOCUMENT = "likewise.json"
 _ARRAY = "$array"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError, MemoryError)
@@ -33,7 +33,9 @@ def save_archive(path: Path, kind: str, content: Mapping[str, Any]) -> None:
                 np.save(member, value, allow_pickle=False)
             return {_ARRAY: name}
 
-        document = json.dumps({"format_version": FORMAT_VERSION, "kind": kind, "content": content}, default=store)
+        document = json.dumps(
+            {"format_version": FORMAT_VERSIONS[kind], "kind": kind, "content": content}, default=store
+        )
         archive.writestr(_entry(_DOCUMENT), document)
 
 
@@ -49,7 +51,7 @@ def load_archive(path: Path) -> tuple[str, dict[str, Any]]:
     try:
         with zipfile.ZipFile(path) as archive:
             document = archive.read(_DOCUMENT)
-            _check_version(path, json.loads(document)["format_version"])
+            _check_version(path, json.loads(document))
 
             def restore(value: dict[str, Any]) -> Any:
                 if value.keys() != {_ARRAY}:
@@ -71,9 +73,10 @@ def damaged(path: Path) -> InputError:
     return InputError(f"{path} is damaged, or is not a file that likewise saved. Use another copy, or make it again.")
 
 
-def _check_version(path: Path, version: int) -> None:
-    if version > FORMAT_VERSION:
+def _check_version(path: Path, document: dict[str, Any]) -> None:
+    version, newest = document["format_version"], FORMAT_VERSIONS[document["kind"]]
+    if version > newest:
         raise InputError(
-            f"{path} was saved by a newer likewise (format {version}; this one reads up to {FORMAT_VERSION}). "
+            f"{path} was saved by a newer likewise (format {version}; this one reads up to {newest}). "
             "Upgrade likewise to open it."
         )

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.features.metrics import Placed, as_points, as_queries
-from likewise.graphs.neighbours import Index, Neighbours
+from likewise.features.distances import Placed, as_points, as_queries
+from likewise.graphs.knn import Index, Neighbours
 
 # Squared distances that differ by less than this share of the query's squared length differ only by rounding.
 ROUNDING = 2e-6

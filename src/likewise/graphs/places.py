@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
-from likewise.features.points import Points
-from likewise.graphs.neighbours import Neighbours, nearest_others
+from likewise.features.encoders import Points
+from likewise.graphs.knn import Neighbours, nearest_others
 from likewise.graphs.operators import row_shares, walk
 
 NEIGHBOURS = 20

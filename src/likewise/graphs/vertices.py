@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
-from likewise.features.intervals import interval_codes
+from likewise.features.binning import interval_codes
 from likewise.table.columns import Categories, Column, Numbers, Sets, Vectors
 
 Flat: TypeAlias = Numbers | Categories | Sets

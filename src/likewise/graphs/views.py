@@ -8,10 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array, blocks
+from likewise.features.encoders import Encoder, Points
 from likewise.features.items import Items
-from likewise.features.points import Encoder, Points
-from likewise.features.principal import Axes
-from likewise.graphs.neighbours import Index, Neighbours
+from likewise.features.pca import Axes
+from likewise.graphs.knn import Index, Neighbours
 from likewise.graphs.operators import Graph, degrees, reciprocal
 from likewise.graphs.places import DECAY, Places, neighbour_weights
 from likewise.parallel import Outcome, in_parallel

@@ -14,11 +14,10 @@ from likewise.graphs.views import Views
 from likewise.jobs.filled import listed_rows, per_row
 from likewise.jobs.inputs import check_evidence, labels_of, views_of
 from likewise.jobs.result import Result
-from likewise.methods.folds import Labels
+from likewise.methods.base import Setting
 from likewise.methods.labellers import graph_named
 from likewise.methods.labelling import label_rows
 from likewise.methods.misspelling import misspellings
-from likewise.methods.scoring import Setting
 from likewise.methods.suspects import AUDITORS
 from likewise.report.audited import audit_summary
 from likewise.report.reasons import Wording
@@ -73,7 +72,7 @@ class Audited(Result):
         """For the suspects: what speaks for the better label once all of their labels are hidden."""
         rows, classes = self.suspects, self.better[self.suspects]
         words = np.full(len(rows), "its neighbours point elsewhere", object)
-        labels = Labels(self.target.codes, len(self.target.classes)).without(rows)
+        labels = self.target.without(rows)
         if len(rows) > len(self.plain_reasons) and np.count_nonzero(labels.counts) > 1:
             progress.report("Finding the reasons", 0.7)
             with progress.listening(None):

@@ -18,10 +18,9 @@ from likewise.graphs.views import Views
 from likewise.jobs.contenders import contests
 from likewise.jobs.inputs import check_evidence, labels_of, views_of
 from likewise.jobs.result import Result
-from likewise.methods.folds import Labels
-from likewise.methods.marks import marks
-from likewise.methods.sampling import some_labelled
+from likewise.methods.metrics import marks
 from likewise.methods.trials import Contender, Split, Trial, pool_size, trials, usual_budgets
+from likewise.methods.validation import some_labelled
 from likewise.parallel import in_parallel
 from likewise.report.evaluated import Evaluation, evaluation_summary
 from likewise.report.summary import Summary
@@ -30,6 +29,7 @@ from likewise.table.output import check_table_output, write_table
 from likewise.table.sheet import Sheet, Source
 from likewise.table.spelling import match_levels
 from likewise.table.table import Table, TableOptions, load_table, several
+from likewise.table.target import Target
 from likewise.words import counted, listed, shortened
 
 FEWEST_LABELS = 20
@@ -125,7 +125,7 @@ def evaluate(
 
 
 def _scored(
-    views: Views, truth: Labels, entered: dict[str, dict[str, Contender]], budgets: list[int], repeats: int
+    views: Views, truth: Target, entered: dict[str, dict[str, Contender]], budgets: list[int], repeats: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The scores, and the methods' predictions at the largest budget. A contender in two contests runs once."""
     splits = [Split.of(truth, views.seed, repeat) for repeat in range(repeats)]
@@ -157,7 +157,7 @@ def _scored(
     return pd.DataFrame(lines), pd.concat(predictions)
 
 
-def _truth(source: Table, one_vs_rest: Any) -> tuple[Labels, tuple[str, ...]]:
+def _truth(source: Table, one_vs_rest: Any) -> tuple[Target, tuple[str, ...]]:
     assert source.target
     labels, classes = labels_of(source, needed=True), source.target.classes
     if len(labels.known) < FEWEST_LABELS:
@@ -172,7 +172,7 @@ def _truth(source: Table, one_vs_rest: Any) -> tuple[Labels, tuple[str, ...]]:
         named = listed(map(shortened, classes), 12)
         raise InputError(f"There is no class '{one_vs_rest}' (--one-vs-rest). The classes are {named}.")
     codes = np.where(labels.codes < 0, -1, labels.codes != code)
-    return Labels(codes, 2), (classes[code], f"not {classes[code]}")
+    return Target.numbered(codes, 2), (classes[code], f"not {classes[code]}")
 
 
 def _budgets(asked: Sequence[int], labels: int) -> list[int]:
@@ -186,7 +186,7 @@ def _budgets(asked: Sequence[int], labels: int) -> list[int]:
     return sorted(set(asked)) or usual_budgets(labels)
 
 
-def _thinned(views: Views, truth: Labels, most: int) -> tuple[Views, Labels]:
+def _thinned(views: Views, truth: Target, most: int) -> tuple[Views, Target]:
     """A table with links stays whole, since a sample would cut them."""
     rng = np.random.default_rng(views.seed)
     known = some_labelled(truth, most, rng)

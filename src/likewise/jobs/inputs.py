@@ -4,8 +4,8 @@ import numpy as np
 
 from likewise.errors import InputError
 from likewise.graphs.views import Views
-from likewise.methods.folds import Labels
 from likewise.table.table import Table
+from likewise.table.target import Target
 from likewise.words import listed, shortened
 
 
@@ -24,18 +24,18 @@ def views_of(table: Table, seed: int) -> Views:
     return Views(table.columns, table.size, table.links, checked_seed(seed))
 
 
-def labels_of(table: Table, *, needed: bool = False) -> Labels:
+def labels_of(table: Table, *, needed: bool = False) -> Target:
     """If they are `needed`, the labels must hold at least two classes."""
     target = table.target
     if target is None:
-        return Labels(np.full(table.size, -1, np.int32), 0)
+        return Target.numbered(np.full(table.size, -1, np.int32), 0)
     if needed and len(target.classes) < 2:
         held = f"Every label in '{target.name}' is '{shortened(target.classes[0])}'" if target.classes else ""
         raise InputError(
             f"{held or f'No row has a label in {target.name!r}'}, and at least two classes are needed. "
             "Run `likewise pick` to choose the rows most worth labelling, or label them in `likewise serve`."
         )
-    return Labels(target.codes, len(target.classes))
+    return target
 
 
 def check_evidence(table: Table) -> None:

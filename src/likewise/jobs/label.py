@@ -12,10 +12,10 @@ from likewise.graphs.views import Views
 from likewise.jobs.filled import GIVEN, filled_frame, per_row
 from likewise.jobs.inputs import check_evidence, check_min_confidence, checked_seed, labels_of, views_of
 from likewise.jobs.result import Result
-from likewise.methods.accuracy import Accuracy
+from likewise.methods.base import Setting
 from likewise.methods.giveaway import giveaways
 from likewise.methods.labelling import Labelling, check_setting, label_rows
-from likewise.methods.scoring import Setting
+from likewise.methods.metrics import Accuracy
 from likewise.report.labelled import label_summary
 from likewise.report.reasons import EMPTY, UNFAMILIAR, UNREACHED, Wording
 from likewise.report.summary import Summary
@@ -67,7 +67,7 @@ class Labelled(Result):
     @cached_property
     def tally(self) -> Tally:
         found, given = self.labelling, self.target.codes
-        shape = len(self.source.entity), found.labels.classes
+        shape = len(self.source.entity), found.labels.n_classes
         tally = Tally.of(
             *shape, given, found.codes, found.confidence, self.min_confidence, found.unfamiliar, ~found.reached
         )

@@ -12,7 +12,7 @@ from likewise.jobs.inputs import check_min_confidence
 from likewise.jobs.predict import Predicted, predict_table
 from likewise.jobs.result import Summarised
 from likewise.jobs.rules import Rules
-from likewise.methods.accuracy import Accuracy
+from likewise.methods.metrics import Accuracy
 from likewise.methods.trained import Trained
 from likewise.report.summary import Summary
 from likewise.report.trained import training_summary

@@ -12,7 +12,7 @@ import pandas as pd
 from likewise.graphs.attribute import AttributeGraph
 from likewise.jobs.filled import per_row
 from likewise.jobs.result import Summarised
-from likewise.methods.kaog import Kaog
+from likewise.methods.learners.kaog import Kaog
 from likewise.methods.rules.from_counts import rules_from_counts
 from likewise.methods.rules.rule import RuleList
 from likewise.methods.trained import Trained

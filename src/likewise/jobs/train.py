@@ -9,16 +9,16 @@ from likewise import progress
 from likewise.errors import InputError
 from likewise.jobs.inputs import check_evidence, checked_seed, labels_of
 from likewise.jobs.model import Model
-from likewise.methods.accuracy import expected_accuracy, measured_accuracy
 from likewise.methods.classifier import calibration_folds
-from likewise.methods.folds import ENOUGH_HELD_OUT, FOLDS
 from likewise.methods.giveaway import giveaways
-from likewise.methods.kaog import Kaog
+from likewise.methods.learners.kaog import Kaog
+from likewise.methods.metrics import expected_accuracy, measured_accuracy
 from likewise.methods.reach import Reach
 from likewise.methods.rules.from_rows import rules_from_rows
 from likewise.methods.trained import Trained
 from likewise.methods.training import Classifier, Recipe, train_classifier
 from likewise.methods.trust import Trust
+from likewise.methods.validation import ENOUGH_HELD_OUT, FOLDS
 from likewise.report.intake import intake_notes
 from likewise.table.columns import take
 from likewise.table.schema import Schema

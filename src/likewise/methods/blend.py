@@ -9,10 +9,10 @@ from scipy.special import softmax
 from likewise.arrays import Array
 from likewise.graphs.views import Views
 from likewise.methods.calibration import blend_weights
-from likewise.methods.folds import Folds
-from likewise.methods.link_members import LinkMember
+from likewise.methods.learners.links import LinkMember
 from likewise.methods.members import Member, fit_members
 from likewise.methods.trust import Trust
+from likewise.methods.validation import Folds
 from likewise.table.columns import Column
 
 # Keeps the log of a rare class's share from ruling it out.
@@ -63,7 +63,7 @@ def fit_blend(views: Views, folds: Folds, linked: dict[str, LinkMember], graph: 
     fair = folds.learnable
     fitted = blend_weights(evidence[fair], folds.truth[fair])
     weights = dict(zip(held_out, fitted[1:].tolist(), strict=True))
-    rarity = np.log((folds.labels.shares + SHARE_FLOOR) / (folds.labels.shares.max() + SHARE_FLOOR))
+    rarity = np.log((folds.labels.priors + SHARE_FLOOR) / (folds.labels.priors.max() + SHARE_FLOOR))
     # A class with one label was never the answer in the fit, so its share must not count against it more than once.
     prior = (np.where(folds.labels.counts == 1, min(fitted[0], 1), fitted[0]) * rarity).astype(np.float32)
     return Blend(views, prior, members, weights, Trust.of(folds, softmax(evidence @ fitted, axis=1)))

@@ -8,9 +8,10 @@ import numpy as np
 
 from likewise.arrays import Array, blocks
 from likewise.methods.calibration import Temperature, blend_weights
-from likewise.methods.folds import ENOUGH_HELD_OUT, Folds, Labels
+from likewise.methods.validation import ENOUGH_HELD_OUT, Folds
 from likewise.parallel import in_parallel
 from likewise.table.columns import Column, take
+from likewise.table.target import Target
 
 # Five refits place two or three weights as well as ten do.
 CALIBRATION_FOLDS = 5
@@ -30,7 +31,7 @@ def over_blocks(work: Callable[[slice], Array], rows: int, step: int) -> Array:
     return np.concatenate([work(first), *in_parallel(work, rest)])
 
 
-def calibration_folds(labels: Labels, seed: int, count: int = CALIBRATION_FOLDS) -> Folds:
+def calibration_folds(labels: Target, seed: int, count: int = CALIBRATION_FOLDS) -> Folds:
     """`count` folds of a small table; of a large one, a single fold of just enough rows."""
     known = len(labels.known)
     return Folds.of(labels, seed, max(count, known // (ENOUGH_HELD_OUT + 1))) if known > 1 else Folds(labels, ())
@@ -45,7 +46,7 @@ class HeldOut:
     fair: Array
 
     @classmethod
-    def of(cls, fit: Callable[[Labels], Voter], columns: Sequence[Column], folds: Folds) -> "HeldOut":
+    def of(cls, fit: Callable[[Target], Voter], columns: Sequence[Column], folds: Folds) -> "HeldOut":
         """Everything is fitted again for each fold, cuts and distances too, so that no label helps itself."""
         parts = [cls.by(fit(rest), rest.counts, take(columns, rows), folds.labels.codes[rows]) for rest, rows in folds]
         return cls.joined(parts)

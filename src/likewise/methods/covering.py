@@ -8,9 +8,9 @@ import numpy as np
 
 from likewise import progress
 from likewise.arrays import Array
-from likewise.features.principal import squared_distances
-from likewise.graphs.neighbours import nearest, nearest_others
-from likewise.methods.link_members import linked_features
+from likewise.features.pca import squared_distances
+from likewise.graphs.knn import nearest, nearest_others
+from likewise.methods.learners.links import linked_features
 from likewise.methods.picker import Choice, Picker, margins_of
 
 # A pool of this many random rows shows where the table's mass lies. It is drawn anew when a fifth is taken.

@@ -9,12 +9,12 @@ from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
 from likewise.arrays import Array
-from likewise.graphs.neighbours import Index
+from likewise.graphs.knn import Index
 from likewise.graphs.views import Views
-from likewise.methods.folds import Labels
-from likewise.methods.naive_bayes import item_counts
-from likewise.methods.scoring import Scorer
+from likewise.methods.base import Scorer
+from likewise.methods.learners.naive_bayes import item_counts
 from likewise.table.columns import Column, Vectors
+from likewise.table.target import Target
 
 NAMED_ITEMS, NAMED_LINKS, SIMILAR_ROWS = 2, 2, 5
 # Each candidate costs one more scoring of the rows, so a large table tries fewer.
@@ -48,7 +48,7 @@ class Witness:
 
     table: Views
     fitted: Views
-    labels: Labels
+    labels: Target
     scorer: Scorer
     part: Views | None = None
 
@@ -64,7 +64,7 @@ class Witness:
     @cached_property
     def _lift(self) -> Array:
         """How much commoner each class is among an item's holders, damped where they are few; 0 if hardly at all."""
-        shares = self.labels.shares + 1e-9
+        shares = self.labels.priors + 1e-9
         smoothed = (self.counts + 3 * shares) / (self.counts.sum(axis=1, keepdims=True) + 3)
         lift = np.log(smoothed / shares)
         return np.where(
@@ -106,7 +106,7 @@ class Witness:
         return Evidence(items, item_effect, linked, link_effect, *self._similar(seen, classes, open_question))
 
     def _scores(self, columns: Sequence[Column], size: int) -> Array:
-        usual = np.log(self.labels.shares + 1e-6)
+        usual = np.log(self.labels.priors + 1e-6)
         scores = self.scorer.other(columns, size) if self.scorer.other else np.full((size, 1), np.nan)
         return np.where(np.isnan(scores), usual, scores)
 

@@ -8,25 +8,25 @@ from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.graphs.operators import reciprocal
 from likewise.graphs.views import Views
-from likewise.methods import abdg, kaog
+from likewise.methods.base import Scorer, Setting, log_shares
 from likewise.methods.classifier import Voter
-from likewise.methods.folds import Labels
-from likewise.methods.kaogss import cut_labels, spread_labels
-from likewise.methods.scoring import Scorer, Setting, log_shares
+from likewise.methods.learners import abdg, kaog
+from likewise.methods.learners.kaogss import cut_labels, spread_labels
 from likewise.table.columns import Column
+from likewise.table.target import Target
 
 
-def by_kaog(views: Views, labels: Labels, setting: Setting) -> Scorer:
+def by_kaog(views: Views, labels: Target, setting: Setting) -> Scorer:
     voter = kaog.Kaog.fit(_columns(views, setting), labels, form=setting.form)
     return by_voter(views, voter, kaog.USUAL_WEIGHTS[setting.form])
 
 
-def by_abdg(views: Views, labels: Labels, setting: Setting) -> Scorer:
+def by_abdg(views: Views, labels: Target, setting: Setting) -> Scorer:
     voter = abdg.Abdg.fit(_columns(views, setting), labels, setting.form)
     return by_voter(views, voter, abdg.USUAL_WEIGHTS[setting.form])
 
 
-def by_kaogss(views: Views, labels: Labels, setting: Setting) -> Scorer:
+def by_kaogss(views: Views, labels: Target, setting: Setting) -> Scorer:
     """Identical rows are one vertex, whose label is the commonest of theirs."""
     _columns(views, setting)
     places = views.places
@@ -35,10 +35,12 @@ def by_kaogss(views: Views, labels: Labels, setting: Setting) -> Scorer:
     if setting.form == "published":
         classes, purity = cut_labels(places.nearest, codes)
         # Purity orders the rows by confidence; a class's other mass is only there to be outweighed.
-        mass = (classes >= 0)[:, None] * np.exp(1 + purity[:, None]) ** Labels(classes, labels.classes).one_hot()
+        mass = (classes >= 0)[:, None] * np.exp(1 + purity[:, None]) ** Target.numbered(
+            classes, labels.n_classes
+        ).one_hot()
     else:
         mass = spread_labels(places.nearest, codes, seeds)
-        mass *= reciprocal(mass.sum(axis=0)) * np.sqrt(labels.shares)  # or the commonest class would flood the graph
+        mass *= reciprocal(mass.sum(axis=0)) * np.sqrt(labels.priors)  # or the commonest class would flood the graph
     return Scorer(
         lambda rows: log_shares(mass[places.of_row[rows]]),
         lambda columns, size: log_shares(views.seeing(columns, size).anchors @ mass),

@@ -8,8 +8,8 @@ from likewise.arrays import Array
 from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.vertices import Vertices
 from likewise.methods.evidence import SIMILAR_ROWS, along, deciding, first_of_class, least_effect, log_odds, strongest
-from likewise.methods.kaog import Kaog
-from likewise.methods.stars import Stars
+from likewise.methods.learners.aode import AODE
+from likewise.methods.learners.kaog import Kaog
 from likewise.methods.training import Classifier
 from likewise.table.columns import Column, Vectors, without_value
 
@@ -19,7 +19,7 @@ CANDIDATES = 4
 
 def deciding_vertices(model: Classifier, graph: AttributeGraph, columns: Sequence[Column], codes: Array) -> Array:
     """Rows × 2: the vertices of `graph` whose removal most lowers the odds of each row's class, then -1."""
-    lit, lifts = graph.vertices.lit(columns), Stars(graph).lifts
+    lit, lifts = graph.vertices.lit(columns), AODE(graph).lifts
     # A vector's coordinates mean nothing to a reader.
     wordless = np.concatenate([np.full(_width(column), isinstance(column, Vectors)) for column in columns])
     promise = lifts[lit.indices, along(lit, codes)] * ~wordless[graph.vertices.owners[lit.indices]]

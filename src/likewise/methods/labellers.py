@@ -10,14 +10,14 @@ from likewise.graphs.hypergraph import Hypergraph
 from likewise.graphs.operators import Graph, Joined
 from likewise.graphs.places import RowGraph
 from likewise.graphs.views import Views
-from likewise.methods.folds import Labels
+from likewise.methods.base import Labeller, Scorer, Setting, log_shares
 from likewise.methods.graph_labellers import by_abdg, by_kaog, by_kaogss
-from likewise.methods.naive_bayes import item_counts, item_log_ratios
-from likewise.methods.poisson import poisson
-from likewise.methods.propagation import propagate, propagate_as_published
-from likewise.methods.relaxation import relax, relax_as_published
-from likewise.methods.scoring import Labeller, Scorer, Setting, log_shares
+from likewise.methods.learners.naive_bayes import item_counts, item_log_ratios
+from likewise.methods.learners.poisson import poisson
+from likewise.methods.learners.propagation import propagate, propagate_as_published
+from likewise.methods.learners.relaxation import relax, relax_as_published
 from likewise.table.columns import Column
+from likewise.table.target import Target
 
 NO_LINKS = "--graph links needs links between the rows. Pass them with --links FILE."
 NEIGHBOURS = 10
@@ -60,13 +60,13 @@ def _on_graph(views: Views, mass: Array, name: str, linked: bool, scores: Callab
     return Scorer(lambda rows: scores(mass[rows]), None if name == "links" else other, link_gain if linked else None)
 
 
-def by_propagation(views: Views, labels: Labels, setting: Setting) -> Scorer:
+def by_propagation(views: Views, labels: Target, setting: Setting) -> Scorer:
     graph, name, linked = _chosen(views, setting, "hypergraph" if views.items.count else "neighbours")
     mass = (propagate_as_published if setting.form == "published" else propagate)(graph, labels.one_hot())
     return _on_graph(views, mass, name, linked, log_shares)
 
 
-def by_poisson(views: Views, labels: Labels, setting: Setting) -> Scorer:
+def by_poisson(views: Views, labels: Target, setting: Setting) -> Scorer:
     graph, name, linked = _chosen(views, setting, "neighbours")
 
     def scores(potential: Array) -> Array:
@@ -76,9 +76,9 @@ def by_poisson(views: Views, labels: Labels, setting: Setting) -> Scorer:
     return _on_graph(views, poisson(graph, labels), name, linked, scores)
 
 
-def by_naive_bayes(views: Views, labels: Labels, setting: Setting) -> Scorer:
+def by_naive_bayes(views: Views, labels: Target, setting: Setting) -> Scorer:
     counts = item_counts(views.incidence, labels)
-    ratios, log_prior = item_log_ratios(counts, views.items.column_of), np.log(labels.shares + 1e-6)
+    ratios, log_prior = item_log_ratios(counts, views.items.column_of), np.log(labels.priors + 1e-6)
 
     def scores(seen: Views, rows: Array | slice = slice(None)) -> Array:
         incidence = seen.incidence[rows]
@@ -87,10 +87,10 @@ def by_naive_bayes(views: Views, labels: Labels, setting: Setting) -> Scorer:
     return Scorer(lambda rows: scores(views, rows), lambda columns, size: scores(views.seeing(columns, size)))
 
 
-def by_relaxation(views: Views, labels: Labels, setting: Setting) -> Scorer:
+def by_relaxation(views: Views, labels: Target, setting: Setting) -> Scorer:
     """Naive Bayes on the columns is the prior, which the neighbours then adjust."""
     graph, _, linked = _chosen(views, setting, "neighbours" if views.links is None else "links")
-    bayes, usual = by_naive_bayes(views, labels, setting), np.log(labels.shares + 1e-6)
+    bayes, usual = by_naive_bayes(views, labels, setting), np.log(labels.priors + 1e-6)
     unaided = bayes.own(np.arange(views.size))
     damping = min(1.0, PRIOR_COLUMNS * views.size / max(views.incidence.nnz, 1)) ** 0.5
     prior = (usual + damping * np.nan_to_num(unaided - usual)).astype(np.float32)

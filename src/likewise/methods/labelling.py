@@ -11,15 +11,15 @@ from likewise.arrays import Array
 from likewise.catalog import FORMS, GRAPHS, LABEL_METHODS, check_choice
 from likewise.errors import InputError
 from likewise.graphs.views import Views
+from likewise.methods.base import Scorer, Setting
 from likewise.methods.blend import Blend, fit_blend
 from likewise.methods.calibration import Temperature
-from likewise.methods.folds import FOLDS, Folds, Labels
 from likewise.methods.labellers import LABELLERS, WITH_FORMS, WITH_GRAPHS, graph_named
-from likewise.methods.link_members import fit_link_members
+from likewise.methods.learners.links import fit_link_members
 from likewise.methods.novelty import Novelty
-from likewise.methods.sampling import Sample
-from likewise.methods.scoring import Scorer, Setting
 from likewise.methods.trust import Trust, evened
+from likewise.methods.validation import FOLDS, Folds, Sample
+from likewise.table.target import Target
 from likewise.words import listed
 
 # Half as many folds do as well from this many labels on, and for a named method, which has only a temperature to fit.
@@ -35,7 +35,7 @@ class Labelling:
     A row that no label has `reached` holds the class shares. `views` are those that the method was fitted on.
     """
 
-    labels: Labels
+    labels: Target
     chances: Array
     reached: Array
     familiarity: Array
@@ -91,16 +91,16 @@ class Judge:
         return cls(sample.views, shares, Novelty.fit(sample.views, sample.labels))
 
     def by_blend(
-        self, blend: Blend, views: Views, labels: Labels, gain: Array | None = None, linked: Array | None = None
+        self, blend: Blend, views: Views, labels: Target, gain: Array | None = None, linked: Array | None = None
     ) -> Labelling:
         """`gain` is what the links add to the scores of these rows, of which `linked` are led to a label."""
-        scores = np.empty((views.size, labels.classes), np.float32)
+        scores = np.empty((views.size, labels.n_classes), np.float32)
         reached, familiarity, done = np.empty(views.size, bool), np.empty(views.size, np.float32), 0
 
         def score(seen: Views) -> tuple[Array, Array, Array]:
             return blend.scores(seen), blend.reaches(seen), self.novelty.familiarity(seen)
 
-        for block in self.fitted.map(score, views, labels.classes):
+        for block in self.fitted.map(score, views, labels.n_classes):
             part = slice(done, done := done + len(block[0]))
             scores[part], reached[part], familiarity[part] = block
             progress.report("Labelling", 0.4 + 0.2 * done / views.size)
@@ -115,7 +115,7 @@ class Judge:
         return Labelling(labels, chances, reached, familiarity, blend.trust, scorer, self.fitted)
 
     def by_scorer(
-        self, scorer: Scorer, tempering: "Tempering", views: Views, labels: Labels, linked: Array
+        self, scorer: Scorer, tempering: "Tempering", views: Views, labels: Target, linked: Array
     ) -> Labelling:
         """`linked` marks the rows that have a link."""
         scores = scorer.own(np.arange(views.size))
@@ -150,14 +150,14 @@ def folds_for(sample: Sample, method: str) -> Folds:
     return Folds.of(sample.labels, sample.views.seed, FOLDS if method == "auto" and not many else FEWER_FOLDS)
 
 
-def label_rows(views: Views, labels: Labels, setting: Setting) -> Labelling:
+def label_rows(views: Views, labels: Target, setting: Setting) -> Labelling:
     """`labels` must hold two classes or more."""
     check_setting(setting)
     if setting.graph == "links":
         graph_named(views, "links")
     progress.report("Finding similar rows", 0.1)
     sample = Sample.of(views, labels)
-    judge = Judge.of(sample, labels.shares)
+    judge = Judge.of(sample, labels.priors)
     progress.report("Learning from the labels", 0.25)
     folds = folds_for(sample, setting.method)
     in_table = sample.in_table(folds, labels)

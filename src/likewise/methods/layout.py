@@ -8,9 +8,9 @@ from scipy.sparse import triu
 from sklearn.manifold import TSNE
 
 from likewise.arrays import Array
-from likewise.graphs.neighbours import nearest_others
+from likewise.graphs.knn import nearest_others
 from likewise.graphs.views import Views
-from likewise.methods.link_members import linked_features
+from likewise.methods.learners.links import linked_features
 
 # t-SNE takes about two seconds for this many rows, and a picture of more would be no clearer.
 MOST_ROWS = 1200

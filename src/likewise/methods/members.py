@@ -7,15 +7,16 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
-from likewise.features.points import Points
+from likewise.features.encoders import Points
 from likewise.graphs.hypergraph import Hypergraph
 from likewise.graphs.operators import reciprocal, row_shares
 from likewise.graphs.views import Views
-from likewise.methods.folds import Folds, Labels
-from likewise.methods.forest import fit_forest
-from likewise.methods.propagation import STEPS, propagate, spread
-from likewise.methods.ridge import Linear, fit_gaussian, fit_linear, fit_relevant
+from likewise.methods.learners.propagation import STEPS, propagate, spread
+from likewise.methods.learners.ridge import Linear, fit_gaussian, fit_linear, fit_relevant
+from likewise.methods.learners.trees import fit_forest
+from likewise.methods.validation import Folds
 from likewise.table.columns import Vectors
+from likewise.table.target import Target
 
 # These, like the other constants here, measured best over 25 public tables and are not sensitive.
 LINEAR_PENALTY = 0.3
@@ -31,22 +32,22 @@ class Member:
     score: Callable[[Views], Array]
 
 
-def centred(mass: Array, labels: Labels) -> Array:
+def centred(mass: Array, labels: Target) -> Array:
     """Each row's shares of its mass, less the class shares. A row with no mass scores 0."""
     shares = row_shares(mass)
-    scores: Array = shares - labels.shares * shares.sum(axis=1, keepdims=True)
+    scores: Array = shares - labels.priors * shares.sum(axis=1, keepdims=True)
     return scores
 
 
 def ridge_targets(folds: Folds) -> tuple[Array, Array]:
     """The labels to regress on, and where the held-out rows lie among them."""
     labels = folds.labels
-    return labels.one_hot(labels.known) - labels.shares, np.searchsorted(labels.known, folds.rows)
+    return labels.one_hot(labels.known) - labels.priors, np.searchsorted(labels.known, folds.rows)
 
 
 def forest(views: Views, folds: Folds) -> Member:
     trees, held_out = fit_forest(views.points, folds, views.seed)
-    return Member(held_out - folds.usual, lambda seen: trees.shares(seen.points) - folds.labels.shares)
+    return Member(held_out - folds.usual, lambda seen: trees.shares(seen.points) - folds.labels.priors)
 
 
 def linear(views: Views, folds: Folds, part: Callable[[Points], Points] = lambda points: points) -> Member:
@@ -55,8 +56,8 @@ def linear(views: Views, folds: Folds, part: Callable[[Points], Points] = lambda
 
 
 def relevant(views: Views, folds: Folds) -> Member:
-    def fit(labels: Labels) -> Linear:
-        targets = labels.one_hot(labels.known) - labels.shares
+    def fit(labels: Target) -> Linear:
+        targets = labels.one_hot(labels.known) - labels.priors
         return fit_relevant(views.points.take(labels.known), targets, LINEAR_PENALTY)
 
     model = fit(folds.labels)
@@ -96,7 +97,7 @@ def shape(views: Views, folds: Folds) -> Member:
     places = views.places
     points = Points.of(np.hstack([places.coordinates[:, :SHAPE_AXES], places.smoothed[:, :SHAPE_AXES]]))
     trees, held_out = fit_forest(points.take(places.of_row), folds, views.seed, SHAPE_TREES)
-    by_place = trees.shares(points) - folds.labels.shares
+    by_place = trees.shares(points) - folds.labels.priors
     return Member(held_out - folds.usual, lambda seen: seen.anchors @ by_place)
 
 
@@ -110,9 +111,9 @@ def neighbours(views: Views, folds: Folds) -> Member:
     places = views.places
     graph: csr_array = places.graph(SPREAD_NEIGHBOURS)
 
-    def by_place(labels: Labels) -> Array:
+    def by_place(labels: Target) -> Array:
         mass = spread(graph, places.membership.T @ labels.one_hot(), SPREAD_KEEP, SPREAD_STEPS)
-        return centred(mass * reciprocal(mass.sum(axis=0)) * np.sqrt(labels.shares), labels)
+        return centred(mass * reciprocal(mass.sum(axis=0)) * np.sqrt(labels.priors), labels)
 
     scores = by_place(folds.labels)
     held_out = np.vstack([by_place(rest)[places.of_row[group]] for rest, group in folds])
@@ -123,7 +124,7 @@ def hypergraph(views: Views, folds: Folds) -> Member:
     """Labels propagated through shared values. The last step leads from the hyperedges to any row."""
     graph = Hypergraph.by_rarity(views.incidence)
 
-    def by_hyperedge(labels: Labels) -> Array:
+    def by_hyperedge(labels: Target) -> Array:
         return graph.gather(propagate(graph, labels.one_hot(), STEPS - 1))
 
     mass = by_hyperedge(folds.labels)

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from likewise.arrays import Array
 from likewise.graphs.operators import row_shares
-from likewise.methods.folds import Labels
+from likewise.table.target import Target
 
 # Before any row is seen, a tenth of the labels are taken to be wrong, as firmly as thirty rows would show it.
 USUAL_RATE, FIRMNESS = 0.1, 30
@@ -42,12 +42,12 @@ def _channel(rate: Array, redraw: Array) -> Array:
     return np.asarray((1 - rate[:, None]) * np.eye(len(redraw)) + rate[:, None] * redraw)
 
 
-def fit_mixture(evidence: Array, labels: Labels, redraw: Array, rates: int = 1) -> Mixture:
+def fit_mixture(evidence: Array, labels: Target, redraw: Array, rates: int = 1) -> Mixture:
     """`evidence` is rows × classes × members, on a log scale where 0 says nothing. `rates` is 1 or the classes."""
     members, shown = evidence.shape[2], labels.codes
     flat, firmness = evidence.reshape(-1, members), FIRMNESS / rates
-    start = np.r_[np.full(members, 1 / members), np.log(labels.shares + 1e-4)]
-    penalty = np.r_[np.full(members, WEIGHT_PENALTY), np.full(labels.classes, BIAS_PENALTY)]
+    start = np.r_[np.full(members, 1 / members), np.log(labels.priors + 1e-4)]
+    penalty = np.r_[np.full(members, WEIGHT_PENALTY), np.full(labels.n_classes, BIAS_PENALTY)]
     when_right, when_wrong = labels.one_hot(), redraw.T[shown].astype(np.float32)
 
     def fit_of(values: Array) -> tuple[Array, Array, Array]:
@@ -65,20 +65,20 @@ def fit_mixture(evidence: Array, labels: Labels, redraw: Array, rates: int = 1) 
         prior = penalty @ moved**2 - firmness * (USUAL_RATE * np.log(rate) + (1 - USUAL_RATE) * np.log1p(-rate)).sum()
         return prior - np.log(fit).sum(), np.r_[slopes, rate_slope]
 
-    bounds = [(0, None)] * members + [(None, None)] * labels.classes + [(1e-4, HIGHEST_RATE)] * rates
+    bounds = [(0, None)] * members + [(None, None)] * labels.n_classes + [(1e-4, HIGHEST_RATE)] * rates
     best = minimize(
         loss, np.r_[start, [USUAL_RATE] * rates], jac=True, bounds=bounds, options={"maxiter": 80, "ftol": 1e-6}
     ).x
     return Mixture(best[:members], best[members:-rates], best[-rates:], redraw, float(-np.log(fit_of(best)[2]).mean()))
 
 
-def by_shares(labels: Labels) -> Array:
+def by_shares(labels: Target) -> Array:
     """A wrong label is that of a random row of another class."""
-    return row_shares((labels.shares + 1e-9) * (1 - np.eye(labels.classes)))
+    return row_shares((labels.priors + 1e-9) * (1 - np.eye(labels.n_classes)))
 
 
-def by_confusion(mixture: Mixture, evidence: Array, labels: Labels) -> Array:
+def by_confusion(mixture: Mixture, evidence: Array, labels: Target) -> Array:
     """A wrong label follows the pairs of predicted and shown classes, where one is steadily taken for another."""
-    pairs = np.zeros((labels.classes, labels.classes))
+    pairs = np.zeros((labels.n_classes, labels.n_classes))
     np.add.at(pairs, ((evidence @ mixture.weights + mixture.biases).argmax(axis=1), labels.codes), 1)
-    return row_shares((pairs + 2 * labels.shares + 1e-9) * (1 - np.eye(labels.classes)))
+    return row_shares((pairs + 2 * labels.priors + 1e-9) * (1 - np.eye(labels.n_classes)))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.graphs.neighbours import nearest, without_own
+from likewise.graphs.knn import nearest, without_own
 from likewise.graphs.views import Views
-from likewise.methods.folds import Labels
+from likewise.table.target import Target
 
 # A group counts as unlike the labelled rows from this many times their usual distance to each other,
 GROUP_REACH = 2.5
@@ -26,7 +26,7 @@ class Novelty:
     lone_edge: float
 
     @classmethod
-    def fit(cls, views: Views, labels: Labels) -> "Novelty":
+    def fit(cls, views: Views, labels: Target) -> "Novelty":
         places = views.places
         labelled = np.unique(places.of_row[labels.known])
         if len(labelled) < 2:

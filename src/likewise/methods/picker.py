@@ -12,11 +12,11 @@ from likewise.graphs.centrality import shared_hyperedges
 from likewise.graphs.operators import Graph
 from likewise.graphs.places import point_hashes
 from likewise.graphs.views import Views
-from likewise.methods.folds import Labels
+from likewise.methods.base import Setting
 from likewise.methods.labellers import graph_named
 from likewise.methods.labelling import Labelling, label_rows
-from likewise.methods.sampling import Sample
-from likewise.methods.scoring import Setting
+from likewise.methods.validation import Sample
+from likewise.table.target import Target
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,11 @@ class Picker:
     """`labelling` saves labelling the table again. `answers` are true classes, for the paper's form of scarcity."""
 
     views: Views
-    labels: Labels
+    labels: Target
     graph: str = "auto"
     seed: int = 0
     labelling: Labelling | None = None
-    answers: Labels | None = None
+    answers: Target | None = None
     # Rows that must not be chosen, such as those that a user has skipped.
     barred: Array = field(default_factory=lambda: np.zeros(0, int))
     # If given, only these rows may be chosen.

@@ -8,9 +8,9 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.graphs.centrality import CENTRALITIES, coverage
 from likewise.methods.covering import by_covering
-from likewise.methods.folds import Labels
 from likewise.methods.labellers import graph_named
 from likewise.methods.picker import Choice, Picker, margins_of
+from likewise.table.target import Target
 
 
 def by_centrality(name: str, picker: Picker, count: int) -> list[Choice]:
@@ -25,8 +25,8 @@ def by_scarcity(name: str, picker: Picker, count: int) -> list[Choice]:
         chances = picker.probabilities(np.arange(picker.views.size))
         if chances is None:
             return by_centrality("coverage", picker, count)
-        classes = Labels(chances.argmax(axis=1), picker.labels.classes)
-    scores, share = coverage(picker.central_graph), np.r_[classes.shares, 1][classes.codes]
+        classes = Target.numbered(chances.argmax(axis=1), picker.labels.n_classes)
+    scores, share = coverage(picker.central_graph), np.r_[classes.priors, 1][classes.codes]
     ranking = descending(scores / share if name == "scarcity-boost" else scores)
     if name == "scarcity-sample":
         ranking = ranking[np.argsort(picker.random().random(len(ranking)) < share[ranking], kind="stable")]

@@ -7,16 +7,17 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.graphs.hypergraph import Hypergraph
-from likewise.graphs.neighbours import Index, without_own
+from likewise.graphs.knn import Index, without_own
 from likewise.graphs.operators import degrees, reciprocal
 from likewise.graphs.places import neighbour_weights
 from likewise.graphs.views import Views
 from likewise.methods import members
-from likewise.methods.folds import FOLDS, Folds, Labels
-from likewise.methods.forest import fit_forest
-from likewise.methods.link_members import link_features, linked_features
+from likewise.methods.learners.links import link_features, linked_features
+from likewise.methods.learners.relaxation import compatibility
+from likewise.methods.learners.trees import fit_forest
 from likewise.methods.members import Member, centred
-from likewise.methods.relaxation import compatibility
+from likewise.methods.validation import FOLDS, Folds
+from likewise.table.target import Target
 
 NEAR, WIDE = 8, 40
 # Each row is judged by a third of the trees of each dealing. Leaves of two rows shrug off a lone wrong label.
@@ -33,12 +34,12 @@ class Opinion:
     score: Callable[[Views], Array]
 
 
-def log_ratio(scores: Array, labels: Labels, floor: float) -> Array:
+def log_ratio(scores: Array, labels: Target, floor: float) -> Array:
     """Centred scores as the log of a class's chance over its share."""
-    return np.asarray(np.log(((scores + labels.shares).clip(0) + 1e-3) / (labels.shares + 1e-3) + floor))
+    return np.asarray(np.log(((scores + labels.priors).clip(0) + 1e-3) / (labels.priors + 1e-3) + floor))
 
 
-def column_opinions(views: Views, labels: Labels, graph: str) -> Iterator[Opinion]:
+def column_opinions(views: Views, labels: Target, graph: str) -> Iterator[Opinion]:
     if not views.points.width:
         return
     every = Folds(labels, (labels.known,))
@@ -66,14 +67,14 @@ def column_opinions(views: Views, labels: Labels, graph: str) -> Iterator[Opinio
         yield as_ratio(member, 0.05)
 
 
-def link_opinions(table: Views, fitted: Views, labels: Labels) -> Iterator[Array]:
+def link_opinions(table: Views, fitted: Views, labels: Target) -> Iterator[Array]:
     """Each is labelled rows × classes, over the whole table."""
     if table.links is None:
         return
     links, given, known = table.links, labels.one_hot(), labels.known
     scale = reciprocal(degrees(links))
     chi = compatibility(links, labels)
-    yield (links[known] @ given @ np.log(chi / (labels.shares[:, None] + 1e-9) + 1e-9).T) * np.sqrt(scale[known])
+    yield (links[known] @ given @ np.log(chi / (labels.priors[:, None] + 1e-9) + 1e-9).T) * np.sqrt(scale[known])
     returning = (links.power(2) @ scale) * given
     two_steps = (links @ (scale * (links @ given)) - returning)[known]
     yield log_ratio(centred(two_steps * (two_steps > 1e-5), labels), labels, 0.3)
@@ -81,20 +82,20 @@ def link_opinions(table: Views, fitted: Views, labels: Labels) -> Iterator[Array
         yield link_features(linked_features(table, fitted), Folds(labels, (known,))).held_out
 
 
-def _forest(views: Views, labels: Labels) -> Member:
-    forests, total = [], np.zeros((views.size, labels.classes), np.float32)
+def _forest(views: Views, labels: Target) -> Member:
+    forests, total = [], np.zeros((views.size, labels.n_classes), np.float32)
     for seed in range(views.seed, views.seed + (DEALINGS if len(labels.known) < MANY_ROWS else 1)):
         folds = Folds.of(labels, seed, TREE_FOLDS, enough=views.size)
         forest, held_out = fit_forest(views.points, folds, seed, TREES_A_FOLD, LEAF_ROWS, MANY_ROWS)
         total[folds.rows] += held_out
         forests.append(forest)
     return Member(
-        total[labels.known] / len(forests) - labels.shares,
-        lambda seen: forests[0].shares(seen.points) - labels.shares,
+        total[labels.known] / len(forests) - labels.priors,
+        lambda seen: forests[0].shares(seen.points) - labels.priors,
     )
 
 
-def _votes(views: Views, labels: Labels) -> Iterator[Member]:
+def _votes(views: Views, labels: Target) -> Iterator[Member]:
     """The labels of the nearest labelled rows, close by and further out."""
     points, given = views.coordinates[labels.known], labels.one_hot(labels.known)
     index = Index(points, len(points))
@@ -107,7 +108,7 @@ def _votes(views: Views, labels: Labels) -> Iterator[Member]:
         yield Member(centred(neighbour_weights(found, k, 3.0, len(points)) @ given, labels), score)
 
 
-def _shared_values(views: Views, labels: Labels) -> Member:
+def _shared_values(views: Views, labels: Target) -> Member:
     graph, given = Hypergraph.by_rarity(views.incidence), labels.one_hot()
     mass = graph.gather(given)
     return Member(centred((graph @ given)[labels.known], labels), lambda seen: centred(seen.incidence @ mass, labels))

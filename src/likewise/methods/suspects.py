@@ -10,12 +10,12 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.graphs.operators import Graph, row_shares
 from likewise.graphs.views import Views
-from likewise.methods.folds import Labels
 from likewise.methods.labellers import graph_named
 from likewise.methods.noise import Mixture, by_confusion, by_shares, fit_mixture
-from likewise.methods.sampling import Sample
 from likewise.methods.second_opinion import column_opinions, link_opinions
 from likewise.methods.trust import CHANCE_GAIN
+from likewise.methods.validation import Sample
+from likewise.table.target import Target
 
 # The models learn from at most this many labels, and judge the others from outside.
 MOST_LABELS = 40_000
@@ -42,7 +42,7 @@ class Suspects:
     informative: bool
 
 
-def by_pooling(views: Views, labels: Labels, graph: str) -> Suspects:
+def by_pooling(views: Views, labels: Target, graph: str) -> Suspects:
     sample = Sample.of(views, labels, MOST_LABELS)
     progress.report("Judging each label by the others", 0.15)
     opinions = list(column_opinions(sample.views, sample.labels, graph))
@@ -57,10 +57,10 @@ def by_pooling(views: Views, labels: Labels, graph: str) -> Suspects:
     fitted = given.take(inside).take(some)
     first = fit_mixture(evidence[some], fitted, by_shares(labels))
     confusion = by_confusion(first, evidence, given.take(inside))
-    mixture, by_class = (fit_mixture(evidence[some], fitted, confusion, rates) for rates in (1, labels.classes))
-    if (mixture.loss - by_class.loss) * len(some) > RATE_GAIN * labels.classes:
+    mixture, by_class = (fit_mixture(evidence[some], fitted, confusion, rates) for rates in (1, labels.n_classes))
+    if (mixture.loss - by_class.loss) * len(some) > RATE_GAIN * labels.n_classes:
         mixture = by_class
-    chances = np.empty((len(inside), labels.classes), np.float32)
+    chances = np.empty((len(inside), labels.n_classes), np.float32)
     chances[inside] = mixture.posterior(evidence, given.codes[inside])
     if len(outside := np.flatnonzero(~inside)):
         rest, done = Views(views.take(labels.known[outside]), len(outside)), 0
@@ -71,7 +71,7 @@ def by_pooling(views: Views, labels: Labels, graph: str) -> Suspects:
     return _judged(1 - chances[np.arange(len(chances)), given.codes], chances, first, fitted)
 
 
-def by_compatibility(views: Views, labels: Labels, graph: str) -> Suspects:
+def by_compatibility(views: Views, labels: Target, graph: str) -> Suspects:
     """Suspect if the row's class has a low χ with the class of every one of its neighbours."""
     joined, given = _graph(views, graph), labels.one_hot()
     beside = joined @ given
@@ -80,7 +80,7 @@ def by_compatibility(views: Views, labels: Labels, graph: str) -> Suspects:
     return _ranked(-best, beside[labels.known].max(axis=1) > 0, beside[labels.known] @ chi.T / chi.mean(), labels)
 
 
-def by_margin(views: Views, labels: Labels, graph: str) -> Suspects:
+def by_margin(views: Views, labels: Target, graph: str) -> Suspects:
     """Suspect if, once the labels have spread, the row's two likeliest classes are close."""
     joined, mass = _graph(views, graph), labels.one_hot()
     first_step = (joined @ mass)[labels.known]
@@ -94,11 +94,11 @@ def _graph(views: Views, name: str) -> Graph:
     return graph_named(views, name if name != "auto" else "neighbours" if views.links is None else "links")
 
 
-def _ranked(score: Array, has_neighbours: Array, votes: Array, labels: Labels) -> Suspects:
+def _ranked(score: Array, has_neighbours: Array, votes: Array, labels: Target) -> Suspects:
     """The paper's scores give an order but no cut. So the mixture's suspicions are dealt out in that order."""
     given = labels.take(labels.known)
     evidence = _stacked(
-        [np.log(row_shares(votes + 1e-9 * labels.shares) / (labels.shares + 1e-9) + 0.05)], given.codes, labels
+        [np.log(row_shares(votes + 1e-9 * labels.priors) / (labels.priors + 1e-9) + 0.05)], given.codes, labels
     )
     mixture = fit_mixture(evidence, given, by_shares(labels))
     chances = mixture.posterior(evidence, given.codes)
@@ -109,7 +109,7 @@ def _ranked(score: Array, has_neighbours: Array, votes: Array, labels: Labels) -
     return _judged(suspicion, chances, mixture, given)
 
 
-def _stacked(opinions: list[Array], shown: Array, labels: Labels) -> Array:
+def _stacked(opinions: list[Array], shown: Array, labels: Target) -> Array:
     """Rows × classes × opinions. No opinion counts against a row's own class if that is too rare to judge."""
     evidence = np.stack(opinions, axis=-1, dtype=np.float32)
     rare = np.flatnonzero(labels.counts[shown] < FEWEST_TO_JUDGE)
@@ -117,9 +117,9 @@ def _stacked(opinions: list[Array], shown: Array, labels: Labels) -> Array:
     return evidence
 
 
-def _judged(suspicion: Array, chances: Array, mixture: Mixture, fitted_on: Labels) -> Suspects:
+def _judged(suspicion: Array, chances: Array, mixture: Mixture, fitted_on: Target) -> Suspects:
     """Flags down to where the expected F1 is highest."""
-    usual_loss = entropy(fitted_on.shares)
+    usual_loss = entropy(fitted_on.priors)
     gain = usual_loss - mixture.loss
     informative = bool(gain > LEAST_GAIN * usual_loss and gain * len(fitted_on.codes) > CHANCE_GAIN + 1)
     ranked = np.sort(suspicion)[::-1].astype(float)
@@ -128,7 +128,7 @@ def _judged(suspicion: Array, chances: Array, mixture: Mixture, fitted_on: Label
     return Suspects(suspicion.clip(0, 0.998), chances, flagged, float(ranked.mean()), informative)
 
 
-AUDITORS: dict[str, Callable[[Views, Labels, str], Suspects]] = {
+AUDITORS: dict[str, Callable[[Views, Target, str], Suspects]] = {
     "auto": by_pooling,
     "compatibility": by_compatibility,
     "margin": by_margin,

@@ -9,9 +9,9 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.graphs.attribute import AttributeGraph
-from likewise.methods.abdg import Abdg
-from likewise.methods.accuracy import Accuracy
-from likewise.methods.kaog import Kaog
+from likewise.methods.learners.abdg import Abdg
+from likewise.methods.learners.kaog import Kaog
+from likewise.methods.metrics import Accuracy
 from likewise.methods.reach import Reach
 from likewise.methods.rules.rule import RuleList
 from likewise.methods.training import Classifier, blank_rows

@@ -11,11 +11,12 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.catalog import FORMS, METRICS, SHAPES, TRAIN_METHODS, check_choice
 from likewise.errors import InputError
-from likewise.methods import abdg, kaog
 from likewise.methods.classifier import Calibration, HeldOut
-from likewise.methods.folds import Folds, Labels
+from likewise.methods.learners import abdg, kaog
+from likewise.methods.validation import Folds
 from likewise.parallel import in_parallel
 from likewise.table.columns import Column
+from likewise.table.target import Target
 
 # The blend is a larger and slower model, so it must gain this many nats on the held-out rows, more than chance would.
 BLEND_GAIN = 2.0
@@ -40,7 +41,7 @@ class Recipe:
         if self.method == "auto" and self.form != "default":
             raise InputError("auto has only one form. --form is for --method kaog and --method abdg.")
 
-    def voter(self, method: str, columns: Sequence[Column], labels: Labels) -> kaog.Kaog | abdg.Abdg:
+    def voter(self, method: str, columns: Sequence[Column], labels: Target) -> kaog.Kaog | abdg.Abdg:
         if method == "kaog":
             return kaog.Kaog.fit(columns, labels, self.metric, self.form)
         return abdg.Abdg.fit(columns, labels, self.form, self.shape, self.intervals)
@@ -111,7 +112,7 @@ class Trial:
 
 
 def train_classifier(
-    columns: Sequence[Column], labels: Labels, recipe: Recipe, folds: Folds
+    columns: Sequence[Column], labels: Target, recipe: Recipe, folds: Folds
 ) -> tuple[Classifier, list[Trial]]:
     """The classifier, and the candidates that were tried, its own first."""
     methods = list(_VOTERS) if recipe.method == "auto" else [recipe.method]

@@ -7,11 +7,11 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.graphs.views import Views
-from likewise.methods.folds import Labels, deal_folds
+from likewise.methods.base import Setting
 from likewise.methods.labelling import Labelling, label_rows
 from likewise.methods.picker import Picker
 from likewise.methods.picking import choose
-from likewise.methods.scoring import Setting
+from likewise.table.target import Target
 
 COMMONEST = "commonest class"
 # One label in this many is held out, so that the first three repeats between them score every labelled row.
@@ -48,8 +48,8 @@ class Split:
     seed: int
 
     @classmethod
-    def of(cls, labels: Labels, seed: int, repeat: int) -> "Split":
-        held = deal_folds(labels.codes[labels.known], HELD_OUT, seed + repeat // HELD_OUT) == repeat % HELD_OUT
+    def of(cls, labels: Target, seed: int, repeat: int) -> "Split":
+        held = labels.stratified_folds(HELD_OUT, seed + repeat // HELD_OUT) == repeat % HELD_OUT
         rng = np.random.default_rng([seed, repeat])
         return cls(labels.known[held], rng.permutation(labels.known[~held]), int(rng.integers(1 << 31)))
 
@@ -71,26 +71,26 @@ def usual_budgets(labels: int) -> list[int]:
     return sorted({int(float(f"{budget:.1g}")) for budget in np.geomspace(first, last, count)[:-1]} | {last})
 
 
-def trials(views: Views, truth: Labels, split: Split, contender: Contender, budgets: Sequence[int]) -> Iterator[Trial]:
+def trials(views: Views, truth: Target, split: Split, contender: Contender, budgets: Sequence[int]) -> Iterator[Trial]:
     """One for each budget. The labels of a smaller budget are among those of a larger one."""
     given, labelling = split.pool[:0], None
     for budget in budgets:
         given = np.r_[given, _more(views, truth, split, contender, given, budget - len(given), labelling)]
         labels = _revealed(truth, given)
         if contender.setting.method == COMMONEST or np.count_nonzero(labels.counts) < 2:
-            codes, confidence = np.full(views.size, labels.counts.argmax()), np.full(views.size, labels.shares.max())
+            codes, confidence = np.full(views.size, labels.counts.argmax()), np.full(views.size, labels.priors.max())
         else:
             labelling = label_rows(views, labels, contender.setting)
             codes, confidence = labelling.codes, labelling.confidence
         yield Trial(contender, given, codes, confidence)
 
 
-def _revealed(truth: Labels, rows: Array) -> Labels:
+def _revealed(truth: Target, rows: Array) -> Target:
     return truth.without(np.setdiff1d(truth.known, rows))
 
 
 def _more(
-    views: Views, truth: Labels, split: Split, by: Contender, given: Array, count: int, labelling: Labelling | None
+    views: Views, truth: Target, split: Split, by: Contender, given: Array, count: int, labelling: Labelling | None
 ) -> Array:
     """Where a strategy finds too few rows worth asking about, random ones make up the budget."""
     chosen: list[int] = []

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.methods.accuracy import FEWEST_LABELS
-from likewise.methods.folds import Folds
+from likewise.methods.metrics import FEWEST_LABELS
+from likewise.methods.validation import Folds
 
 # Fitting a handful of weights to pure noise gains less than this many nats, 19 times in 20.
 CHANCE_GAIN = 4.0
@@ -34,7 +34,7 @@ class Trust:
         too_few_to_tell = len(truth) < FEWEST_LABELS or -np.log(shares[truth]).sum() < 2 * CHANCE_GAIN
         # Good and Turing: classes seen once hint at classes not seen at all.
         unmet = np.count_nonzero(labels.counts == 1) / (2 * len(labels.known))
-        return cls(labels.classes, unmet, float(labels.shares.max()), bool(too_few_to_tell or gain > CHANCE_GAIN))
+        return cls(labels.n_classes, unmet, float(labels.priors.max()), bool(too_few_to_tell or gain > CHANCE_GAIN))
 
     def confidence(self, best: Array, familiarity: Array) -> Array:
         """From each row's best probability. An unfamiliar row may as well belong to one more class."""

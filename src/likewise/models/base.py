@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.methods.folds import Labels
 from likewise.table.columns import Column
 from likewise.table.schema import Schema
+from likewise.table.target import Target
 
 
 class TableEstimator(BaseEstimator):
@@ -63,7 +63,7 @@ class TableEstimator(BaseEstimator):
         return X.set_axis(getattr(self, "feature_names_in_", [f"x{at}" for at in range(X.shape[1])]), axis=1)
 
 
-def read_labels(y: Any, rows: int, *, minus_one_unlabelled: bool = False) -> tuple[Array, Labels]:
+def read_labels(y: Any, rows: int, *, minus_one_unlabelled: bool = False) -> tuple[Array, Target]:
     """The sorted classes, and each row's code among them. None and NaN are unlabelled."""
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
@@ -81,4 +81,4 @@ def read_labels(y: Any, rows: int, *, minus_one_unlabelled: bool = False) -> tup
         check_classification_targets(given)
     codes = np.full(rows, -1, np.int32)
     codes[known], classes = pd.factorize(given, sort=True)
-    return np.asarray(classes, given.dtype), Labels(codes, len(classes))
+    return np.asarray(classes, given.dtype), Target.numbered(codes, len(classes))

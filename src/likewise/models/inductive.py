@@ -11,14 +11,15 @@ from sklearn.utils.validation import check_is_fitted
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.graphs.attribute import class_weights
-from likewise.methods.abdg import FINE, Abdg
 from likewise.methods.classifier import Calibration, HeldOut, calibration_folds
-from likewise.methods.folds import ENOUGH_HELD_OUT, Labels
-from likewise.methods.kaog import Kaog
+from likewise.methods.learners.abdg import FINE, Abdg
+from likewise.methods.learners.kaog import Kaog
 from likewise.methods.training import Classifier, Recipe, train_classifier
+from likewise.methods.validation import ENOUGH_HELD_OUT
 from likewise.models.base import TableEstimator, read_labels
 from likewise.models.weights import edge_weights, vertex_weights
 from likewise.table.columns import Column, take
+from likewise.table.target import Target
 
 
 class InductiveEstimator(ClassifierMixin, TableEstimator):
@@ -35,7 +36,7 @@ class InductiveEstimator(ClassifierMixin, TableEstimator):
         self.classes_, labels = read_labels(y, len(columns[0].empty))
         return self._train(columns, labels)
 
-    def _train(self, columns: list[Column], labels: Labels) -> Self:
+    def _train(self, columns: list[Column], labels: Target) -> Self:
         if not len(labels.known):
             raise InputError("y has no labels; at least one is needed.")
         folds = calibration_folds(labels, int(check_random_state(self.random_state).randint(1 << 31)))
@@ -111,14 +112,14 @@ class AbDGClassifier(InductiveEstimator):
         before = met[:0] if first else self.classes_
         named = [part for part in (before, met, np.asarray([] if classes is None else classes)) if len(part)]
         self.classes_ = np.unique(np.concatenate(named)) if named else met
-        labels = Labels(np.r_[np.searchsorted(self.classes_, met), -1][given.codes], len(self.classes_))
+        labels = Target.numbered(np.r_[np.searchsorted(self.classes_, met), -1][given.codes], len(self.classes_))
         if first:
             return self._train(columns, labels)
         model = self._model
-        if len(before) < labels.classes:
-            model = model.grown(columns, labels.classes, np.searchsorted(self.classes_, before))
+        if len(before) < labels.n_classes:
+            model = model.grown(columns, labels.n_classes, np.searchsorted(self.classes_, before))
             self._held = HeldOut.none()
-        model, newest = model.grown(columns, labels.classes), labels.known[-ENOUGH_HELD_OUT:]
+        model, newest = model.grown(columns, labels.n_classes), labels.known[-ENOUGH_HELD_OUT:]
         tested = HeldOut.by(model, model.class_counts, take(columns, newest), labels.codes[newest])
         self._held = HeldOut.joined([self._held, tested], last=ENOUGH_HELD_OUT)
         model = model.counted(columns, labels.codes)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from likewise.methods.scoring import Setting
+from likewise.methods.base import Setting
 from likewise.models.transductive import TransductiveEstimator
 
 

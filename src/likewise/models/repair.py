@@ -11,13 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 from likewise.arrays import Array
 from likewise.catalog import FORMS, check_choice
 from likewise.errors import InputError
-from likewise.methods.folds import Labels
 from likewise.methods.repair.by_graph import GraphRepair
 from likewise.methods.repair.cells import Cells
 from likewise.methods.repair.published import INTERVALS, PARTS, RUNS, PublishedRepair, mend_as_published
 from likewise.models.base import TableEstimator, read_labels
 from likewise.table.changes import Change, changed
 from likewise.table.columns import Categories, Column, Numbers
+from likewise.table.target import Target
 
 
 class RepairTransformer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
@@ -49,8 +49,8 @@ class RepairTransformer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         return self.fit(X, y)._repaired(X, y if self.form == "published" else None)
 
-    def _labels(self, y: Any, rows: int) -> Labels:
-        return Labels(np.full(rows, -1), 0) if y is None else read_labels(y, rows)[1]
+    def _labels(self, y: Any, rows: int) -> Target:
+        return Target.numbered(np.full(rows, -1), 0) if y is None else read_labels(y, rows)[1]
 
     def _repaired(self, X: Any, y: Any) -> Any:
         check_is_fitted(self, "schema_")
@@ -66,7 +66,7 @@ class RepairTransformer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             return repaired.set_axis(X.columns, axis=1)
         return type(X)(repaired) if hasattr(X, "to_arrow") else repaired.to_numpy()
 
-    def _new_values(self, frame: pd.DataFrame, cells: Cells, labels: Labels) -> list[tuple[int, Array, Array]]:
+    def _new_values(self, frame: pd.DataFrame, cells: Cells, labels: Target) -> list[tuple[int, Array, Array]]:
         """For each variable: the rows to change, and their values."""
         raise NotImplementedError
 
@@ -86,7 +86,7 @@ class AbDGImputer(RepairTransformer):
     def __init__(self, *, form: str = "default", random_state: Any = 0) -> None:
         self.form, self.random_state = form, random_state
 
-    def _new_values(self, frame: pd.DataFrame, cells: Cells, labels: Labels) -> list[tuple[int, Array, Array]]:
+    def _new_values(self, frame: pd.DataFrame, cells: Cells, labels: Target) -> list[tuple[int, Array, Array]]:
         holes = {at: np.flatnonzero(self.schema_.truly_empty(frame, self._variables[at].name)) for at in self._wanted}
         if self.form == "default":
             return [(at, rows, self._graph.believe(cells, at, rows).guess) for at, rows in holes.items()]
@@ -106,12 +106,12 @@ class AbDGCleaner(RepairTransformer):
     def __init__(self, *, form: str = "default", parts: int = PARTS, runs: int = RUNS, random_state: Any = 0) -> None:
         self.form, self.parts, self.runs, self.random_state = form, parts, runs, random_state
 
-    def _new_values(self, frame: pd.DataFrame, cells: Cells, labels: Labels) -> list[tuple[int, Array, Array]]:
+    def _new_values(self, frame: pd.DataFrame, cells: Cells, labels: Target) -> list[tuple[int, Array, Array]]:
         if self.form == "default":
             mendings = self._graph.mendings(cells)
         elif self.parts < 2 or self.runs < 1:
             raise InputError(f"parts must be 2 or more and runs 1 or more, not {self.parts} and {self.runs}.")
         else:
-            fitted = None if labels.classes else self._published
+            fitted = None if labels.n_classes else self._published
             mendings = mend_as_published(cells, self._wanted, labels, self._seed, self.parts, self.runs, fitted)
         return [(mending.at, mending.rows, mending.values) for mending in mendings]

@@ -12,8 +12,8 @@ from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.graphs.operators import row_shares
 from likewise.graphs.views import Views
+from likewise.methods.base import Setting
 from likewise.methods.labelling import label_rows
-from likewise.methods.scoring import Setting
 from likewise.models.base import TableEstimator, read_labels
 
 
@@ -33,8 +33,8 @@ class TransductiveEstimator(ClassifierMixin, TableEstimator):
         columns = self._fit_columns(X)
         size = len(X) if hasattr(X, "__len__") else len(np.asarray(X))
         self.classes_, labels = read_labels(y, size, minus_one_unlabelled=True)
-        if labels.classes < 2:
-            raise InputError(f"y has labels of {labels.classes} class; at least two classes are needed.")
+        if labels.n_classes < 2:
+            raise InputError(f"y has labels of {labels.n_classes} class; at least two classes are needed.")
         seed = int(check_random_state(self.random_state).randint(1 << 31))
         self._views = Views(columns, size, None if links is None else _link_matrix(links, size), seed)
         with progress.listening(None):

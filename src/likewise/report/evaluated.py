@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from likewise.graphs.views import Views
-from likewise.methods.folds import Labels
 from likewise.methods.trials import COMMONEST
 from likewise.report.intake import column_kinds, intake_notes
 from likewise.report.summary import Grid, Summary
 from likewise.table.table import Table
+from likewise.table.target import Target
 from likewise.words import counted, shortened
 
 # A lead is clear if it is this many standard errors over the repeats, and at least one point.
@@ -24,7 +24,7 @@ class Evaluation:
     scores: pd.DataFrame
     predictions: pd.DataFrame
     views: Views
-    truth: Labels
+    truth: Target
     classes: tuple[str, ...]
 
     def accuracy(self, contest: str) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 
 from likewise.arrays import Array
 from likewise.methods.layout import Layout
-from likewise.methods.marks import reliability
+from likewise.methods.metrics import reliability
 from likewise.methods.trials import COMMONEST
 from likewise.report.plotting import FAINT, GREY, INK, PALETTE, caption, colour, figure_svg, new_figure
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from likewise.methods.accuracy import FEWEST_LABELS
+from likewise.methods.metrics import FEWEST_LABELS
 from likewise.methods.trust import Trust
 from likewise.report.intake import column_kinds, intake_notes
 from likewise.report.summary import Grid, Summary

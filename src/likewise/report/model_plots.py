@@ -15,8 +15,8 @@ from sklearn.utils.extmath import randomized_svd
 
 from likewise.arrays import Array
 from likewise.graphs.attribute import AttributeGraph, class_weights
-from likewise.graphs.neighbours import without_own
-from likewise.methods.kaog import Kaog
+from likewise.graphs.knn import without_own
+from likewise.methods.learners.kaog import Kaog
 from likewise.methods.rules.wording import vertex_names
 from likewise.report.plotting import FAINT, GREY, PALETTE, caption, colour, new_figure, save_figure
 from likewise.table.schema import Schema

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.methods.accuracy import Accuracy, expected_accuracy
+from likewise.methods.metrics import Accuracy, expected_accuracy
 
 # Rows at or above this confidence are called sure; the summary says how many are not.
 SURE = 0.9

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from likewise.methods.accuracy import FEWEST_LABELS
+from likewise.methods.metrics import FEWEST_LABELS
 from likewise.methods.trained import Trained
 from likewise.report.summary import Grid, Summary
 from likewise.words import counted, listed, shortened

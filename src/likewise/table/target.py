@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy.special import log_softmax
 
 from likewise.arrays import Array
 from likewise.errors import InputError
@@ -34,17 +35,69 @@ class Conflict:
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """`codes` (int32, one an entity) index `classes`, and are -1 where there is no label.
+    """What is to be predicted. `codes`, one an entity, index `classes`, and are -1 where there is no label.
 
-    `cells` is the target column, one cell an input row, with the answers put in.
-    `conflicts` are the entities whose rows have different labels.
+    A class may have no label. A target that was read from a table also has the column's `name`, its `cells` (one an
+    input row, with the answers put in), and the `conflicts`: the entities whose rows have different labels.
     """
 
-    name: str
     codes: Array
     classes: tuple[str, ...]
-    cells: pd.Series = field(repr=False)
+    name: str = ""
+    cells: pd.Series = field(default=None, repr=False)
     conflicts: tuple[Conflict, ...] = ()
+
+    @classmethod
+    def numbered(cls, codes: Array, n_classes: int) -> Self:
+        """With classes that have no names but their codes."""
+        return cls(codes, tuple(map(str, range(n_classes))))
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @cached_property
+    def known(self) -> Array:
+        """The labelled rows."""
+        return np.flatnonzero(self.codes >= 0)
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.codes[self.known], minlength=self.n_classes)
+
+    @cached_property
+    def priors(self) -> Array:
+        return np.asarray(self.counts / max(len(self.known), 1), np.float32)
+
+    def one_hot(self, rows: Array | slice = slice(None)) -> Array:
+        """Rows × classes, with 1 at each known label."""
+        return np.asarray(self.codes[rows, None] == np.arange(self.n_classes), np.float32)
+
+    def take(self, rows: Array | slice) -> Self:
+        return type(self)(self.codes[rows], self.classes)
+
+    def without(self, rows: Array) -> Self:
+        """With the labels of these rows hidden."""
+        codes = self.codes.copy()
+        codes[rows] = -1
+        return type(self)(codes, self.classes)
+
+    def stratified_folds(self, count: int, seed: int) -> Array:
+        """A fold for each known row, so that every fold has the same priors.
+
+        Classes are taken in order of first appearance, so their names play no part. scikit-learn's StratifiedKFold
+        refuses a target whose classes all have fewer labels than there are folds, as a few labels often do.
+        """
+        _, first, classes = np.unique(self.codes[self.known], return_index=True, return_inverse=True)
+        order = np.lexsort((np.random.default_rng(seed).random(len(classes)), first[classes]))
+        return np.asarray(order.argsort() % count)
+
+    def log_loss(self, logits: Array) -> tuple[float, Array]:
+        """The summed cross-entropy of softmax(logits), and its gradient. Every row must have a label."""
+        logs, labels = log_softmax(logits, axis=1), (np.arange(len(logits)), self.codes)
+        gradient = np.exp(logs)
+        gradient[labels] -= 1
+        return -float(logs[labels].sum()), gradient
 
     @cached_property
     def _class_cells(self) -> pd.Series:
@@ -61,7 +114,7 @@ class Target:
         """The labels that a column gives to the entities. Some classes may be `known` from elsewhere."""
         codes, classes = fit_levels(filled_labels(texts_of(cells), typed, missing, known))
         if entities.size == len(cells):
-            return cls(str(cells.name), codes.astype(np.int32), classes, cells)
+            return cls(codes.astype(np.int32), classes, str(cells.name), cells)
         votes = pd.DataFrame({"entity": entities.of_row, "code": codes})[codes >= 0].value_counts().reset_index()
         votes = votes.sort_values(["entity", "count", "code"], ascending=[True, False, True])
         winners = votes.drop_duplicates("entity")
@@ -69,7 +122,7 @@ class Target:
         by_entity[winners["entity"]] = winners["code"]
         disputed = votes[votes.duplicated("entity", keep=False)].groupby("entity")["code"]
         conflicts = tuple(Conflict(int(entity), tuple(classes[code] for code in held)) for entity, held in disputed)
-        return cls(str(cells.name), by_entity, classes, cells, conflicts)
+        return cls(by_entity, classes, str(cells.name), cells, conflicts)
 
     def answered(self, entities: Array, answers: pd.Series, of_row: Array) -> Self:
         """The target with these entities' labels replaced. A class keeps the spelling that the table gives it."""
@@ -87,7 +140,7 @@ class Target:
             cells = put_cells(self.cells, level_cells(classes, self.cells), np.isin(of_row, entities), codes[of_row])
         settled = set(entities.tolist())
         conflicts = tuple(conflict for conflict in self.conflicts if conflict.entity not in settled)
-        return type(self)(self.name, codes, classes, cells.set_axis(self.cells.index).rename(self.name), conflicts)
+        return type(self)(codes, classes, self.name, cells.set_axis(self.cells.index).rename(self.name), conflicts)
 
 
 def _as_classes(answers: Distinct, classes: tuple[str, ...]) -> pa.Array:

@@ -13,11 +13,11 @@ from likewise.graphs.views import Views
 from likewise.jobs.inputs import check_evidence, labels_of, views_of
 from likewise.jobs.label import Labelled
 from likewise.jobs.parted.filled import PartedResult
-from likewise.methods.accuracy import Accuracy
+from likewise.methods.base import Setting
 from likewise.methods.evidence import Witness
 from likewise.methods.giveaway import giveaways
 from likewise.methods.labelling import Labelling
-from likewise.methods.scoring import Setting
+from likewise.methods.metrics import Accuracy
 from likewise.methods.trust import Trust
 from likewise.report.labelled import label_summary
 from likewise.report.reasons import Wording

@@ -8,7 +8,7 @@ from likewise.cluster.counting import recounted
 from likewise.cluster.table import load_parts
 from likewise.jobs.model import Model
 from likewise.jobs.train import learn
-from likewise.methods.abdg import Abdg
+from likewise.methods.learners.abdg import Abdg
 from likewise.methods.training import Recipe
 from likewise.report.intake import intake_notes
 from likewise.table.table import TableOptions

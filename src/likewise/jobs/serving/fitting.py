@@ -11,9 +11,9 @@ from likewise.arrays import Array
 from likewise.graphs.views import Views
 from likewise.jobs.inputs import labels_of
 from likewise.jobs.label import Labelled, label_table
+from likewise.methods.base import Setting
 from likewise.methods.picker import Picker
 from likewise.methods.picking import choose
-from likewise.methods.scoring import Setting
 from likewise.report.picked import pick_reason
 from likewise.table.table import Table
 
@@ -35,7 +35,7 @@ class Fit:
     def of(cls, table: Table, views: Views, skipped: Array, showing: int | None) -> Self:
         assert table.target
         labels = labels_of(table)
-        labelled = label_table(table, views, Setting()) if labels.classes > 1 else None
+        labelled = label_table(table, views, Setting()) if labels.n_classes > 1 else None
         picker = Picker(
             views, labels, seed=views.seed, labelling=labelled.labelling if labelled else None, barred=skipped
         )

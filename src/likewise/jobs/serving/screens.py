@@ -9,8 +9,8 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.files.cell_text import cell_text
 from likewise.jobs.serving.session import Session
-from likewise.methods.accuracy import expected_accuracy, measured_accuracy
 from likewise.methods.evidence import SIMILAR_ROWS
+from likewise.methods.metrics import expected_accuracy, measured_accuracy
 from likewise.report.intake import intake_notes
 from likewise.table.columns import Kind
 from likewise.table.names import own_columns

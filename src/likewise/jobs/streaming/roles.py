@@ -119,7 +119,7 @@ class Classes:
     def check(self, target: str) -> None:
         """Stops on a target that has turned out to be a measurement or an id."""
         codes = np.broadcast_to(0, min(sum(self.counts), 100 * MOST_CLASSES))
-        check_classes(Target(target, codes, self.names, pd.Series()), self.declared)
+        check_classes(Target(codes, self.names, target, pd.Series()), self.declared)
 
     @cached_property
     def _codes(self) -> dict[str, int]:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.features.intervals import frequency_cuts, interval_codes
+from likewise.features.binning import frequency_cuts, interval_codes
 from likewise.table.columns import Categories, Numbers
 
 # A number with this few values, each used a few times, is a rating or a flag: a choice among ordered steps.

@@ -12,12 +12,12 @@ import numpy as np
 from likewise.arrays import Array, blocks
 from likewise.graphs.attribute import AttributeGraph, class_weights
 from likewise.graphs.vertices import Attribute, Vertices
-from likewise.methods.folds import Labels
 from likewise.methods.repair.cells import Cells
 from likewise.methods.repair.filling import checked_filling
 from likewise.methods.repair.outcome import Filling, Grounds, Mending
 from likewise.methods.repair.witnesses import Belief
 from likewise.table.columns import Categories
+from likewise.table.target import Target
 
 # The talk gives neither R nor T.
 PARTS, RUNS = 5, 5
@@ -32,13 +32,13 @@ class PublishedRepair:
     ends: Array
 
     @classmethod
-    def fit(cls, cells: Cells, labels: Labels) -> Self:
+    def fit(cls, cells: Cells, labels: Target) -> Self:
         """With no labels, all rows are of one class."""
         vertices = Vertices(tuple(Attribute(variable.name, variable.size) for variable in cells.variables))
         columns = [Categories("", codes, ()) for codes in cells.vertices().T]
         codes = labels.codes if len(labels.known) else np.zeros(len(cells), int)
         ends = np.nan_to_num([np.fmin.reduce(cells.values), np.fmax.reduce(cells.values)]).T
-        return cls(AttributeGraph.fit(vertices, columns, codes, max(labels.classes, 1)), ends)
+        return cls(AttributeGraph.fit(vertices, columns, codes, max(labels.n_classes, 1)), ends)
 
     def classes(self, cells: Cells, codes: Array) -> Array:
         """An unlabelled row takes the class that its vertices weigh most."""
@@ -82,7 +82,7 @@ class PublishedRepair:
         return self.graph.vertices.starts
 
 
-def fill_as_published(cells: Cells, holes: Mapping[int, Array], labels: Labels, seed: int) -> list[Filling]:
+def fill_as_published(cells: Cells, holes: Mapping[int, Array], labels: Target, seed: int) -> list[Filling]:
     """Errors are measured on a fifth of the rows, by a graph of the others."""
     rng, model = np.random.default_rng(seed), PublishedRepair.fit(cells, labels)
     classes, order = model.classes(cells, labels.codes), rng.permutation(len(cells))
@@ -100,7 +100,7 @@ def fill_as_published(cells: Cells, holes: Mapping[int, Array], labels: Labels, 
 def mend_as_published(
     cells: Cells,
     wanted: Sequence[int],
-    labels: Labels,
+    labels: Target,
     seed: int,
     parts: int = PARTS,
     runs: int = RUNS,

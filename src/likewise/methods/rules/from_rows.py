@@ -7,16 +7,16 @@ from functools import partial
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.features.intervals import entropy_cuts, frequency_cuts
+from likewise.features.binning import entropy_cuts, frequency_cuts
 from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.vertices import Flat, Vertices, flattened
-from likewise.methods.abdg import FINE, Abdg
-from likewise.methods.folds import Labels, deal_folds
+from likewise.methods.learners.abdg import FINE, Abdg
 from likewise.methods.rules.bounds import plain_cuts
 from likewise.methods.rules.cover import Examples, cover
 from likewise.methods.rules.rule import RuleList
-from likewise.methods.sampling import some_labelled
+from likewise.methods.validation import some_labelled
 from likewise.table.columns import Column, take
+from likewise.table.target import Target
 
 # One labelled row in this many is kept back to measure the rules.
 KEPT_BACK = 4
@@ -30,16 +30,16 @@ PLACES = 16
 LEAST_ROWS = 0.4
 
 
-def rules_from_rows(columns: Sequence[Column], labels: Labels, seed: int) -> RuleList:
+def rules_from_rows(columns: Sequence[Column], labels: Target, seed: int) -> RuleList:
     """Drawn from three quarters of the labelled rows, and measured on the others."""
     rows = some_labelled(labels, MOST_ROWS, np.random.default_rng(seed))
     codes = labels.codes[rows]
-    back = (deal_folds(codes, KEPT_BACK, seed) == 0) & (labels.counts[codes] >= KEPT_BACK)
-    rules = draw_rules(take(columns, rows[~back]), Labels(codes[~back], labels.classes), seed)
+    back = (labels.take(rows).stratified_folds(KEPT_BACK, seed) == 0) & (labels.counts[codes] >= KEPT_BACK)
+    rules = draw_rules(take(columns, rows[~back]), Target.numbered(codes[~back], labels.n_classes), seed)
     return replace(rules.measured(take(columns, rows[back]), codes[back]), held_out=True)
 
 
-def draw_rules(columns: Sequence[Column], labels: Labels, seed: int) -> RuleList:
+def draw_rules(columns: Sequence[Column], labels: Target, seed: int) -> RuleList:
     """From rows that all have a label."""
     every = flattened(columns)
     chosen = _most_telling(every, labels)
@@ -52,15 +52,15 @@ def draw_rules(columns: Sequence[Column], labels: Labels, seed: int) -> RuleList
     return cover(examples, least_gain=LEAST_ROWS * len(examples.codes) / len(codes)).renumbered(chosen)
 
 
-def _most_telling(flat: list[Flat], labels: Labels) -> Array:
+def _most_telling(flat: list[Flat], labels: Target) -> Array:
     if len(flat) <= MOST_ATTRIBUTES:
         return np.arange(len(flat))
     vertices = Vertices.fit(flat, partial(frequency_cuts, intervals=FINE))
-    graph = AttributeGraph.unjoined(vertices, flat, labels.codes, labels.classes)
+    graph = AttributeGraph.unjoined(vertices, flat, labels.codes, labels.n_classes)
     return np.sort(np.argsort(-graph.information(), kind="stable")[:MOST_ATTRIBUTES])
 
 
-def _with_imagined_rows(flat: list[Flat], labels: Labels, rng: np.random.Generator) -> tuple[list[Flat], Array]:
+def _with_imagined_rows(flat: list[Flat], labels: Target, rng: np.random.Generator) -> tuple[list[Flat], Array]:
     """An imagined row takes each cell from any row of a class, and its label from the attribute graph.
 
     The real rows are repeated, to stay a third of the whole.

@@ -10,11 +10,11 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.features.hashed import hashed_points
 from likewise.graphs.kassociated import MOST_K, class_votes, optimal_graph, vote_weights
-from likewise.graphs.neighbours import Neighbours, without_own
-from likewise.methods.folds import Labels
-from likewise.methods.kaogss import spread_labels
+from likewise.graphs.knn import Neighbours, without_own
+from likewise.methods.learners.kaogss import spread_labels
 from likewise.methods.streams.space import Recent, Space, newest_first, smallest, unpacked
 from likewise.table.columns import Column
+from likewise.table.target import Target
 
 # A component goes after this many rows, 20 chunks of 50, with no part in a winning vote.
 PATIENCE = 1000
@@ -37,20 +37,20 @@ class Components:
     idle: Array = field(default_factory=_no_rows)
 
     @classmethod
-    def start(cls, columns: Sequence[Column], labels: Labels) -> Self:
+    def start(cls, columns: Sequence[Column], labels: Target) -> Self:
         return cls()
 
     def shares(self, columns: Sequence[Column], classes: int) -> Array:
         """Rows × classes, by the KAOG rule."""
         return self._vote(*hashed_points(columns), classes)[0]
 
-    def learned(self, columns: Sequence[Column], labels: Labels) -> tuple[Self, Array | None]:
+    def learned(self, columns: Sequence[Column], labels: Target) -> tuple[Self, Array | None]:
         """The graph after a chunk, and what it would have said of the chunk's labelled rows."""
         points, owners = hashed_points(columns)
         idle, held_out = self.idle + len(points), None
         if len(self.rows):
-            shares, winners = self._recent.recalled(points, labels.classes) or self._vote(
-                points, owners, labels.classes
+            shares, winners = self._recent.recalled(points, labels.n_classes) or self._vote(
+                points, owners, labels.n_classes
             )
             idle[np.isin(self.component, winners)] = 0
             held_out = shares[labels.known]
@@ -66,7 +66,7 @@ class Components:
         joined = (newest_first(added, kept[idle < PATIENCE], MOST_ROWS) for added, kept in zip(new, old, strict=True))
         return type(self)(*joined), held_out
 
-    def _codes_to_store(self, points: Array, owners: Array, labels: Labels) -> Array:
+    def _codes_to_store(self, points: Array, owners: Array, labels: Target) -> Array:
         return labels.codes
 
     def _vote(self, points: Array, owners: Array, classes: int) -> tuple[Array, Array]:
@@ -99,7 +99,7 @@ class Components:
 class GuessingComponents(Components):
     """KAOGINCSSL: a chunk's unlabelled rows are first labelled by KAOGSS, and those that a label reaches are kept."""
 
-    def _codes_to_store(self, points: Array, owners: Array, labels: Labels) -> Array:
+    def _codes_to_store(self, points: Array, owners: Array, labels: Target) -> Array:
         if len(labels.known) == len(points):
             return labels.codes
         reached = spread_labels(_nearest_others(points, owners), labels.codes, labels.one_hot())

@@ -16,11 +16,11 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.features.hashed import hashed_points
 from likewise.graphs.kassociated import class_votes
-from likewise.methods.folds import Labels
 from likewise.methods.streams.discriminants import nested_discriminants
 from likewise.methods.streams.mixing import charged, mixed
 from likewise.methods.streams.space import STEPS, Recent, Space, newest_first, smallest, unpacked
 from likewise.table.columns import Column
+from likewise.table.target import Target
 
 # How many of the newest labelled rows each expert sees. Doubling leaves no pace of drift far from one of them.
 SHORT, LONG = (12, 25, 50, 100, 200, 400), (800, 1600, 3200)
@@ -43,22 +43,22 @@ class Experts:
     loss: Array = field(default_factory=lambda: np.zeros(EXPERTS))
 
     @classmethod
-    def start(cls, columns: Sequence[Column], labels: Labels) -> Self:
+    def start(cls, columns: Sequence[Column], labels: Target) -> Self:
         return cls()
 
     def shares(self, columns: Sequence[Column], classes: int) -> Array:
         """Rows × classes: the mixed votes."""
         return mixed(self._votes(*hashed_points(columns), classes), self.loss)
 
-    def learned(self, columns: Sequence[Column], labels: Labels) -> tuple[Self, Array | None]:
+    def learned(self, columns: Sequence[Column], labels: Target) -> tuple[Self, Array | None]:
         """The experts after a chunk, and what they would have said of its labelled rows."""
         known, loss, held_out = labels.known, self.loss, None
         if not len(known):
             return self, None
         points, owners = hashed_points(columns)
         if len(self.rows):
-            votes = self._recent.recalled(points, labels.classes)
-            votes = self._votes(points[known], owners, labels.classes) if votes is None else votes[:, known]
+            votes = self._recent.recalled(points, labels.n_classes)
+            votes = self._votes(points[known], owners, labels.n_classes) if votes is None else votes[:, known]
             held_out, loss = mixed(votes, loss), charged(loss, votes, labels)
         rows = newest_first(points[known], self.rows, MEMORIES[-1])
         return type(self)(rows, newest_first(labels.codes[known], self.codes, MEMORIES[-1]), loss), held_out

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array, blocks
-from likewise.methods.folds import Labels
 from likewise.methods.streams.components import Components, GuessingComponents
 from likewise.methods.streams.experts import Experts
 from likewise.methods.streams.fading import Fading
@@ -21,6 +20,7 @@ from likewise.methods.streams.intake import Intake, meanings, with_bounded_level
 from likewise.methods.streams.tempering import Tempering
 from likewise.table.columns import Column, take
 from likewise.table.schema import Schema
+from likewise.table.target import Target
 
 # A longer batch is learned in chunks of this many rows, so that its own drift is followed.
 CHUNK = 50
@@ -38,11 +38,11 @@ class Model(Protocol):
     """A stream method. It never changes: learning gives a new one."""
 
     @classmethod
-    def start(cls, columns: Sequence[Column], labels: Labels) -> Self: ...
+    def start(cls, columns: Sequence[Column], labels: Target) -> Self: ...
 
     def shares(self, columns: Sequence[Column], classes: int) -> Array: ...
 
-    def learned(self, columns: Sequence[Column], labels: Labels) -> tuple[Self, Array | None]: ...
+    def learned(self, columns: Sequence[Column], labels: Target) -> tuple[Self, Array | None]: ...
 
     def to_json(self) -> dict[str, Any]: ...
 
@@ -101,7 +101,7 @@ class Learner:
             for block in blocks(len(cells), 1, CHUNK):
                 self.learn(cells[block], codes[block])
             return
-        labels = Labels(codes, max(self.classes, int(codes.max()) + 1))
+        labels = Target.numbered(codes, max(self.classes, int(codes.max()) + 1))
         afresh = self._reviewed(cells, labels) if self.rows < OPENING_ROWS else self._renewed(cells, labels)
         if not afresh:
             schema = self._widened(cells, labels)
@@ -111,10 +111,10 @@ class Learner:
             if (held_out := self._teach(columns, labels)) is not None:
                 self.tempering = self.tempering.learned(held_out, labels.without(np.flatnonzero(_blank(columns))))
         faded = FREQUENCY_FADING ** len(labels.known) * self.frequencies
-        self.frequencies = labels.counts + np.r_[faded, np.zeros(labels.classes - self.classes)]
+        self.frequencies = labels.counts + np.r_[faded, np.zeros(labels.n_classes - self.classes)]
         self.rows += len(cells)
 
-    def _widened(self, cells: pd.DataFrame, labels: Labels) -> Schema:
+    def _widened(self, cells: pd.DataFrame, labels: Target) -> Schema:
         schema = self.intake.with_late_columns(self.schema, cells, labels.codes >= 0)
         if not len(labels.known):
             return schema
@@ -122,7 +122,7 @@ class Learner:
         return (schema if self._renews else with_bounded_levels(schema)).widened(labelled, typed=self.intake.typed)
 
     def _teach(
-        self, columns: list[Column], labels: Labels, whole: tuple[list[Column], Labels] | None = None
+        self, columns: list[Column], labels: Target, whole: tuple[list[Column], Target] | None = None
     ) -> Array | None:
         """A model starts with its first label, made to suit the `whole` of the rows that are at hand."""
         if not columns:
@@ -135,7 +135,7 @@ class Learner:
         self.model, held_out = self.model.learned(columns, labels)
         return held_out
 
-    def _reviewed(self, cells: pd.DataFrame, labels: Labels) -> bool:
+    def _reviewed(self, cells: pd.DataFrame, labels: Target) -> bool:
         """Keep the opening's rows and type them when that is due. True if the model has then learned them afresh."""
         kept, codes, afresh = [*self.kept, cells.copy()], np.r_[self.kept_codes, labels.codes], False
         late = self._renews and self.intake.with_late_columns(self.schema, cells, labels.codes >= 0) is not self.schema
@@ -146,12 +146,12 @@ class Learner:
             self.schema, self.next_review = schema, min(2 * len(codes), OPENING_ROWS)
         self.kept, self.kept_codes = kept, codes
         if afresh:
-            self._relearn(labels.classes)
+            self._relearn(labels.n_classes)
         if len(codes) >= OPENING_ROWS and not self._renews:
             self.kept, self.kept_codes = [], codes[:0]
         return afresh
 
-    def _renewed(self, cells: pd.DataFrame, labels: Labels) -> bool:
+    def _renewed(self, cells: pd.DataFrame, labels: Target) -> bool:
         """Keep an attribute graph's labelled rows. True if it has just been made afresh from them."""
         if not self._renews:
             return False
@@ -166,14 +166,14 @@ class Learner:
         kept = pd.concat([*self.kept, cells[:0]], ignore_index=True).iloc[newest]
         self.kept, self.kept_codes, self.since_renewal = [kept], self.kept_codes[newest], 0
         self.schema = without_levels(schema).widened(kept, typed=self.intake.typed)
-        self._relearn(labels.classes)
+        self._relearn(labels.n_classes)
         return True
 
     def _relearn(self, classes: int) -> None:
-        self.model, columns, labels = None, self.read(self.kept[0]), Labels(self.kept_codes, classes)
+        self.model, columns, labels = None, self.read(self.kept[0]), Target.numbered(self.kept_codes, classes)
         for block in blocks(len(labels.codes), 1, CHUNK):
             part = take(columns, block)
-            self._teach(part, Labels(labels.codes[block], classes), (columns, labels))
+            self._teach(part, Target.numbered(labels.codes[block], classes), (columns, labels))
 
     def to_json(self) -> dict[str, Any]:
         """JSON values and arrays, provided that the cells were texts or JSON values."""

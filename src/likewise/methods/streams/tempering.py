@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.methods.folds import Labels
 from likewise.methods.streams.mixing import brier, mixed
+from likewise.table.target import Target
 
 _FLOORS, _POWERS = (
     grid.reshape(-1, 1, 1) for grid in np.meshgrid([0.003, 0.02, 0.1, 0.5], [0.1, 0.4, 0.7, 1, 1.5, 2.5])
@@ -26,7 +26,7 @@ class Tempering:
     def proba(self, shares: Array) -> Array:
         return mixed(_candidates(shares), self.loss, eagerness=1)
 
-    def learned(self, shares: Array, labels: Labels) -> "Tempering":
+    def learned(self, shares: Array, labels: Target) -> "Tempering":
         """`shares` are what the model said of the labelled rows before it knew them."""
         return Tempering(FADING ** len(shares) * self.loss + brier(_candidates(shares), labels))
 

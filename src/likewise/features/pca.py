@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from likewise.arrays import Array
-from likewise.features.points import Points
+from likewise.features.encoders import Points
 
 AXES = 64
 # Up to this width the covariance is cheap to form and solve exactly.

@@ -9,8 +9,8 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.graphs.operators import row_shares
 from likewise.graphs.views import Views
-from likewise.methods.folds import Labels
 from likewise.table.columns import Column
+from likewise.table.target import Target
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Scorer:
     link_gain: Callable[[Array], Array] | None = None
 
 
-Labeller: TypeAlias = Callable[[Views, Labels, Setting], Scorer]
+Labeller: TypeAlias = Callable[[Views, Target, Setting], Scorer]
 
 
 def log_shares(mass: Array) -> Array:

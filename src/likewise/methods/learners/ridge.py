@@ -9,8 +9,8 @@ import numpy as np
 from scipy import linalg
 
 from likewise.arrays import Array, blocks
-from likewise.features.points import Points
-from likewise.features.principal import squared_distances
+from likewise.features.encoders import Points
+from likewise.features.pca import squared_distances
 
 # Solving costs the cube of this, so with more labels only this many anchor the Gaussian kernel.
 LANDMARKS = 1500

@@ -35,7 +35,7 @@ def vertex_likelihoods(graph: AttributeGraph) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Stars:
+class AODE:
     """Averaged one-dependence estimators: Σ over a row's vertices v of π · P(v|c) · Π over the others u of P(u|v,c).
 
     In a "chain", P(u|c) stands in where u and v have no edge.

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.features.intervals import entropy_cuts, frequency_cuts
+from likewise.features.binning import entropy_cuts, frequency_cuts
 from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.vertices import Vertices, flattened
 from likewise.methods.classifier import over_blocks
-from likewise.methods.folds import Labels
-from likewise.methods.stars import Stars, class_prior, published_scores
+from likewise.methods.learners.aode import AODE, class_prior, published_scores
 from likewise.parallel import in_parallel
 from likewise.table.columns import Column, Numbers, take
+from likewise.table.target import Target
 
 FINE, COARSE = 8, 5
 # So many rows place a cut as well as all would.
@@ -30,7 +30,7 @@ STAR_VALUES = 1 << 20
 USUAL_WEIGHTS = {"default": (0.7, 0.5, 1.0), "published": (1.0,)}
 
 
-def cuttings(columns: Sequence[Column], labels: Labels, form: str, intervals: int = FINE) -> list[Vertices]:
+def cuttings(columns: Sequence[Column], labels: Target, form: str, intervals: int = FINE) -> list[Vertices]:
     """The vertices of each graph. The first has `intervals` equal shares of every number."""
     rows = labels.known
     if len(rows) > CUTTING_ROWS:
@@ -59,12 +59,12 @@ class Abdg:
     def fit(
         cls,
         columns: Sequence[Column],
-        labels: Labels,
+        labels: Target,
         form: str = "default",
         shape: str = "complete",
         intervals: int = FINE,
     ) -> "Abdg":
-        count = partial(AttributeGraph.fit, columns=columns, labels=labels.codes, classes=labels.classes)
+        count = partial(AttributeGraph.fit, columns=columns, labels=labels.codes, classes=labels.n_classes)
         return cls(tuple(in_parallel(count, cuttings(columns, labels, form, intervals))), form, shape)
 
     def counted(self, columns: Sequence[Column], codes: Array) -> "Abdg":
@@ -87,8 +87,8 @@ class Abdg:
         )
 
     @cached_property
-    def stars(self) -> list[Stars]:
-        return [Stars(graph, self.shape) for graph in self.graphs]
+    def stars(self) -> list[AODE]:
+        return [AODE(graph, self.shape) for graph in self.graphs]
 
     def evidence(self, columns: Sequence[Column]) -> Array:
         graph = self.graphs[0]
@@ -107,7 +107,7 @@ class Abdg:
         by_stars = np.log(np.mean(joined, axis=0) + 1e-12) - prior
         return np.stack([by_stars, np.mean(alone, axis=0), prior], axis=-1, dtype=np.float32)
 
-    def _read(self, stars: Stars, columns: Sequence[Column]) -> tuple[Array, Array]:
+    def _read(self, stars: AODE, columns: Sequence[Column]) -> tuple[Array, Array]:
         vertices = stars.graph.vertices
         codes = vertices.codes(columns)
         joined = stars.joined(codes)

@@ -9,9 +9,10 @@ from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier
 
 from likewise.arrays import Array, blocks
-from likewise.features.points import Points
-from likewise.methods.folds import Folds, Labels
+from likewise.features.encoders import Points
+from likewise.methods.validation import Folds
 from likewise.parallel import in_parallel
+from likewise.table.target import Target
 
 TREES_A_FOLD = 24
 # Trees see only this many of the sparse features, the commonest among the labelled rows.
@@ -62,7 +63,7 @@ def fit_forest(
     """The forest, whose trees take the folds in turn, and the held-out rows' class shares."""
     kept = points.take(folds.labels.known).commonest(SPARSE_FEATURES)
     width = points.dense.shape[1] + len(kept)
-    most_rows = max(min(TREE_VALUES // folds.labels.classes, TREE_CELLS // width, most_rows), 1000)
+    most_rows = max(min(TREE_VALUES // folds.labels.n_classes, TREE_CELLS // width, most_rows), 1000)
     rng = np.random.default_rng(seed)
     groves, held_out = [], []
     for labels, group in folds:
@@ -75,7 +76,7 @@ def fit_forest(
     return Forest(tuple(pairs), kept), np.vstack(held_out)
 
 
-def _grow(features: Array, labels: Labels, seeds: Array, leaf_rows: int) -> tuple[Tree, ...]:
+def _grow(features: Array, labels: Target, seeds: Array, leaf_rows: int) -> tuple[Tree, ...]:
     if 2 * np.count_nonzero(labels.counts) > len(features):
         # scikit-learn warns of so many classes for so few rows. Every row twice gives the same trees.
         twice = np.tile(np.arange(len(features)), 2)
@@ -92,6 +93,6 @@ def _grow(features: Array, labels: Labels, seeds: Array, leaf_rows: int) -> tupl
             splits = model.fit(features, labels.codes, check_input=False).tree_
         nodes, met = np.nonzero(splits.value[:, 0] * (splits.children_left < 0)[:, None])
         shares = splits.value[nodes, 0, met].astype(np.float32)
-        return Tree(splits, csr_array((shares, (nodes, model.classes_[met])), (splits.node_count, labels.classes)))
+        return Tree(splits, csr_array((shares, (nodes, model.classes_[met])), (splits.node_count, labels.n_classes)))
 
     return tuple((in_parallel if features.size > SMALL_TREE else map)(grow, range(len(seeds))))

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
-from likewise.features.metrics import Metric, Placed
+from likewise.features.distances import Metric, Placed
 from likewise.graphs.kassociated import MOST_K, OptimalGraph, class_votes, optimal_graph, vote_weights
+from likewise.graphs.knn import Neighbours, without_own
 from likewise.graphs.mixed import MixedIndex, tied_ranks
-from likewise.graphs.neighbours import Neighbours, without_own
 from likewise.methods.classifier import over_blocks
-from likewise.methods.folds import Labels
 from likewise.table.columns import Column, take
+from likewise.table.target import Target
 
 # K seldom rises past this, so more neighbours are sought only if it does.
 USUAL_K = 7
@@ -46,11 +46,11 @@ class Kaog:
     shares: Array
 
     @classmethod
-    def fit(cls, columns: Sequence[Column], labels: Labels, metric: str = "hvdm", form: str = "default") -> "Kaog":
-        distance = Metric.fit(metric, columns, labels.codes, labels.classes)
+    def fit(cls, columns: Sequence[Column], labels: Target, metric: str = "hvdm", form: str = "default") -> "Kaog":
+        distance = Metric.fit(metric, columns, labels.codes, labels.n_classes)
         rows, codes = distance.place(take(columns, labels.known)), labels.codes[labels.known]
         places = np.arange(len(rows)) if form == "published" else _places(rows)
-        vertex = pd.factorize(places * labels.classes + codes)[0]
+        vertex = pd.factorize(places * labels.n_classes + codes)[0]
         _, first, copies = np.unique(vertex, return_index=True, return_counts=True)
         index = MixedIndex(rows if len(first) == len(rows) else rows.take(first))
         graph = _optimal_graph(index, codes[first], USUAL_K)
@@ -59,7 +59,7 @@ class Kaog:
         vertex_of = np.full(len(labels.codes), -1)
         vertex_of[labels.known] = vertex
         weights = copies / np.sqrt(np.bincount(places)[places[first]])
-        return cls(form, distance, index, codes[first], weights, vertex_of, graph, labels.shares.clip(1e-6))
+        return cls(form, distance, index, codes[first], weights, vertex_of, graph, labels.priors.clip(1e-6))
 
     @cached_property
     def _reach(self) -> int:

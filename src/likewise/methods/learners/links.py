@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.features.points import Points
+from likewise.features.encoders import Points
 from likewise.graphs.operators import Graph
 from likewise.graphs.views import Views, along_links
-from likewise.methods.folds import Folds
+from likewise.methods.learners.propagation import spread
+from likewise.methods.learners.ridge import fit_linear
 from likewise.methods.members import centred, ridge_targets
-from likewise.methods.propagation import spread
-from likewise.methods.ridge import fit_linear
+from likewise.methods.validation import Folds
 
 LINEAR_PENALTY = 0.5
 KEEP, STEPS = 0.8, 15

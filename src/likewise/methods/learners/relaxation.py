@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from likewise.arrays import Array
 from likewise.graphs.operators import Graph
-from likewise.methods.folds import Labels
+from likewise.table.target import Target
 
 ROUNDS, DAMPING = 3, 0.5
 # Imagined links for each class, half to itself and half by class share, steady χ where labelled pairs are few.
@@ -19,21 +19,21 @@ PUBLISHED_ROUNDS = 20
 FLOOR = 0.01
 
 
-def compatibility(graph: Graph, labels: Labels) -> Array:
+def compatibility(graph: Graph, labels: Target) -> Array:
     """χ from the pairs of labelled neighbours; each column sums to 1."""
     given = labels.one_hot()
-    pairs = given.T @ (graph @ given) + PSEUDO_LINKS / 2 * (np.eye(labels.classes) + labels.shares[:, None])
+    pairs = given.T @ (graph @ given) + PSEUDO_LINKS / 2 * (np.eye(labels.n_classes) + labels.priors[:, None])
     return np.asarray(pairs / pairs.sum(axis=0), np.float32)
 
 
-def relax(graph: Graph, labels: Labels, log_prior: Array) -> Array:
+def relax(graph: Graph, labels: Target, log_prior: Array) -> Array:
     """What the neighbours add to each row's log prior.
 
     Each message is divided by that of a neighbour who holds just the class shares, so that a common class is not
     counted again for every neighbour.
     """
     chi, given = compatibility(graph, labels), labels.one_hot()
-    is_given, usual = given.any(axis=1, keepdims=True), chi @ labels.shares + FLOOR
+    is_given, usual = given.any(axis=1, keepdims=True), chi @ labels.priors + FLOOR
     belief = np.where(is_given, given, softmax(log_prior, axis=1))
     for _ in range(ROUNDS):
         gain = graph @ np.log((belief @ chi.T + FLOOR) / usual)
@@ -41,13 +41,13 @@ def relax(graph: Graph, labels: Labels, log_prior: Array) -> Array:
     return np.asarray(gain)
 
 
-def relax_as_published(graph: Graph, labels: Labels, log_prior: Array) -> Array:
+def relax_as_published(graph: Graph, labels: Target, log_prior: Array) -> Array:
     """The same with plain messages, and χ counted anew each round from the tentative labels (Laplace smoothing)."""
     given = labels.one_hot()
     is_given = given.any(axis=1, keepdims=True)
     belief = np.where(is_given, given, softmax(log_prior, axis=1))
     for _ in range(PUBLISHED_ROUNDS):
-        tentative = Labels(belief.argmax(axis=1), labels.classes).one_hot()
+        tentative = Target.numbered(belief.argmax(axis=1), labels.n_classes).one_hot()
         pairs = tentative.T @ (graph @ tentative) + 1
         gain = graph @ np.log(belief @ (pairs / pairs.sum(axis=0)).T)
         belief = np.where(is_given, given, softmax(log_prior + gain, axis=1))

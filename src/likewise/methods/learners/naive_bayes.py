@@ -4,10 +4,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
-from likewise.methods.folds import Labels
+from likewise.table.target import Target
 
 
-def item_counts(incidence: csr_array, labels: Labels) -> Array:
+def item_counts(incidence: csr_array, labels: Target) -> Array:
     """Items × classes: how many labelled rows of each class have each item."""
     return np.asarray(incidence[labels.known].T @ labels.one_hot(labels.known))
 

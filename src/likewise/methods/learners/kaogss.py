@@ -9,8 +9,8 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from likewise.arrays import Array
 from likewise.graphs.kassociated import purer
-from likewise.graphs.neighbours import Neighbours
-from likewise.methods.propagation import spread
+from likewise.graphs.knn import Neighbours
+from likewise.methods.learners.propagation import spread
 
 # The default form's K, how fast a link fades with distance, and how far labels go; none of them is sensitive.
 K, DECAY, KEEP, STEPS = 10, 4.0, 0.9, 40

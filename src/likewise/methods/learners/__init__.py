@@ -1,0 +1,1 @@
+"""The base learners: one algorithm a file."""
