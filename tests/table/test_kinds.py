@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from likewise import InputError
+from likewise.files.codec import decode, encode
 from likewise.table.columns import Categories, Kind, Sets
 from likewise.table.schema import Schema
 from likewise.table.sheet import Sheet
@@ -82,7 +83,7 @@ TEXT_CASES = [
 def test_text_cells_are_read_as_a_person_would(kind, cells, expected):
     table = written({"c": cells})
     assert (table.columns[0].kind, plain(table.columns[0])) == (kind, expected)
-    saved = Schema.from_json(json.loads(json.dumps(table.schema.to_json())))
+    saved = decode(Schema, json.loads(json.dumps(encode(table.schema))))
     for row, value in enumerate(expected):
         assert plain(saved.read(table.sheet.cells[row : row + 1], typed=False)[0]) == [value]
 

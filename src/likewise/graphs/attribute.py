@@ -14,7 +14,8 @@ import numpy as np
 from scipy.special import rel_entr
 
 from likewise.arrays import Array, blocks
-from likewise.graphs.vertices import Vertices
+from likewise.files.codec import decode, encode
+from likewise.graphs.vertices import Attribute, Vertices
 from likewise.table.columns import Column, take
 
 # Edge counts take at most 32 MB.
@@ -147,11 +148,11 @@ class AttributeGraph:
 
     def to_json(self) -> dict[str, Any]:
         """JSON values and arrays, as `save_archive` takes them."""
-        return {"vertices": self.vertices.to_json(), "joined": self.joined, "counts": list(self._counts)}
+        return {"vertices": encode(self.vertices.attributes), "joined": self.joined, "counts": list(self._counts)}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "AttributeGraph":
-        return cls(Vertices.from_json(saved["vertices"]), saved["joined"], *saved["counts"])
+        return cls(Vertices(decode(tuple[Attribute, ...], saved["vertices"])), saved["joined"], *saved["counts"])
 
 
 def class_weights(counts: Array) -> Array:

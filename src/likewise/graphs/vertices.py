@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
 from likewise.features.binning import interval_codes
+from likewise.files.codec import stored
 from likewise.table.columns import Categories, Column, Numbers, Sets, Vectors
 
 Flat: TypeAlias = Numbers | Categories | Sets
@@ -26,6 +27,7 @@ def flattened(columns: Sequence[Column]) -> list[Flat]:
     return flat
 
 
+@stored("name", "size", "cuts", "several")
 @dataclass(frozen=True, eq=False)
 class Attribute:
     """One column's `size` vertices. Only a number has `cuts`; only a set or text lights `several` in one row."""
@@ -102,13 +104,3 @@ class Vertices:
                 for attribute, column in zip(self.attributes, flattened(columns), strict=True)
             )
         )
-
-    def to_json(self) -> list[dict[str, Any]]:
-        return [vars(one) | {"cuts": None if one.cuts is None else one.cuts.tolist()} for one in self.attributes]
-
-    @classmethod
-    def from_json(cls, saved: list[dict[str, Any]]) -> "Vertices":
-        fields: list[dict[str, Any]] = [
-            one | {"cuts": None if one["cuts"] is None else np.array(one["cuts"], float)} for one in saved
-        ]
-        return cls(tuple(Attribute(**one) for one in fields))

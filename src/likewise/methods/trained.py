@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
+from likewise.files.codec import decode, encode
 from likewise.graphs.attribute import AttributeGraph
 from likewise.methods.learners.abdg import Abdg
 from likewise.methods.learners.kaog import Kaog
@@ -76,14 +77,16 @@ class Trained:
         return Verdict(evened(chances, confidence), chances.argmax(axis=1), confidence, blank, remote)
 
     def to_json(self) -> dict[str, Any]:
-        whole = {name: getattr(self, name).to_json() for name in ("schema", "classifier", "rules")}
+        whole = {name: getattr(self, name).to_json() for name in ("classifier", "rules")} | {
+            "schema": encode(self.schema)
+        }
         plain = {"accuracy": self.accuracy and asdict(self.accuracy), "trust": asdict(self.trust)}
         return vars(self) | whole | plain | {"reach": vars(self.reach)}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Trained":
         parts: dict[str, Any] = {
-            "schema": Schema.from_json(saved["schema"]),
+            "schema": decode(Schema, saved["schema"]),
             "classifier": Classifier.from_json(saved["classifier"]),
             "rules": RuleList.from_json(saved["rules"]),
             "accuracy": saved["accuracy"] and Accuracy(**saved["accuracy"]),

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
+from likewise.files.codec import stored
 from likewise.table.distinct import Distinct, matches, sample, strings
 from likewise.table.spelling import positions
 
@@ -32,6 +33,7 @@ _PARTS = (
 )
 
 
+@stored("pattern", "order", "step")
 @dataclass(frozen=True)
 class DateForm:
     """How a column writes its dates. `order` is empty where it shows none, and `step` is its precision in seconds."""

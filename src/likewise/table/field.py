@@ -1,8 +1,8 @@
 """One column's fitted typing, and the way from values back to the user's cells."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
+from likewise.files.codec import stored
 from likewise.table.cells import date_cells, in_dtype, level_cells, number_cells, take_cells
 from likewise.table.columns import Column, Kind
 from likewise.table.dates import DAY, DateForm
@@ -20,6 +21,7 @@ from likewise.table.numbers import EXACT_WHOLE, NumberForm
 SHOWN_DIGITS = 4
 
 
+@stored("name", "kind", "why", "levels", "number", "date", "separator", "length", "strays", "stray_count")
 @dataclass(frozen=True)
 class Field:
     """What a column is taken for, and why. `strays` are examples of the `stray_count` cells that could not be read."""
@@ -91,17 +93,6 @@ class Field:
         form = replace(self.number, places=lengths[0]) if padded else self.number
         texts = [None if np.isnan(value) else form.written(value, padded) for value in values]
         return in_dtype(pd.Series(texts, dtype=object), like)
-
-    def to_json(self) -> dict[str, Any]:
-        plain = {"kind": self.kind.value, "levels": list(self.levels), "strays": list(self.strays)}
-        forms = {"number": asdict(self.number), "date": asdict(self.date)}
-        return {name: getattr(self, name) for name in self.__dataclass_fields__} | plain | forms
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Self:
-        plain = {"kind": Kind(saved["kind"]), "levels": tuple(saved["levels"]), "strays": tuple(saved["strays"])}
-        forms: dict[str, Any] = {"number": NumberForm(**saved["number"]), "date": DateForm(**saved["date"])}
-        return cls(**{**saved, **plain, **forms})
 
 
 # A field, and its values if it is evidence.

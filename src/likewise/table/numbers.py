@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.files.codec import stored
 from likewise.table.distinct import SAMPLE, Distinct, flags, matches, sample
 from likewise.table.empty import Missing, quantity_words
 
@@ -33,6 +34,7 @@ class AmbiguousError(InputError):
     """A column can be read in two ways. The rest of the file, or an option, may settle it."""
 
 
+@stored("decimal", "thousands", "prefix", "suffix", "places")
 @dataclass(frozen=True)
 class NumberForm:
     """How a column writes its numbers. `decimal` is empty where it shows no mark, `places` None for any precision."""

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.files.codec import stored
 from likewise.table import lists
 from likewise.table.columns import Categories, Column, Kind, Numbers, Sets, Vectors
 from likewise.table.dates import ORDERS, WrittenDates, stored_dates
@@ -18,6 +19,7 @@ from likewise.table.numbers import AmbiguousError, WrittenNumbers, plain_numbers
 from likewise.table.spelling import match_levels, new_levels
 
 
+@stored("missing", "decimal", "dates")
 @dataclass(frozen=True)
 class Conventions:
     """What holds for a whole file: its words for an empty cell, and how to read 1,234 and 01/02/2024."""

@@ -1,7 +1,7 @@
 """The fitted typing of a table's columns, which can be saved and applied to later rows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.files.codec import stored
 from likewise.parallel import in_parallel
 from likewise.table.columns import Column, Kind
 from likewise.table.distinct import matches, texts_of
@@ -26,6 +27,7 @@ __all__ = ["Conventions", "Field", "Schema", "asked_kinds", "conventions_of", "s
 THREADED_ROWS = 50_000
 
 
+@stored("fields", "conventions")
 @dataclass(frozen=True)
 class Schema:
     """A field for every column.
@@ -94,13 +96,6 @@ class Schema:
         for field in fields:
             name = field.name if field.name in labels else find_column(field.name, labels, "the earlier rows had it")
             yield field, cells[labels[name]]
-
-    def to_json(self) -> dict[str, Any]:
-        return {"fields": [field.to_json() for field in self.fields], "conventions": asdict(self.conventions)}
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Self:
-        return cls(tuple(map(Field.from_json, saved["fields"])), conventions_of(**saved["conventions"]))
 
 
 def conventions_of(missing: Sequence[str] | None, decimal: str | None, dates: str | None) -> Conventions:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array, blocks
+from likewise.files.codec import decode, encode
 from likewise.methods.streams.components import Components, GuessingComponents
 from likewise.methods.streams.experts import Experts
 from likewise.methods.streams.fading import Fading
@@ -179,7 +180,7 @@ class Learner:
         """JSON values and arrays, provided that the cells were texts or JSON values."""
         return vars(self) | {
             "intake": asdict(self.intake),
-            "schema": self.schema.to_json(),
+            "schema": encode(self.schema),
             "model": self.model and self.model.to_json(),
             "tempering": self.tempering.loss,
             "kept": [[part.columns.tolist(), part.to_numpy(object).tolist()] for part in self.kept],
@@ -189,7 +190,7 @@ class Learner:
     def from_json(cls, saved: dict[str, Any]) -> Self:
         parts: dict[str, Any] = {
             "intake": Intake(**saved["intake"]),
-            "schema": Schema.from_json(saved["schema"]),
+            "schema": decode(Schema, saved["schema"]),
             "model": saved["model"] and MODELS[saved["method"]].from_json(saved["model"]),
             "tempering": Tempering(saved["tempering"]),
             "kept": [pd.DataFrame(rows, columns=names, dtype=object) for names, rows in saved["kept"]],
