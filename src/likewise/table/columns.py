@@ -39,6 +39,10 @@ class Numbers:
     def take(self, rows: Array | slice) -> Self:
         return replace(self, values=self.values[rows])
 
+    def masked(self, rows: Array, levels: Array) -> Self:
+        """The column with the cells of some rows (a mask) emptied. `levels` matters only to `Sets`."""
+        return replace(self, values=np.where(rows, np.nan, self.values))
+
 
 @dataclass(frozen=True)
 class Categories:
@@ -55,6 +59,9 @@ class Categories:
 
     def take(self, rows: Array | slice) -> Self:
         return replace(self, codes=self.codes[rows])
+
+    def masked(self, rows: Array, levels: Array) -> Self:
+        return replace(self, codes=np.where(rows, -1, self.codes))
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,11 @@ class Sets:
     def take(self, rows: Array | slice) -> Self:
         return replace(self, members=self.members[rows])
 
+    def masked(self, rows: Array, levels: Array) -> Self:
+        """The rows of the mask lose one member each: `levels` has one for every row."""
+        gone = csr_array((np.ones(rows.sum(), np.float32), (np.flatnonzero(rows), levels[rows])), self.members.shape)
+        return replace(self, members=self.members - self.members * gone)
+
 
 @dataclass(frozen=True)
 class Vectors:
@@ -89,6 +101,9 @@ class Vectors:
     def take(self, rows: Array | slice) -> Self:
         return replace(self, values=self.values[rows])
 
+    def masked(self, rows: Array, levels: Array) -> Self:
+        return replace(self, values=np.where(rows[:, None], np.nan, self.values))
+
 
 Column: TypeAlias = Numbers | Categories | Sets | Vectors
 
@@ -99,11 +114,4 @@ def take(columns: Sequence[Column], rows: Array | slice) -> list[Column]:
 
 def without_value(column: Column, hit: Array, levels: Array) -> Column:
     """The rows that are `hit` lose their cell, or in a set only their one of `levels`. A vector stays."""
-    if isinstance(column, Numbers):
-        return replace(column, values=np.where(hit, np.nan, column.values))
-    if isinstance(column, Categories):
-        return replace(column, codes=np.where(hit, -1, column.codes))
-    if isinstance(column, Sets):
-        gone = csr_array((np.ones(hit.sum(), np.float32), (np.flatnonzero(hit), levels[hit])), column.members.shape)
-        return replace(column, members=column.members - gone)
-    return column
+    return column if isinstance(column, Vectors) else column.masked(hit, levels)

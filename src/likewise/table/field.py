@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ from likewise.table.columns import Column, Kind
 from likewise.table.dates import DAY, DateForm
 from likewise.table.distinct import Storage, storage_of, strings, texts_of
 from likewise.table.numbers import EXACT_WHOLE, NumberForm
+from likewise.table.spelling import HASH_PREFIX, hashed
+from likewise.words import shortened
 
 # Enough digits to tell two bounds of an interval apart, and few enough to read at a glance.
 SHOWN_DIGITS = 4
@@ -44,6 +46,30 @@ class Field:
     @cached_property
     def level_texts(self) -> pa.Array:
         return strings(self.levels)
+
+    def is_hashed(self, level: int) -> bool:
+        """Whether only a digest of this level is known, and not its text."""
+        return self.levels[level].startswith(HASH_PREFIX)
+
+    def with_hashed_levels(self, kept: Array) -> Self:
+        """The field with a digest in place of each level that is not `kept`."""
+        hidden = pc.and_not(pa.array(~kept, pa.bool_()), pc.starts_with(self.level_texts, HASH_PREFIX))
+        levels = pc.replace_with_mask(self.level_texts, hidden, hashed(self.level_texts.filter(hidden)))
+        return replace(self, levels=tuple(levels.to_pylist()))
+
+    def describe_level(self, level: int) -> str:
+        """Such as `Island = Dream` or `"refund" in Message`."""
+        name, value = shortened(self.name, 40), shortened(self.levels[level])
+        return f'"{value}" in {name}' if self.kind is Kind.TEXT else f"{name} = {value}"
+
+    def describe_interval(self, above: float | None, up_to: float | None) -> str:
+        """Such as `Mass over 4875`. None is an open end."""
+        name = shortened(self.name, 40)
+        if above is None:
+            return f"a value of {name}" if up_to is None else f"{name} up to {self.show(up_to)}"
+        if up_to is None:
+            return f"{name} {'after' if self.kind is Kind.DATE else 'over'} {self.show(above)}"
+        return f"{name} between {self.show(above)} and {self.show(up_to)}"
 
     def show(self, value: float) -> str:
         """A number or date for a reason or a rule.

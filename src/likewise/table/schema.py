@@ -85,6 +85,15 @@ class Schema:
             return self
         return replace(self, fields=tuple(wider.get(field.name, field) for field in self.fields))
 
+    def with_hashed_levels(self, kept: Mapping[str, Array]) -> Self:
+        """The schema without the text of some levels, which reads any rows to the same codes.
+
+        `kept` has a mask over the levels of each field that it names; the other levels of that field become digests.
+        The examples of unreadable cells, which may be from any row, are dropped from every field.
+        """
+        fields = (field.with_hashed_levels(kept[field.name]) if field.name in kept else field for field in self.fields)
+        return replace(self, fields=tuple(replace(field, strays=(), stray_count=0) for field in fields))
+
     def truly_empty(self, cells: pd.DataFrame, name: str, *, typed: bool = True) -> Array:
         """The cells of a column that hold nothing. A stray word reads as empty too, but is not among them."""
         [(field, column)] = self._paired([self[name]], cells)

@@ -1,5 +1,6 @@
 """Values that differ only in case, outer spaces, Unicode form or a trailing `.0` are one value."""
 
+import hashlib
 import unicodedata
 from collections.abc import Callable
 
@@ -12,6 +13,8 @@ from likewise.table.distinct import Distinct, flags, matches, strings
 
 # Exactly three zeros may be a thousand, so they stay.
 _ZERO_FRACTION = r"^(-?\d+)[.,](?:00?|0{4,})$"
+# Saved models hold this. A level is read without its outer spaces, so none of the user's starts like it.
+HASH_PREFIX = " sha256:"
 
 
 def _beyond_ascii(texts: pa.Array, change: Callable[[str], str]) -> pa.Array:
@@ -75,13 +78,24 @@ def fit_levels(values: Distinct) -> tuple[Array, tuple[str, ...]]:
     return values.spread(codes, -1), tuple(values.texts.take(order[starts]).to_pylist())
 
 
+def hashed(texts: pa.Array) -> pa.Array:
+    """What stands for each text where it may not be stored: the first 64 bits of the SHA-256 of its folded spelling."""
+    keys = folded(texts).cast(pa.large_binary()).to_pylist()
+    return strings([HASH_PREFIX + hashlib.sha256(key).hexdigest()[:16] for key in keys])
+
+
 def match_levels(texts: pa.Array, levels: pa.Array) -> Array:
-    """The code of each text among known levels, however it is spelled, or -1."""
-    codes = positions(texts, levels)
+    """The code of each text among known levels, however it is spelled, or -1. Levels may be `hashed`."""
+    is_hashed = pc.starts_with(levels, HASH_PREFIX)
+    plain = pc.if_else(is_hashed, None, levels) if is_hashed.true_count else levels
+    codes = positions(texts, plain)
     missed = codes < 0
     if np.count_nonzero(missed) > texts.null_count:
         others = Distinct.of(texts.filter(missed))
-        codes[missed] = others.spread(positions(folded(others.texts), folded(levels)), -1)
+        found = positions(folded(others.texts), folded(plain))
+        if is_hashed.true_count:
+            found[found < 0] = positions(hashed(others.texts.filter(found < 0)), levels)
+        codes[missed] = others.spread(found, -1)
     return codes
 
 
