@@ -42,12 +42,12 @@ def stream(
         raise InputError("--json and the rows would both use standard output. Write the rows to a file with -o FILE.")
 
     with _stop_signals() as stop, progress_bar(replace(output, quiet=output.quiet or piped)):
-        from likewise.jobs.stream import Run, Saver
-        from likewise.jobs.streaming.reading import Inputs
-        from likewise.jobs.streaming.settings import Settings
-        from likewise.jobs.streaming.steps import Steps
-        from likewise.jobs.streaming.summary import stream_summary
-        from likewise.jobs.streaming.writing import Destination, check_side_outputs
+        from likewise.jobs.stream.reading import Inputs
+        from likewise.jobs.stream.run import Run, Saver
+        from likewise.jobs.stream.settings import Settings
+        from likewise.jobs.stream.steps import Steps
+        from likewise.jobs.stream.summary import stream_summary
+        from likewise.jobs.stream.writing import Destination, check_side_outputs
         from likewise.table.opening import Hints
 
         options: dict[str, Any] = dict(flags.keywords())

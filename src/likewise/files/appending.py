@@ -14,10 +14,12 @@ from typing import Any
 from likewise.errors import InputError
 from likewise.files.atomic import os_reason
 from likewise.files.cell_text import cell_text
+from likewise.files.codec import stored
 from likewise.files.formats import is_gzip
 from likewise.files.text import STANDARD_STREAM, TextForm
 
 
+@stored("size", "checksum", "names", "sep", "decimal", "encoding", "newline")
 @dataclass
 class Written:
     """What an output holds so far: enough to know the file again, and to add to it in the same form."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from likewise.arrays import Array
+from likewise.files.codec import stored
 
 UNSURE_SHARE = 0.4
 # A row is unsure or not beside this many rows before it.
@@ -36,6 +37,7 @@ def worth_asking(margin: Array, count: int, rng: np.random.Generator) -> Array:
     return np.concatenate([order[unsure], np.delete(order, unsure)])[:count]
 
 
+@stored("rows", "owed", "recent")
 @dataclass
 class Asker:
     """The same choice for rows that come one by one, and must be marked at once."""

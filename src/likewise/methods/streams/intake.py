@@ -12,6 +12,7 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.files.codec import stored
 from likewise.table.columns import Column, Kind, Numbers
 from likewise.table.names import matching_columns
 from likewise.table.numbers import usable
@@ -24,6 +25,7 @@ EMPTY = f"{WAITING}empty so far"
 MOST_LEVELS = 8000
 
 
+@stored("typed", "screen", "lenient", "kinds", "conventions")
 @dataclass(frozen=True)
 class Intake:
     """How cells are taken. `screen` sets ids aside; with `lenient`, a cell that cannot be read is empty."""

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from likewise.arrays import Array
+from likewise.files.codec import stored
 
 # The model, then two baselines: the label before this one, and the commonest label so far.
 GUESSERS = ("likewise", "last label", "commonest class")
@@ -21,6 +22,7 @@ LEAST_BEFORE = 30
 MOST_CHANGES = 1000
 
 
+@stored("counts", "stretch", "errors", "error_rows", "unwatched", "changes", "change_count")
 @dataclass
 class Tally:
     """`counts` is stretches × (scored rows, then each guesser's errors). `changes` are the newest, as row numbers."""

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from likewise.jobs.stream import Run
-from likewise.jobs.streaming.state import State
+from likewise.jobs.stream.run import Run
+from likewise.jobs.stream.state import State
 from likewise.methods.streams.tally import GUESSERS, Tally
 from likewise.report.summary import Grid, Summary
 from likewise.words import counted, listed, shortened

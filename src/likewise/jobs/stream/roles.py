@@ -10,6 +10,7 @@ import pandas as pd
 
 from likewise.errors import InputError
 from likewise.files.cell_text import cell_text
+from likewise.files.codec import stored
 from likewise.files.limits import check_width
 from likewise.table.classes import MANY_LABELS, MOST_CLASSES, check_classes
 from likewise.table.distinct import strings
@@ -34,6 +35,7 @@ class Places:
     own: list[str]
 
 
+@stored("target", "id", "ignore", "evidence")
 @dataclass
 class Roles:
     """`evidence` names the other columns in order of first appearance."""
@@ -77,6 +79,7 @@ class Roles:
         return {}
 
 
+@stored("declared", "values", "counts", "last", "commonest")
 @dataclass
 class Classes:
     """Each class as it was first written, and how often it has come. `declared`: the user says they are classes."""

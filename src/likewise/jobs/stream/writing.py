@@ -12,7 +12,7 @@ from likewise.files.atomic import check_output
 from likewise.files.cell_text import cell_text, decimal_mark
 from likewise.files.formats import Format, ending, output_format, unpacked
 from likewise.files.text import STANDARD_STREAM, TextForm
-from likewise.jobs.streaming.steps import Row
+from likewise.jobs.stream.steps import Row
 from likewise.table.feed import Feed
 
 

@@ -1,17 +1,21 @@
 """All that a stream must remember to go on exactly where it stopped, and its file."""
 
 from collections import Counter, OrderedDict
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from likewise.errors import InputError
 from likewise.files.appending import Written
-from likewise.files.archive import damaged, load_archive, save_archive
-from likewise.jobs.streaming.roles import Classes, Roles
+from likewise.files.archive import damaged, save_archive
+from likewise.files.codec import decode, encode, stored
+from likewise.graphs.attribute import AttributeGraph
+from likewise.jobs.stream.roles import Classes, Roles
 from likewise.methods.streams.asking import Asker
+from likewise.methods.streams.fading import Fading
 from likewise.methods.streams.learner import Learner
 from likewise.methods.streams.tally import Tally
+from likewise.table.schema import Schema
 
 KIND = "stream"
 # This many rows that were asked for can wait for their answers, and as many others.
@@ -46,6 +50,7 @@ class Waiting:
         return self.asked.pop(key, None) or self.others.pop(key, None)
 
 
+@stored("records", "checksum")
 @dataclass
 class Position:
     """How many records of the last input were read, and their checksum."""
@@ -75,41 +80,51 @@ class State:
     written: Written = field(default_factory=Written)
 
     def save(self, path: Path) -> None:
-        plain = {name: _fields(getattr(self, name)) for name in _PLAIN_PARTS}
-        # Users' text is never a key, which the archive could take for one of its own.
-        lists = {
+        content = {
+            "learner": self.learner.to_json(),
+            "roles": self.roles,
+            "classes": self.classes,
+            "every": self.every,
+            "chunk": self.chunk,
+            # Users' text is never a key, which the archive could take for one of its own.
             "waiting": [list(rows.items()) for rows in (self.waiting.asked, self.waiting.others)],
+            "asker": self.asker,
+            "tally": self.tally,
+            "counts": self.counts,
             "strays": list(self.strays.items()),
+            "position": self.position,
+            "written": self.written,
         }
-        save_archive(path, KIND, vars(self) | plain | lists | {"learner": self.learner.to_json()})
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        kind, saved = load_archive(path)
-        if kind != KIND:
-            raise InputError(f"{path} is a saved model, not the state of a stream. Give --state another name.")
-        try:
-            waiting = (OrderedDict((key, Unanswered(*row)) for key, row in rows) for rows in saved["waiting"])
-            parts: dict[str, Any] = {name: part(**saved[name]) for name, part in _PLAIN_PARTS.items()} | {
-                "learner": Learner.from_json(saved["learner"]),
-                "waiting": Waiting(*waiting),
-                "counts": Counter(saved["counts"]),
-                "strays": Counter(dict(saved["strays"])),
-            }
-            return cls(**saved | parts)
-        except (KeyError, TypeError, ValueError) as error:
-            raise damaged(path) from error
+        save_archive(path, KIND, encode(content))
 
 
-_PLAIN_PARTS = {
-    "roles": Roles,
-    "classes": Classes,
-    "asker": Asker,
-    "tally": Tally,
-    "position": Position,
-    "written": Written,
-}
+def state_of(path: Path, kind: str, content: dict[str, Any]) -> State:
+    """The state in what `load_archive` found at `path`."""
+    if kind != KIND:
+        raise InputError(f"{path} is a saved model, not the state of a stream. Give --state another name.")
+    try:
+        return State(
+            Learner.from_json(content["learner"]),
+            decode(Roles, content["roles"]),
+            decode(Classes, content["classes"]),
+            content["every"],
+            decode(list[tuple[list[str], int]], content["chunk"]),
+            Waiting(*(OrderedDict((key, Unanswered(*row)) for key, row in rows) for rows in content["waiting"])),
+            decode(Asker, content["asker"]),
+            decode(Tally, content["tally"]),
+            Counter(content["counts"]),
+            Counter(dict(content["strays"])),
+            decode(Position, content["position"]),
+            decode(Written, content["written"]),
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise damaged(path) from error
 
 
-def _fields(part: Any) -> dict[str, Any]:
-    return {one.name: getattr(part, one.name) for one in fields(part)}
+def rule_counts(path: Path, state: State) -> tuple[AttributeGraph, Schema, str, tuple[str, ...]]:
+    """What `rules` needs of the state at `path`: the graph of counts, the schema, the target's name and the classes."""
+    if state.learner.method != "abdg":
+        raise InputError(f"{path} remembers rows, not rules. For rules, start a stream with --method abdg.")
+    if not isinstance(model := state.learner.model, Fading):
+        raise InputError(f"{path} has learned no label yet, so it has no rules. Let the stream run on.")
+    return model.graph, state.learner.schema, state.roles.target, state.classes.names

@@ -9,7 +9,7 @@ from threading import Event
 
 from likewise.files.line_records import Record
 from likewise.files.text import STANDARD_STREAM
-from likewise.jobs.streaming.state import Position, State
+from likewise.jobs.stream.state import Position, State
 from likewise.table.feed import Feed, open_feed
 from likewise.table.names import find_column
 from likewise.table.opening import Hints

@@ -11,10 +11,10 @@ from likewise import progress
 from likewise.errors import InputError
 from likewise.files.appending import Appender
 from likewise.files.line_records import Record
-from likewise.jobs.streaming.reading import Batch, Inputs, advance
-from likewise.jobs.streaming.state import State
-from likewise.jobs.streaming.steps import Steps
-from likewise.jobs.streaming.writing import Destination
+from likewise.jobs.stream.reading import Batch, Inputs, advance
+from likewise.jobs.stream.state import State
+from likewise.jobs.stream.steps import Steps
+from likewise.jobs.stream.writing import Destination
 from likewise.methods.streams.intake import ambiguities
 from likewise.methods.streams.learner import OPENING_ROWS
 from likewise.table.feed import Feed

@@ -7,8 +7,9 @@ from typing import Any
 
 from likewise.catalog import STREAM_METHODS, check_choice
 from likewise.errors import InputError
-from likewise.jobs.streaming.roles import Classes, Roles
-from likewise.jobs.streaming.state import State
+from likewise.files.archive import load_archive
+from likewise.jobs.stream.roles import Classes, Roles
+from likewise.jobs.stream.state import State, state_of
 from likewise.methods.streams.intake import Intake
 from likewise.methods.streams.learner import Learner
 from likewise.table.columns import Kind
@@ -37,7 +38,7 @@ class Settings:
         fresh = self._fresh()
         if path is None or not path.exists():
             return fresh
-        saved = State.load(path)
+        saved = state_of(path, *load_archive(path))
         given = {"--method": self.method, "--chunk": self.every}
         for (option, old), new in zip(_options(saved).items(), _options(fresh).values(), strict=True):
             if given.get(option, new) and new != old:

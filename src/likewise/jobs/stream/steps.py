@@ -15,8 +15,8 @@ import pandas as pd
 from likewise.files.arrow import text_frame
 from likewise.files.cell_text import cell_text
 from likewise.files.records import text_array
-from likewise.jobs.streaming.roles import Places
-from likewise.jobs.streaming.state import State, Unanswered
+from likewise.jobs.stream.roles import Places
+from likewise.jobs.stream.state import State, Unanswered
 from likewise.methods.streams.asking import margins
 from likewise.table.columns import Column, Numbers
 from likewise.table.names import matching_columns
