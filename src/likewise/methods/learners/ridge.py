@@ -22,6 +22,11 @@ RELEVANT_FEATURES = 300
 GAUSSIAN_PENALTY = 0.1
 
 
+def solve_ridge(gram: Array, moments: Array, penalty: Array | float) -> Array:
+    """(XᵀX + diag(penalty))⁻¹ · XᵀY, from `gram` = XᵀX and `moments` = XᵀY. Leading axes hold separate problems."""
+    return np.linalg.solve(gram + np.eye(gram.shape[-1]) * np.atleast_1d(penalty)[..., None], moments)
+
+
 def dual_ridge(kernel: Array, targets: Array, penalty: float) -> tuple[Array, Array]:
     """Weights on the labelled rows, and each one's score when it is left out."""
     inverse = _inverse(kernel + penalty * np.eye(len(kernel)))

@@ -1,0 +1,1 @@
+"""The stack: its weights, its calibration, and the discount for novel rows."""
