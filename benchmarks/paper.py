@@ -12,9 +12,9 @@ from common import arguments, show
 
 from likewise.graphs.views import Views
 from likewise.jobs.inputs import labels_of, views_of
+from likewise.methods.active.simulation import COMMONEST, Contender, Split, trials
 from likewise.methods.base import Setting
-from likewise.methods.trials import COMMONEST, Contender, Split, trials
-from likewise.report.evaluation_plots import draw_curves
+from likewise.report.evaluate_page import draw_curves
 from likewise.report.plotting import new_figure, save_figure
 from likewise.table.table import load_table
 from likewise.table.target import Target

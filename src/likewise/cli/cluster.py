@@ -22,7 +22,7 @@ def on_cluster(address: str, files: Sequence[str]) -> Iterator[Any]:
 
     progress.report("Reaching the cluster", 0.0)
     with connected(address):
-        from likewise.cluster.opening import Files
+        from likewise.cluster.partitions import Files
 
         yield Files(files)
 

@@ -29,7 +29,7 @@ def serve(
     if files[0] == "-" and not answers:
         raise InputError("Answers are kept beside the table, and standard input has no place. Add --answers FILE.")
     with progress_bar(output):
-        from likewise.jobs.serving.session import Session
+        from likewise.jobs.serve.session import Session
         from likewise.report.summary import printable
         from likewise.web.server import listen, run_server
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from likewise.cluster.parts import shared, summed
-from likewise.cluster.table import PartedTable, codes_of
+from likewise.cluster.partitions import broadcast, tree_sum
+from likewise.cluster.table import DistributedTable, codes_of
 from likewise.methods.learners.abdg import Abdg
 from likewise.table.columns import take
 from likewise.table.table import Table
 
 
-def recounted(voter: Abdg, table: PartedTable) -> Abdg:
+def recounted(voter: Abdg, table: DistributedTable) -> Abdg:
     """With the cuts that the `voter` found on the sample."""
-    whole: Abdg = summed(table.parts.each(_counted, shared(voter.emptied()), table.tables)).compute()
+    whole: Abdg = tree_sum(table.partitions.map(_counted, broadcast(voter.emptied()), table.tables)).compute()
     return whole
 
 

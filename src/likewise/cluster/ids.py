@@ -8,7 +8,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
-from likewise.cluster.parts import Parts
+from likewise.cluster.partitions import Partitions
 from likewise.errors import InputError
 from likewise.table.entities import Entities
 from likewise.table.sheet import Sheet
@@ -35,10 +35,10 @@ class Ids:
     frame: Any
 
     @classmethod
-    def of(cls, parts: Parts, name: str) -> "Ids":
+    def of(cls, partitions: Partitions, name: str) -> "Ids":
         """Stops if an id repeats, since its rows may lie in different parts."""
         meta = pd.DataFrame({"id": pd.Series(dtype=ID_TEXT), "row": pd.Series(dtype=np.int64)})
-        frame = dd.from_delayed(parts.each(_rows_by_id, parts.sheets, name, parts.starts), meta).persist()
+        frame = dd.from_delayed(partitions.map(_rows_by_id, partitions.sheets, name, partitions.starts), meta).persist()
         repeated = frame.shuffle("id").map_partitions(_a_repeat, meta=meta).compute()
         if len(repeated):
             raise InputError(

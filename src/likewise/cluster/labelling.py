@@ -9,10 +9,10 @@ import numpy as np
 from likewise import progress
 from likewise.arrays import Array
 from likewise.cluster.counting import recounted
-from likewise.cluster.hypergraph import PartedHypergraph
-from likewise.cluster.parts import Spread
+from likewise.cluster.graphs import DistributedHypergraph
+from likewise.cluster.partitions import DaskArray
 from likewise.cluster.spreading import Spreading
-from likewise.cluster.table import PartedTable
+from likewise.cluster.table import DistributedTable
 from likewise.errors import InputError
 from likewise.graphs.hypergraph import rarity_weights
 from likewise.graphs.operators import Graph, Joined, degrees
@@ -34,11 +34,11 @@ METHODS = ("auto", "propagation", "abdg", "kaog", "naive-bayes")
 
 
 @dataclass(frozen=True, eq=False)
-class PartedLabelling:
+class DistributedLabelling:
     """`of_part(views, labels, *blocks)` labels one part, given its block of each of `arrays`."""
 
     of_part: Callable[..., Labelling]
-    arrays: Sequence[Spread]
+    arrays: Sequence[DaskArray]
     trust: Trust
 
 
@@ -52,7 +52,7 @@ def check_on_cluster(setting: Setting) -> None:
         raise InputError("--form published does not run on a cluster with propagation. Leave it out.")
 
 
-def label_in_parts(table: PartedTable, views: Views, labels: Target, setting: Setting) -> PartedLabelling:
+def label_in_parts(table: DistributedTable, views: Views, labels: Target, setting: Setting) -> DistributedLabelling:
     """`views` and `labels` are those of the table's sample."""
     if setting.graph == "links" and table.links is None:
         raise InputError(NO_LINKS)
@@ -65,7 +65,7 @@ def label_in_parts(table: PartedTable, views: Views, labels: Target, setting: Se
     if setting.method == "auto":
         linked = spreading.link_members(sample.views) if setting.graph in ("auto", "links") else {}
         blend = fit_blend(sample.views, folds, linked, setting.graph)
-        return PartedLabelling(partial(judge.by_blend, blend), blend.by_links(linked), blend.trust)
+        return DistributedLabelling(partial(judge.by_blend, blend), blend.by_links(linked), blend.trust)
     tempering = Tempering.by_refitting(views, sample.in_table(folds, labels), setting)
     if setting.method == "abdg":
         voter = recounted(abdg.Abdg.fit(views.columns, labels, setting.form), table)
@@ -78,15 +78,15 @@ def label_in_parts(table: PartedTable, views: Views, labels: Target, setting: Se
         scorer = Scorer(lambda rows: by_cells(part.take(rows), len(rows)), by_cells)
         return judge.by_scorer(scorer, tempering, part, given, part.linked)
 
-    return PartedLabelling(of_part, (), tempering.trust)
+    return DistributedLabelling(of_part, (), tempering.trust)
 
 
-def _by_propagation(spreading: Spreading, judge: Judge, views: Views, name: str) -> PartedLabelling:
+def _by_propagation(spreading: Spreading, judge: Judge, views: Views, name: str) -> DistributedLabelling:
     table = spreading.table
     links = table.links if name != "hypergraph" else None
     hypergraph = None
     if name != "links" and views.items.count:
-        hypergraph = PartedHypergraph.of(table, views.items, rarity_weights)
+        hypergraph = DistributedHypergraph.of(table.partitions, table.tables, views.items, rarity_weights)
     graph: Graph | None = Joined(hypergraph, links) if hypergraph and links else hypergraph or links
     if graph is None:
         raise InputError("No two rows share a value or a link to propagate along. Use --method auto.")
@@ -103,4 +103,4 @@ def _by_propagation(spreading: Spreading, judge: Judge, views: Views, name: str)
         scorer = Scorer(lambda rows: log_shares(own[rows]), None if gathered is None else by_cells, gain)
         return judge.by_scorer(scorer, tempering, part, given, part.linked if degree is None else degree[:, 0] > 0)
 
-    return PartedLabelling(of_part, (mass, links and links @ mass, links and degrees(links)), tempering.trust)
+    return DistributedLabelling(of_part, (mass, links and links @ mass, links and degrees(links)), tempering.trust)

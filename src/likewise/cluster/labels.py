@@ -9,7 +9,7 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.cluster.ids import Ids, row_entities
-from likewise.cluster.parts import Parts, computed, joined, rows_of, shared
+from likewise.cluster.partitions import Partitions, broadcast, compute_all, concat_sheets, take_rows
 from likewise.table.answers import AnswerFinder, answer_note, open_answers
 from likewise.table.classes import MOST_CLASSES, check_classes
 from likewise.table.distinct import Distinct, strings, texts_of
@@ -29,8 +29,8 @@ class LabelReader:
     known: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, parts: Parts, target: str, id_name: str | None, missing: Missing) -> "LabelReader":
-        found = computed(parts.each(cls._texts, shared(cls(target, id_name, missing)), parts.sheets))
+    def of(cls, partitions: Partitions, target: str, id_name: str | None, missing: Missing) -> "LabelReader":
+        found = compute_all(partitions.map(cls._texts, broadcast(cls(target, id_name, missing)), partitions.sheets))
         texts = strings(sorted({text for _, held in found for text in held}))
         classes = filled_labels(texts, all(typed for typed, _ in found), missing).texts
         return cls(target, id_name, missing, tuple(classes.to_pylist()))
@@ -51,18 +51,24 @@ class LabelReader:
         return sheet.typed, texts.to_pylist()
 
 
-def with_answers(parts: Parts, sources: Sequence[Any], reader: LabelReader, ids: Ids | None) -> tuple[Parts, str]:
+def with_answers(
+    partitions: Partitions, sources: Sequence[Any], reader: LabelReader, ids: Ids | None
+) -> tuple[Partitions, str]:
     """The parts with the answers in their target column, and a note.
 
     The few rows that the answers may be about are gathered with all their copies, and matched as on one machine.
     """
     sheets = tuple(open_answers(source, reader.target, reader.id, _ids_in_header(source, ids)) for source in sources)
-    found = computed(parts.each(_candidates, shared(reader), parts.sheets, shared(sheets), parts.starts))
-    positions, sheet = np.concatenate([rows for rows, _ in found]), joined([piece for _, piece in found])
+    found = compute_all(
+        partitions.map(_candidates, broadcast(reader), partitions.sheets, broadcast(sheets), partitions.starts)
+    )
+    positions, sheet = np.concatenate([rows for rows, _ in found]), concat_sheets([piece for _, piece in found])
     own, latest = reader.labels(sheet), reader.finder(sheet).latest(sheets)
     note = answer_note(own, own.answered(latest.entities, latest.labels, np.arange(len(positions))), latest)
-    by_row = shared(latest.labels.set_axis(positions[latest.entities]).sort_index())
-    return replace(parts, sheets=parts.each(_answered, shared(reader), parts.sheets, by_row, parts.starts)), note
+    by_row = broadcast(latest.labels.set_axis(positions[latest.entities]).sort_index())
+    return replace(
+        partitions, sheets=partitions.map(_answered, broadcast(reader), partitions.sheets, by_row, partitions.starts)
+    ), note
 
 
 def _ids_in_header(source: Any, ids: Ids | None) -> Entities:
@@ -76,7 +82,7 @@ def _candidates(reader: LabelReader, sheet: Sheet, answers: Sequence[Sheet], sta
     """With a row of each class, so that the note knows which classes are new."""
     finder = reader.finder(sheet)
     rows = np.union1d(finder.candidates(answers), np.unique(finder.given, return_index=True)[1])
-    return start + rows, rows_of(sheet, rows)
+    return start + rows, take_rows(sheet, rows)
 
 
 def _answered(reader: LabelReader, sheet: Sheet, by_row: pd.Series, start: int) -> Sheet:

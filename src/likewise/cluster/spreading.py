@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import dask.array as da
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.cluster.links import PartedLinks
-from likewise.cluster.parts import Spread, shared
-from likewise.cluster.table import PartedTable
+from likewise.cluster.graphs import DistributedLinks
+from likewise.cluster.partitions import DaskArray, broadcast, gather_rows
+from likewise.cluster.table import DistributedTable
 from likewise.features.encoders import Points
 from likewise.graphs.views import Views, along_links
 from likewise.methods.learners import links as link_members
@@ -29,24 +28,24 @@ SHARED_VALUES = 50_000_000
 class Spreading:
     """`folds` are those of a sample that holds the table's `rows`."""
 
-    table: PartedTable
+    table: DistributedTable
     rows: Array
     folds: Folds
 
-    def masses(self, run: Callable[[Spread], Spread]) -> tuple[list[Array], Spread]:
+    def masses(self, run: Callable[[DaskArray], DaskArray]) -> tuple[list[Array], DaskArray]:
         """What each fold's rows get from the other labels, and what every row gets from all of them.
 
         `run` spreads seeds, and must keep their columns apart.
         """
-        parts, classes = self.table.parts, self.folds.labels.n_classes
+        partitions, classes = self.table.partitions, self.folds.labels.n_classes
         groups = [*(self.rows[group] for group in self.folds.groups), self.rows[:0]]
-        together, held = max(SHARED_VALUES // (parts.size * classes), 1), []
+        together, held = max(SHARED_VALUES // (partitions.size * classes), 1), []
         for start in range(0, len(groups), together):
             batch = tuple(groups[start : start + together])
-            seeds = parts.each(_seeds, self.table.codes, classes, shared(batch), parts.starts)
-            mass = run(parts.array(seeds, np.float32, classes * len(batch))).persist()
+            seeds = partitions.map(_seeds, self.table.codes, classes, broadcast(batch), partitions.starts)
+            mass = run(partitions.array(seeds, np.float32, classes * len(batch))).persist()
             wanted = np.concatenate(batch)
-            found = rows_from(mass, wanted).reshape(len(wanted), len(batch), classes)
+            found = gather_rows(mass, wanted).reshape(len(wanted), len(batch), classes)
             ends = np.cumsum([len(group) for group in batch])
             held += [found[end - len(group) : end, at] for at, (group, end) in enumerate(zip(batch, ends, strict=True))]
         return held[:-1], mass[:, -classes:].persist()
@@ -62,22 +61,20 @@ class Spreading:
             members["link features"] = self._link_features(links, fitted)
         return members
 
-    def _link_features(self, links: PartedLinks, fitted: Views) -> LinkMember:
-        parts, labels = self.table.parts, self.folds.labels
-        axes = min(link_members.link_axes(parts.size), fitted.coordinates.shape[1])
-        own = parts.array(parts.each(_coordinates, self.table.tables, shared(fitted), axes), np.float32, axes)
-        features: Spread = along_links(links, own.persist())
+    def _link_features(self, links: DistributedLinks, fitted: Views) -> LinkMember:
+        partitions, labels = self.table.partitions, self.folds.labels
+        axes = min(link_members.link_axes(partitions.size), fitted.coordinates.shape[1])
+        own = partitions.array(
+            partitions.map(_coordinates, self.table.tables, broadcast(fitted), axes), np.float32, axes
+        )
+        features: DaskArray = along_links(links, own.persist())
         features = features.persist()
-        known = Points.of(rows_from(features, self.rows[labels.known]))
+        known = Points.of(gather_rows(features, self.rows[labels.known]))
         model, held_out = fit_linear(known, *ridge_targets(self.folds), link_members.LINEAR_PENALTY)
-        scores = parts.array(parts.each(_linear_scores, shared(model), features), np.float32, labels.n_classes)
+        scores = partitions.array(
+            partitions.map(_linear_scores, broadcast(model), features), np.float32, labels.n_classes
+        )
         return LinkMember(held_out, scores.persist())
-
-
-def rows_from(values: Spread, rows: Array) -> Array:
-    """Some rows of an array in parts, brought to this process."""
-    order = np.argsort(rows)
-    return np.asarray(da.take(values, rows[order], axis=0).compute()[np.argsort(order)])
 
 
 def _seeds(codes: Array, classes: int, hidden: Sequence[Array], start: int) -> Array:

@@ -10,11 +10,19 @@ import pandas as pd
 
 from likewise import progress
 from likewise.arrays import Array
+from likewise.cluster.graphs import DistributedLinks, distributed_links
 from likewise.cluster.ids import Ids, row_entities
 from likewise.cluster.labels import LabelReader, with_answers
-from likewise.cluster.links import PartedLinks, parted_links
-from likewise.cluster.opening import open_parts
-from likewise.cluster.parts import Parts, Spread, Task, computed, joined, rows_of, shared
+from likewise.cluster.partitions import (
+    DaskArray,
+    Delayed,
+    Partitions,
+    broadcast,
+    compute_all,
+    concat_sheets,
+    open_partitions,
+    take_rows,
+)
 from likewise.methods.validation import MOST_LABELS, UNLABELLED_ROWS, label_chances
 from likewise.table.columns import Kind
 from likewise.table.distinct import Distinct, strings
@@ -59,17 +67,17 @@ class Reader:
 
 
 @dataclass(frozen=True, eq=False)
-class PartedTable:
+class DistributedTable:
     """The `sample` holds the table's `rows`: the labelled ones, up to 60,000, and some others.
 
     `counts` are the labels of each class in the whole table.
     """
 
-    parts: Parts
+    partitions: Partitions
     sample: Table
     rows: Array
     counts: Array
-    links: PartedLinks | None
+    links: DistributedLinks | None
     labels: LabelReader | None
 
     @property
@@ -78,14 +86,14 @@ class PartedTable:
         return Reader(self.sample.schema, self.sample.id, self.labels, target.classes if target else ())
 
     @cached_property
-    def tables(self) -> list[Task]:
+    def tables(self) -> list[Delayed]:
         """Each part as a table. It is read afresh whenever it is needed, so no worker keeps more than a few."""
-        return self.parts.each(Reader.table, shared(self.reader), self.parts.sheets)
+        return self.partitions.map(Reader.table, broadcast(self.reader), self.partitions.sheets)
 
     @cached_property
-    def codes(self) -> Spread:
-        blocks = self.parts.each(Reader.codes, shared(self.reader), self.parts.sheets)
-        return self.parts.array(blocks, np.int32).persist()
+    def codes(self) -> DaskArray:
+        blocks = self.partitions.map(Reader.codes, broadcast(self.reader), self.partitions.sheets)
+        return self.partitions.array(blocks, np.int32).persist()
 
     @property
     def shares(self) -> Array:
@@ -96,45 +104,55 @@ def codes_of(table: Table) -> Array:
     return table.target.codes if table.target else np.full(table.size, -1, np.int32)
 
 
-def load_parts(
+def load_distributed(
     source: Any, target: str | None, seed: int, options: TableOptions, *, need_target: bool = True
-) -> PartedTable:
+) -> DistributedTable:
     """What `load_table` does on one machine."""
     check_options(target, options)
     progress.report("Reading the parts", 0.0)
-    parts = open_parts(source, target, target, options)
-    id_name, target, _ = named_columns(parts.names, target, need_target, options)
+    partitions = open_partitions(source, target, target, options)
+    id_name, target, _ = named_columns(partitions.names, target, need_target, options)
     missing = conventions_of(options.get("missing"), options.get("decimal"), options.get("dates")).missing
-    ids, links, notes = Ids.of(parts, id_name) if id_name else None, None, list(parts.notes)
-    if target and target not in parts.names:
-        parts = replace(parts, sheets=parts.each(_with_column, parts.sheets, target), names=[*parts.names, target])
-    labels = LabelReader.of(parts, target, id_name, missing) if target else None
+    ids, links, notes = Ids.of(partitions, id_name) if id_name else None, None, list(partitions.notes)
+    if target and target not in partitions.names:
+        partitions = replace(
+            partitions,
+            sheets=partitions.map(_with_column, partitions.sheets, target),
+            names=[*partitions.names, target],
+        )
+    labels = LabelReader.of(partitions, target, id_name, missing) if target else None
     if labels and (answers := sources_of(options.get("labels"))):
-        parts, note = with_answers(parts, answers, labels, ids)
-        labels = LabelReader.of(parts, labels.target, id_name, missing)
+        partitions, note = with_answers(partitions, answers, labels, ids)
+        labels = LabelReader.of(partitions, labels.target, id_name, missing)
         notes.append(note)
     if ids and several(options.get("links")):
         progress.report("Reading the links", 0.05)
-        links, link_notes = parted_links(several(options.get("links")), options.get("link_weight"), parts, ids)
+        links, link_notes = distributed_links(
+            several(options.get("links")), options.get("link_weight"), partitions, ids
+        )
         notes += link_notes
     progress.report("Drawing a sample", 0.1)
     counts = pd.Series(dtype=int)
     if labels:
-        counts = pd.concat(computed(parts.each(_class_counts, shared(labels), parts.sheets))).groupby(level=0).sum()
-    rows, sheet = _sample(parts, labels, counts, seed)
+        counts = (
+            pd.concat(compute_all(partitions.map(_class_counts, broadcast(labels), partitions.sheets)))
+            .groupby(level=0)
+            .sum()
+        )
+    rows, sheet = _sample(partitions, labels, counts, seed)
     apart: Any = {**options, "links": None, "link_weight": None, "labels": None}
     sample = load_table(sheet, target, need_target=need_target, known=labels.known if labels else (), **apart)
-    notes.append(f"The table has {parts.size:,} rows in {counted(parts.npartitions, 'part')}.")
-    if len(rows) < parts.size:
-        sample = _with_all_levels(sample, parts)
+    notes.append(f"The table has {partitions.size:,} rows in {counted(partitions.npartitions, 'part')}.")
+    if len(rows) < partitions.size:
+        sample = _with_all_levels(sample, partitions)
         notes[-1] += f" Its columns were typed on a sample of {len(rows):,}."
     beside = [
         Path(one) for name in ("links", "labels") for one in several(options.get(name)) if isinstance(one, str | Path)
     ]
-    sample = replace(sample, notes=(*sample.notes, *notes), inputs=(*parts.paths, *beside))
+    sample = replace(sample, notes=(*sample.notes, *notes), inputs=(*partitions.paths, *beside))
     classes = sample.target.classes if sample.target else ()
     by_class = np.bincount(match_levels(strings(counts.index.tolist()), strings(classes)), counts, len(classes))
-    return PartedTable(parts, sample, rows, by_class.astype(int), links, labels)
+    return DistributedTable(partitions, sample, rows, by_class.astype(int), links, labels)
 
 
 def _with_column(sheet: Sheet, name: str) -> Sheet:
@@ -147,12 +165,14 @@ def _class_counts(labels: LabelReader, sheet: Sheet) -> pd.Series:
     return pd.Series(own.counts, pd.Index(own.classes, dtype="str"))
 
 
-def _sample(parts: Parts, labels: LabelReader | None, counts: pd.Series, seed: int) -> tuple[Array, Sheet]:
-    wanted = min(SAMPLED_ROWS, max(SAMPLED_CELLS // len(parts.names), UNLABELLED_ROWS))
-    others = wanted / max(parts.size - counts.sum(), 1)
-    chances = shared(pd.Series(label_chances(counts.to_numpy(), MOST_LABELS), counts.index))
-    drawn = computed(parts.each(_drawn, parts.sheets, shared(labels), chances, others, seed, parts.starts))
-    return np.concatenate([rows for rows, _ in drawn]), joined([sheet for _, sheet in drawn])
+def _sample(partitions: Partitions, labels: LabelReader | None, counts: pd.Series, seed: int) -> tuple[Array, Sheet]:
+    wanted = min(SAMPLED_ROWS, max(SAMPLED_CELLS // len(partitions.names), UNLABELLED_ROWS))
+    others = wanted / max(partitions.size - counts.sum(), 1)
+    chances = broadcast(pd.Series(label_chances(counts.to_numpy(), MOST_LABELS), counts.index))
+    drawn = compute_all(
+        partitions.map(_drawn, partitions.sheets, broadcast(labels), chances, others, seed, partitions.starts)
+    )
+    return np.concatenate([rows for rows, _ in drawn]), concat_sheets([sheet for _, sheet in drawn])
 
 
 def _drawn(
@@ -163,16 +183,16 @@ def _drawn(
         own = labels.labels(sheet)
         chance = np.r_[chances[list(own.classes)], others][own.codes]
     rows = np.flatnonzero(np.random.default_rng([seed, start]).random(len(sheet.cells)) < chance)
-    return start + rows, rows_of(sheet, rows)
+    return start + rows, take_rows(sheet, rows)
 
 
-def _with_all_levels(sample: Table, parts: Parts) -> Table:
+def _with_all_levels(sample: Table, partitions: Partitions) -> Table:
     """A value that the sample happens to lack still joins the rows that share it. Text keeps the sample's words."""
     schema = sample.schema
     levelled = replace(schema, fields=tuple(one for one in schema.fields if one.kind in (Kind.CATEGORY, Kind.SET)))
     if not levelled.fields:
         return sample
-    by_part = computed(parts.each(_added_levels, parts.sheets, shared(levelled)))
+    by_part = compute_all(partitions.map(_added_levels, partitions.sheets, broadcast(levelled)))
     wider = {}
     for field, added in zip(levelled.fields, zip(*by_part, strict=True), strict=True):
         met = Distinct.of(strings([level for levels in added for level in levels]))

@@ -11,7 +11,7 @@ import dask
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from likewise.cluster.parts import computed, shared
+from likewise.cluster.partitions import broadcast, compute_all
 from likewise.errors import InputError
 from likewise.files.atomic import check_output, os_reason
 from likewise.files.text import STANDARD_STREAM
@@ -19,7 +19,7 @@ from likewise.files.text import STANDARD_STREAM
 _PART = re.compile(r"likewise\.\d{6,}\.parquet")
 
 
-def part_path(folder: Path, at: int) -> Path:
+def partition_path(folder: Path, at: int) -> Path:
     """Padded, so that tools which sort by name keep the order of the rows."""
     return folder / f"likewise.{at:06d}.parquet"
 
@@ -65,11 +65,11 @@ def replacing_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(new, ignore_errors=True)
 
 
-def unify_parts(folder: Path, schemas: Sequence[pa.Schema]) -> None:
+def unify_schemas(folder: Path, schemas: Sequence[pa.Schema]) -> None:
     """Writes again each part whose types are not those of the whole, such as one with a column of nothing but nulls."""
     whole = pa.schema([_common([schema.field(name) for schema in schemas]) for name in schemas[0].names])
-    odd, common = [at for at, schema in enumerate(schemas) if not schema.equals(whole)], shared(whole)
-    computed([dask.delayed(_recast)(part_path(folder, at), common) for at in odd])
+    odd, common = [at for at, schema in enumerate(schemas) if not schema.equals(whole)], broadcast(whole)
+    compute_all([dask.delayed(_recast)(partition_path(folder, at), common) for at in odd])
 
 
 def _common(fields: Sequence[pa.Field]) -> pa.Field:

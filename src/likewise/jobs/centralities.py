@@ -8,7 +8,7 @@ from likewise.catalog import GRAPHS, check_choice
 from likewise.graphs.centrality import CENTRALITIES
 from likewise.jobs.filled import per_row
 from likewise.jobs.inputs import check_evidence, labels_of, views_of
-from likewise.methods.picker import Picker
+from likewise.methods.active.pool import Pool
 from likewise.table.sheet import Sheet, Source
 from likewise.table.table import TableOptions, load_table
 
@@ -24,6 +24,6 @@ def centralities(
     check_choice("graph", graph, GRAPHS)
     source = load_table(table, target, **options)
     check_evidence(source)
-    joined = Picker(views_of(source, 0), labels_of(source), graph).central_graph
+    joined = Pool(views_of(source, 0), labels_of(source), graph).central_graph
     scores = {name: per_row(source, centrality(joined), name) for name, centrality in CENTRALITIES.items()}
     return source.sheet.native(pd.DataFrame(scores))

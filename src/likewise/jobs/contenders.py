@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from likewise.catalog import FORMS, GRAPHS, LABEL_METHODS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
 from likewise.graphs.views import Views
+from likewise.methods.active.simulation import COMMONEST, Contender
 from likewise.methods.base import Setting
 from likewise.methods.labellers import WITH_FORMS, WITH_GRAPHS, graph_named
-from likewise.methods.trials import COMMONEST, Contender
 
 # Every strategy costs a run of the first method for each budget and repeat, so the others have to be asked for.
 USUAL_STRATEGIES = ("auto", "margin", "coverage")

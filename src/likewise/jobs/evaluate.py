@@ -18,11 +18,11 @@ from likewise.graphs.views import Views
 from likewise.jobs.contenders import contests
 from likewise.jobs.inputs import check_evidence, labels_of, views_of
 from likewise.jobs.result import Result
+from likewise.methods.active.simulation import Contender, Split, Trial, pool_size, trials, usual_budgets
 from likewise.methods.metrics import marks
-from likewise.methods.trials import Contender, Split, Trial, pool_size, trials, usual_budgets
 from likewise.methods.validation import some_labelled
 from likewise.parallel import in_parallel
-from likewise.report.evaluated import Evaluation, evaluation_summary
+from likewise.report.evaluate import Evaluation, evaluation_summary
 from likewise.report.summary import Summary
 from likewise.table.distinct import strings
 from likewise.table.output import check_table_output, write_table
@@ -64,7 +64,7 @@ class Evaluated(Result):
     @cached_property
     def report(self) -> str:
         """One self-contained page of HTML."""
-        from likewise.report.evaluation_page import evaluation_page
+        from likewise.report.evaluate_page import evaluation_page
 
         return evaluation_page(self.source, self.evaluation, self.summary)
 

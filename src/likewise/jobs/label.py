@@ -124,7 +124,7 @@ def label(
     check_setting(setting)
     check_min_confidence(min_confidence)
     if lies_in_parts(table):
-        from likewise.jobs.parted.label import label_parts
+        from likewise.jobs.distributed.label import label_parts
 
         return cast(Labelled, label_parts(table, target, setting, min_confidence, checked_seed(seed), options))
     source = load_table(table, target, **options)

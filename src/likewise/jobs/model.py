@@ -51,7 +51,7 @@ class Model(Summarised):
         """Label a file or a frame that has the model's columns, in any order and among any others."""
         check_min_confidence(min_confidence)
         if lies_in_parts(table):
-            from likewise.jobs.parted.predict import predict_parts
+            from likewise.jobs.distributed.predict import predict_parts
 
             return cast(Predicted, predict_parts(self.trained, table, min_confidence, options, self.inputs))
         return predict_table(self.trained, table, min_confidence, options, self.inputs)

@@ -14,9 +14,9 @@ from likewise.errors import InputError
 from likewise.jobs.filled import listed_rows
 from likewise.jobs.inputs import check_evidence, checked_seed, labels_of, views_of
 from likewise.jobs.result import Result
-from likewise.methods.picker import Choice, Picker
-from likewise.methods.picking import choose
-from likewise.report.picked import Counts, pick_reason, pick_summary
+from likewise.methods.active.pool import Pool, Query
+from likewise.methods.active.strategies import select_queries
+from likewise.report.pick import Counts, pick_reason, pick_summary
 from likewise.report.summary import Summary
 from likewise.table.names import matching_columns
 from likewise.table.sheet import Sheet, Source, lies_in_parts
@@ -25,7 +25,7 @@ from likewise.table.table import TableOptions, load_table
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Picked(Result):
-    choices: list[Choice]
+    choices: list[Query]
     asked: int
 
     @cached_property
@@ -85,11 +85,11 @@ def pick(
     if not isinstance(n, int | np.integer) or n < 1:
         raise InputError(f"The number of rows to pick must be a whole number, 1 or more, not {n!r}.")
     if lies_in_parts(table):
-        from likewise.jobs.parted.pick import pick_parts
+        from likewise.jobs.distributed.pick import pick_parts
 
         return pick_parts(table, n, target, strategy, graph, checked_seed(seed), options)
     source = load_table(table, target, need_target=False, **options)
     check_evidence(source)
     progress.report("Finding similar rows", 0.1)
-    picker = Picker(views_of(source, seed), labels_of(source), graph, seed)
-    return Picked(source, choose(picker, strategy, n), n)
+    picker = Pool(views_of(source, seed), labels_of(source), graph, seed)
+    return Picked(source, select_queries(picker, strategy, n), n)

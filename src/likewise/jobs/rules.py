@@ -16,7 +16,7 @@ from likewise.methods.learners.kaog import Kaog
 from likewise.methods.rules.from_counts import rules_from_counts
 from likewise.methods.rules.rule import RuleList
 from likewise.methods.trained import Trained
-from likewise.report.ruled import rules_frame, rules_summary
+from likewise.report.rules import rules_frame, rules_summary
 from likewise.report.summary import Summary
 from likewise.table.later import later_table
 from likewise.table.output import check_table_output, write_table
@@ -75,8 +75,7 @@ class Rules(Summarised):
 
     def plot(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Draw the attribute graph, the K-associated components, or both if the model has both."""
-        from likewise.report.model_plots import draw_model
-        from likewise.report.plotting import check_plot_output
+        from likewise.report.plotting import check_plot_output, draw_model
 
         check_plot_output(Path(path), self.inputs, force)
         draw_model(Path(path), self.graph, self.kaog, self.schema, [str(name) for name in self.classes])

@@ -49,7 +49,7 @@ def train(
     if options.get("links") is not None:
         raise InputError("A model sees one row at a time, so it cannot use --links. Leave them out, or use `label`.")
     if lies_in_parts(table):
-        from likewise.jobs.parted.train import train_parts
+        from likewise.jobs.distributed.train import train_parts
 
         return train_parts(table, target, recipe, checked_seed(seed), options)
     source = load_table(table, target, **options)

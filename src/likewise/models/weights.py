@@ -5,7 +5,7 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.graphs.attribute import AttributeGraph, class_weights
-from likewise.methods.rules.wording import vertex_names
+from likewise.graphs.naming import vertex_names
 from likewise.table.schema import Schema
 
 

@@ -2,19 +2,33 @@
 
 import io
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.rcsetup import cycler
+from scipy.special import rel_entr
+from sklearn.utils.extmath import randomized_svd
 
+from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.files.atomic import check_output, replacing
+from likewise.graphs.attribute import AttributeGraph, class_weights
+from likewise.graphs.knn import without_own
+from likewise.graphs.naming import vertex_names
+from likewise.methods.learners.kaog import Kaog
 from likewise.report.summary import printable
-from likewise.words import listed, shortened
+from likewise.table.schema import Schema
+from likewise.words import counted, listed, shortened
 
 # Okabe and Ito's colours, then three of Tol's: all stay apart for colour-blind readers.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#332288", "#999933", "#882255")
@@ -80,3 +94,108 @@ def figure_svg(figure: Figure) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format="svg", metadata=_FORMATS[".svg"])
     return content.getvalue()
+
+
+SHOWN_COLUMNS, SHOWN_VERTICES, SHOWN_ROWS, SHOWN_COMPONENTS = 6, 9, 1500, 14
+# A vertex is a bar of this half width, where columns lie 1 apart.
+HALF_BAR = 0.24
+
+
+def draw_model(
+    path: Path, graph: AttributeGraph | None, kaog: Kaog | None, schema: Schema, classes: Sequence[str]
+) -> None:
+    """The commonest classes have a colour each, and the others share grey."""
+    sizes = graph.class_counts if graph else kaog.shares if kaog else np.zeros(len(classes))
+    order = np.argsort(-sizes, kind="stable")
+    colours = to_rgba_array([colour(rank) for rank in order.argsort()])
+    layout: list[Any] = [["graph", "graph"]] * bool(graph) + [["rows", "components"]] * bool(kaog)
+    with new_figure(11, 0.5 + 5 * len(layout)) as figure:
+        axes = figure.subplot_mosaic(layout, width_ratios=[3, 2])
+        if graph:
+            _draw_attribute_graph(axes["graph"], graph, schema, colours)
+        if kaog:
+            _draw_rows(axes["rows"], kaog, colours)
+            _draw_components(axes["components"], kaog, colours)
+        keys = [Patch(color=colours[at], label=caption(classes[at], 24)) for at in order[: len(PALETTE)]]
+        keys += [Patch(color=GREY, label="other classes")] * (len(order) > len(PALETTE))
+        figure.legend(keys, [str(key.get_label()) for key in keys], loc="outside lower center", ncols=5)
+        save_figure(figure, path)
+
+
+def _draw_attribute_graph(axes: Axes, graph: AttributeGraph, schema: Schema, colours: Array) -> None:
+    """The most telling columns side by side, each with its commonest vertices, or its most telling words."""
+    shown = np.argsort(-graph.information(), kind="stable")[:SHOWN_COLUMNS].tolist()
+    vertices, heights = {}, {}
+    for x, at in enumerate(shown):
+        counts, names = graph.attribute_counts(at), vertex_names(graph.vertices.attributes[at], schema)
+        rows = counts.sum(axis=1)
+        merit = rows
+        if graph.vertices.attributes[at].several:
+            merit = np.where(
+                rows > 0, rel_entr(counts, np.outer(rows, class_weights(counts.sum(axis=0)))).sum(axis=1), -1
+            )
+        vertices[at] = kept = np.sort(np.argsort(-merit, kind="stable")[: min(SHOWN_VERTICES, np.count_nonzero(rows))])
+        heights[at] = (np.arange(len(kept)) + 0.5) / max(len(kept), 1)
+        for vertex, y in zip(kept, heights[at], strict=True):
+            widths = 2 * HALF_BAR * class_weights(counts[vertex])
+            held = widths > 0
+            axes.barh(y, widths[held], 0.035, (x - HALF_BAR + widths.cumsum() - widths)[held], color=colours[held])
+            axes.text(x, y + 0.022, f"{caption(names[vertex], 22)}", ha="center", va="bottom", size=7.5)
+    for x, (one, other) in enumerate(pairwise(shown)):
+        if one in graph.joined and other in graph.joined:
+            counts = graph.pair_counts(one, other)[np.ix_(vertices[one], vertices[other])]
+            left, right = np.nonzero(counts.any(axis=2))
+            counts = counts[left, right]
+            ends = [
+                [(x + HALF_BAR, heights[one][a]), (x + 1 - HALF_BAR, heights[other][b])]
+                for a, b in zip(left, right, strict=True)
+            ]
+            tints = np.column_stack([colours[counts.argmax(axis=1), :3], 0.8 * class_weights(counts).max(axis=1) ** 3])
+            widths = 0.3 + 16 * (counts.sum(axis=1) / graph.class_counts.sum()) ** 0.75
+            axes.add_collection(LineCollection(ends, colors=tints, linewidths=widths, zorder=0))
+    axes.set_xticks(range(len(shown)), [caption(graph.vertices.attributes[at].name, 24) for at in shown])
+    axes.set(xlim=(-0.5, len(shown) - 0.5), ylim=(0, 1.03), yticks=[])
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+    axes.set_title(
+        f"Attribute graph: the {len(shown)} most telling of {len(graph.vertices.sizes):,} columns\n"
+        "A bar shows a vertex's classes. An edge is as thick as its rows are many, and as dark as they agree."
+    )
+
+
+def _draw_rows(axes: Axes, kaog: Kaog, colours: Array) -> None:
+    """Rows on their two principal axes, each with its links."""
+    rows, graph = kaog.index.rows, kaog.graph
+    shown = np.random.default_rng(0).permutation(len(rows))[:SHOWN_ROWS]
+    centre = rows.coordinates[shown].mean(axis=0)
+    directions = randomized_svd(rows.coordinates[shown] - centre, 2, random_state=0)[2]
+    places = np.pad((rows.coordinates - centre) @ directions.T, ((0, 0), (0, 2 - len(directions))))
+    near = without_own(kaog.index.search(rows.take(shown), int(graph.k.max()) + 1), shown).rows
+    linked = (np.arange(near.shape[1]) < graph.k[shown, None]) & (graph.component[near] == graph.component[shown, None])
+    sources = shown[np.nonzero(linked)[0]]
+    ends = list(np.stack([places[sources], places[near[linked]]], axis=1))
+    axes.add_collection(LineCollection(ends, colors=colours[kaog.codes[sources]], linewidths=0.5, alpha=0.35))
+    edges = colours[kaog.codes[shown]]
+    faces = np.column_stack([edges[:, :3], graph.purity[shown]])
+    size = 18 if len(shown) < 500 else 7
+    axes.scatter(places[shown, 0], places[shown, 1], size, facecolors=faces, edgecolors=edges.tolist(), linewidths=0.6)
+    axes.set(xticks=[], yticks=[], xlabel="first principal axis", ylabel="second principal axis")
+    some = f"{len(shown):,} of " * (len(shown) < len(rows))
+    axes.set_title(
+        f"K-associated optimal graph: {some}{len(rows):,} rows\nThe paler a row, the less pure its component."
+    )
+
+
+def _draw_components(axes: Axes, kaog: Kaog, colours: Array) -> None:
+    _, first, sizes = np.unique(kaog.graph.component, return_index=True, return_counts=True)
+    largest = np.argsort(-sizes, kind="stable")[:SHOWN_COMPONENTS]
+    rows, lines = first[largest], np.arange(len(largest))
+    purity = kaog.graph.purity[rows]
+    axes.barh(lines, 1, color=FAINT)
+    axes.bar_label(
+        axes.barh(lines, purity, color=colours[kaog.codes[rows]]), [f"{one:.2f}" for one in purity], padding=3
+    )
+    names = [f"{counted(size, 'row')}, K = {k}" for size, k in zip(sizes[largest], kaog.graph.k[rows], strict=True)]
+    axes.set_yticks(lines, names)
+    axes.set(xlim=(0, 1.15), xticks=[0, 0.5, 1], ylim=(SHOWN_COMPONENTS - 0.4, -0.6), xlabel="purity")
+    axes.set_title(f"The {len(rows)} largest of {counted(len(sizes), 'component')}")

@@ -7,10 +7,10 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.graphs.attribute import AttributeGraph
+from likewise.graphs.naming import vertex_words
 from likewise.methods.evidence import SIMILAR_ROWS
 from likewise.methods.grounds import deciding_vertices, nearest_of_class
 from likewise.methods.metrics import expected_accuracy
-from likewise.methods.rules.wording import vertex_words
 from likewise.methods.trained import Trained, Verdict
 from likewise.report.reasons import DIFFUSE, UNFAMILIAR, joined, worded
 from likewise.report.summary import Grid, Summary

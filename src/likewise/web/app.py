@@ -9,10 +9,10 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from likewise.errors import InputError
-from likewise.jobs.serving import screens
-from likewise.jobs.serving.ledger import StaleError
-from likewise.jobs.serving.screens import Screen
-from likewise.jobs.serving.session import Session
+from likewise.jobs.serve import screens
+from likewise.jobs.serve.ledger import StaleError
+from likewise.jobs.serve.screens import Screen
+from likewise.jobs.serve.session import Session
 from likewise.web.guard import Guard, new_token
 
 

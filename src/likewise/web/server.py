@@ -11,7 +11,7 @@ import uvicorn
 
 from likewise.errors import InputError
 from likewise.files.atomic import os_reason
-from likewise.jobs.serving.session import Session
+from likewise.jobs.serve.session import Session
 from likewise.web.app import make_app
 
 # A request passes between threads a dozen times, and waits this long for the refitting one each time.

@@ -14,8 +14,8 @@ from scipy.special import rel_entr
 
 from likewise.arrays import Array
 from likewise.graphs.attribute import AttributeGraph, class_weights
+from likewise.graphs.naming import short_cuts
 from likewise.graphs.vertices import Attribute, Flat, Vertices
-from likewise.methods.rules.bounds import short_cuts
 from likewise.methods.rules.cover import Examples, cover
 from likewise.methods.rules.from_rows import MOST_ATTRIBUTES
 from likewise.methods.rules.rule import RuleList

@@ -9,9 +9,9 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.features.binning import entropy_cuts, frequency_cuts
 from likewise.graphs.attribute import AttributeGraph
+from likewise.graphs.naming import roundest
 from likewise.graphs.vertices import Flat, Vertices, flattened
 from likewise.methods.learners.abdg import FINE, Abdg
-from likewise.methods.rules.bounds import plain_cuts
 from likewise.methods.rules.cover import Examples, cover
 from likewise.methods.rules.rule import RuleList
 from likewise.methods.validation import some_labelled
@@ -74,3 +74,12 @@ def _with_imagined_rows(flat: list[Flat], labels: Target, rng: np.random.Generat
     columns = [column.take(np.r_[real, by_class[start + rng.integers(count)]]) for column in flat]
     imagined = Abdg.fit(flat, labels).evidence(take(columns, slice(len(real), None))).sum(axis=2).argmax(axis=1)
     return columns, np.r_[codes[real], imagined]
+
+
+def plain_cuts(cuts: Array, values: Array) -> Array:
+    """Each cut moved to a round number near by: within its gap between `values`, or past a hundredth of them."""
+    ordered = np.sort(values[~np.isnan(values)])
+    place, slack = np.searchsorted(ordered, cuts, side="right"), len(ordered) // 100
+    below, above = ordered[(place - 1 - slack).clip(0)], ordered[(place + slack).clip(max=len(ordered) - 1)]
+    reach = np.minimum(cuts - below, above - cuts) / 2
+    return np.unique([roundest(cut, near) for cut, near in zip(cuts.tolist(), reach.tolist(), strict=True)])

@@ -8,7 +8,7 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.files.cell_text import cell_text
-from likewise.jobs.serving.session import Session
+from likewise.jobs.serve.session import Session
 from likewise.methods.evidence import SIMILAR_ROWS
 from likewise.methods.metrics import expected_accuracy, measured_accuracy
 from likewise.report.intake import intake_notes

@@ -20,20 +20,20 @@ from likewise.table.target import Target
 
 
 @dataclass(frozen=True)
-class Choice:
+class Query:
     """A chosen row, on the ground of a strategy's name or "remote".
 
     `score` is its centrality or margin, or for "auto" the rows that it stands for. `classes` are its likeliest.
     """
 
     row: int
-    ground: str
+    strategy: str
     score: float = 0.0
     classes: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
-class Picker:
+class Pool:
     """`labelling` saves labelling the table again. `answers` are true classes, for the paper's form of scarcity."""
 
     views: Views

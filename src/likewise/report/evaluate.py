@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from likewise.graphs.views import Views
-from likewise.methods.trials import COMMONEST
+from likewise.methods.active.simulation import COMMONEST
 from likewise.report.intake import column_kinds, intake_notes
 from likewise.report.summary import Grid, Summary
 from likewise.table.table import Table

@@ -7,10 +7,10 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.graphs.views import Views
+from likewise.methods.active.pool import Pool
+from likewise.methods.active.strategies import select_queries
 from likewise.methods.base import Setting
 from likewise.methods.labelling import Labelling, label_rows
-from likewise.methods.picker import Picker
-from likewise.methods.picking import choose
 from likewise.table.target import Target
 
 COMMONEST = "commonest class"
@@ -95,8 +95,8 @@ def _more(
     """Where a strategy finds too few rows worth asking about, random ones make up the budget."""
     chosen: list[int] = []
     if by.strategy != "random":
-        picker = Picker(views, _revealed(truth, given), by.pick_graph, split.seed, labelling, among=split.pool)
+        picker = Pool(views, _revealed(truth, given), by.pick_graph, split.seed, labelling, among=split.pool)
         picker = replace(picker, answers=truth) if by.uses_answers else picker
-        chosen = [choice.row for choice in choose(picker, by.strategy, count)]
+        chosen = [choice.row for choice in select_queries(picker, by.strategy, count)]
     rest = split.pool[~np.isin(split.pool, [*given, *chosen])]
     return np.concatenate([np.array(chosen, int), rest])[:count]

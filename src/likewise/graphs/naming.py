@@ -1,43 +1,20 @@
-"""Conditions and vertices in the user's own names and units."""
+"""An attribute graph's vertices in the user's own names and units."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from likewise.arrays import Array
 from likewise.graphs.vertices import Attribute, Vertices
-from likewise.methods.rules.bounds import short_cuts
-from likewise.methods.rules.rule import Condition, Rule
 from likewise.table.columns import Kind
 from likewise.table.dates import DAY
 from likewise.table.schema import Field, Schema
 from likewise.words import shortened
 
-OTHERWISE = "otherwise"
-
-
-def rule_words(rule: Rule, schema: Schema) -> str:
-    """Such as `if Price > $12.5 and Town is Leeds or York`. It never begins with the user's text."""
-    conditions = [condition_words(condition, schema) for condition in rule.conditions]
-    return f"if {' and '.join(conditions)}" if conditions else OTHERWISE
-
-
-def condition_words(condition: Condition, schema: Schema) -> str:
-    field, name = _field(condition.name, schema), shortened(condition.name)
-    if field.kind in (Kind.SET, Kind.TEXT):
-        return f'{name} {"lacks" if condition.lacks else "has"} "{shortened(field.levels[condition.values[0]])}"'
-    if field.kind is Kind.CATEGORY:
-        others = sorted(set(range(len(field.levels))) - set(condition.values))
-        negated = 0 < len(others) < len(condition.values)
-        *most, last = [shortened(field.levels[at]) for at in (others if negated else condition.values)]
-        return f"{name} is {'not ' if negated else ''}{', '.join(most)}{' or ' if most else ''}{last}"
-    if condition.above is None or condition.up_to is None:
-        return f"{name} {_interval(field, condition.above, condition.up_to)}"
-    return f"{_bound(field, condition.above)} < {name} ≤ {_bound(field, condition.up_to)}"
-
 
 def vertex_names(attribute: Attribute, schema: Schema) -> list[str]:
     """A name for each of an attribute's values or intervals."""
-    field = _field(attribute.name, schema)
+    field = field_named(attribute.name, schema)
     if attribute.cuts is None:
         return list(field.levels[: attribute.size])
     cuts = [None, *short_cuts(attribute.cuts), None]
@@ -48,15 +25,23 @@ def vertex_words(vertices: Vertices, vertex: int, schema: Schema) -> str:
     """Such as `Island = Dream`, `"refund" in Message` or `Mass > 4875`."""
     at = vertices.owners[vertex]
     attribute, place = vertices.attributes[at], vertex - vertices.starts[at]
-    field, name = _field(attribute.name, schema), shortened(attribute.name, 40)
+    field, name = field_named(attribute.name, schema), shortened(attribute.name, 40)
     if attribute.cuts is None:
         value = shortened(field.levels[place])
         return f'"{value}" in {name}' if field.kind is Kind.TEXT else f"{name} = {value}"
     cuts = [None, *short_cuts(attribute.cuts), None]
-    return condition_words(Condition(at, attribute.name, cuts[place], cuts[place + 1]), schema)
+    return interval_words(attribute.name, cuts[place], cuts[place + 1], schema)
 
 
-def _field(name: str, schema: Schema) -> Field:
+def interval_words(name: str, above: float | None, up_to: float | None, schema: Schema) -> str:
+    """Such as `Mass > 4875` or `2 < Age ≤ 12`."""
+    field, name = field_named(name, schema), shortened(name)
+    if above is None or up_to is None:
+        return f"{name} {_interval(field, above, up_to)}"
+    return f"{_bound(field, above)} < {name} ≤ {_bound(field, up_to)}"
+
+
+def field_named(name: str, schema: Schema) -> Field:
     """A vector's coordinate has no field of its own."""
     return next((field for field in schema.fields if field.name == name), Field(name, Kind.NUMBER))
 
@@ -74,3 +59,19 @@ def _bound(field: Field, cut: float) -> str:
     if (places := field.number.places) is not None:
         cut = np.floor(round(cut * 10**places, 6)) / 10**places
     return replace(field.number, places=None).written(cut)
+
+
+def roundest(value: float, reach: float) -> float:
+    """The number with the fewest digits within `reach` of `value`.
+
+    >>> roundest(2.4375, 0.1), roundest(1234.5, 40)
+    (2.4, 1200.0)
+    """
+    shortenings = (float(f"{value:.{digits}g}") for digits in range(1, 16))
+    return next((short for short in shortenings if abs(short - value) <= reach), value)
+
+
+def short_cuts(cuts: Array) -> list[float]:
+    """Cuts without the digits that matter to next to no row."""
+    reach = np.diff(cuts).min() / 200 if len(cuts) > 1 else np.abs(cuts).sum() * 1e-9
+    return [roundest(cut, reach) for cut in cuts.tolist()]

@@ -10,8 +10,8 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.features.pca import squared_distances
 from likewise.graphs.knn import nearest, nearest_others
+from likewise.methods.active.pool import Pool, Query, margins_of
 from likewise.methods.learners.links import linked_features
-from likewise.methods.picker import Choice, Picker, margins_of
 
 # A pool of this many random rows shows where the table's mass lies. It is drawn anew when a fifth is taken.
 POOL, PICKS_A_POOL = 1500, 300
@@ -76,7 +76,7 @@ def remote_row(points: Array, settled: Array) -> int | None:
     return int(farthest[apart.argmax()]) if apart.any() else None
 
 
-def by_covering(picker: Picker, count: int) -> list[Choice]:
+def by_covering(picker: Pool, count: int) -> list[Query]:
     rng, known = picker.random(), picker.labels.known
     sampled = picker.sample.rows[picker.open[picker.sample.rows]]
     rows = sampled if len(np.unique(picker.twins[sampled])) >= 5 * count else np.flatnonzero(picker.open)
@@ -86,7 +86,7 @@ def by_covering(picker: Picker, count: int) -> list[Choice]:
     )
     progress.report("Choosing", 0.7)
     place = _placer(picker)
-    chosen: list[Choice] = []
+    chosen: list[Query] = []
     while len(chosen) < count:
         settled = np.r_[known, [choice.row for choice in chosen]].astype(int)
         free = np.flatnonzero(~np.isin(picker.twins[rows], picker.twins[settled]))
@@ -98,11 +98,11 @@ def by_covering(picker: Picker, count: int) -> list[Choice]:
         cover = Cover(place(rows[pool]), copies, 1 - margins[pool], place(settled))
         best = list(islice(cover.best(), min(count - len(chosen), PICKS_A_POOL)))
         stands_for = np.bincount(cover.covered_by + 1, copies, len(pool) + 1)[1:] * picker.open.sum() / len(drawn)
-        chosen += [Choice(rows[pool[at]], "auto", stands_for[at], _torn(margins, likeliest, pool[at])) for at in best]
+        chosen += [Query(rows[pool[at]], "auto", stands_for[at], _torn(margins, likeliest, pool[at])) for at in best]
     return _with_remote(picker, chosen, count)
 
 
-def _placer(picker: Picker) -> Callable[[Array], Array]:
+def _placer(picker: Pool) -> Callable[[Array], Array]:
     """Places rows by their coordinates, by those smoothed over neighbours, and by where their links lead."""
     fitted, table = picker.sample.views, picker.views
     smoothed = fitted.places.smoothed
@@ -121,9 +121,9 @@ def _placer(picker: Picker) -> Callable[[Array], Array]:
     return place
 
 
-def _with_remote(picker: Picker, chosen: list[Choice], count: int) -> list[Choice]:
+def _with_remote(picker: Pool, chosen: list[Query], count: int) -> list[Query]:
     """The last, and so the least useful, of the choices give way to remote groups."""
-    known, remote = picker.labels.known, list[Choice]()
+    known, remote = picker.labels.known, list[Query]()
     rows = np.flatnonzero(picker.open)
     if len(rows) <= POOL:
         return chosen
@@ -132,7 +132,7 @@ def _with_remote(picker: Picker, chosen: list[Choice], count: int) -> list[Choic
         found = remote_row(picker.coordinates[rows], picker.coordinates[settled])
         if found is None or picker.twins[rows[found]] in picker.twins[settled]:
             break
-        remote.append(Choice(rows[found], "remote"))
+        remote.append(Query(rows[found], "remote"))
     return chosen[: count - len(remote)] + remote
 
 

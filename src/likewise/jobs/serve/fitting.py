@@ -11,10 +11,10 @@ from likewise.arrays import Array
 from likewise.graphs.views import Views
 from likewise.jobs.inputs import labels_of
 from likewise.jobs.label import Labelled, label_table
+from likewise.methods.active.pool import Pool
+from likewise.methods.active.strategies import select_queries
 from likewise.methods.base import Setting
-from likewise.methods.picker import Picker
-from likewise.methods.picking import choose
-from likewise.report.picked import pick_reason
+from likewise.report.pick import pick_reason
 from likewise.table.table import Table
 
 # Enough questions for a quick user to go on with while a large table is refitted.
@@ -26,7 +26,7 @@ class Fit:
     """`labelled` is None until two classes are known. `queue` has the rows to ask about, each with why."""
 
     table: Table
-    picker: Picker
+    picker: Pool
     labelled: Labelled | None
     queue: dict[int, str]
     reasons: dict[int, str]
@@ -36,10 +36,10 @@ class Fit:
         assert table.target
         labels = labels_of(table)
         labelled = label_table(table, views, Setting()) if labels.n_classes > 1 else None
-        picker = Picker(
+        picker = Pool(
             views, labels, seed=views.seed, labelling=labelled.labelling if labelled else None, barred=skipped
         )
-        queue = {int(one.row): pick_reason(one, table.target.classes) for one in choose(picker, "auto", QUEUED)}
+        queue = {int(one.row): pick_reason(one, table.target.classes) for one in select_queries(picker, "auto", QUEUED)}
         rows = np.array([*queue, *([] if showing is None else [showing])], int)
         reasons = dict(zip(rows.tolist(), labelled.reasons(rows), strict=True)) if labelled else {}
         return cls(table, picker, labelled, queue, reasons)

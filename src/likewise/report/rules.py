@@ -6,14 +6,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from likewise.methods.rules.rule import RuleList
-from likewise.methods.rules.wording import rule_words
+from likewise.graphs.naming import field_named, interval_words
+from likewise.methods.rules.rule import Condition, Rule, RuleList
 from likewise.report.summary import Grid, Summary
+from likewise.table.columns import Kind
 from likewise.table.schema import Schema
 from likewise.words import counted, shortened
 
 # Rules that fall further behind the model than this are no fair picture of it.
 FAITHFUL = 0.05
+
+
+OTHERWISE = "otherwise"
+
+
+def rule_words(rule: Rule, schema: Schema) -> str:
+    """Such as `if Price > $12.5 and Town is Leeds or York`. It never begins with the user's text."""
+    conditions = [condition_words(condition, schema) for condition in rule.conditions]
+    return f"if {' and '.join(conditions)}" if conditions else OTHERWISE
+
+
+def condition_words(condition: Condition, schema: Schema) -> str:
+    field, name = field_named(condition.name, schema), shortened(condition.name)
+    if field.kind in (Kind.SET, Kind.TEXT):
+        return f'{name} {"lacks" if condition.lacks else "has"} "{shortened(field.levels[condition.values[0]])}"'
+    if field.kind is Kind.CATEGORY:
+        others = sorted(set(range(len(field.levels))) - set(condition.values))
+        negated = 0 < len(others) < len(condition.values)
+        *most, last = [shortened(field.levels[at]) for at in (others if negated else condition.values)]
+        return f"{name} is {'not ' if negated else ''}{', '.join(most)}{' or ' if most else ''}{last}"
+    return interval_words(condition.name, condition.above, condition.up_to, schema)
 
 
 def rules_frame(listed: RuleList, schema: Schema, classes: Sequence[Any]) -> pd.DataFrame:

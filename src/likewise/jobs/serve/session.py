@@ -14,8 +14,8 @@ from likewise.files.answer_log import AnswerLog, Event
 from likewise.jobs.audit import Audited, audit_table
 from likewise.jobs.inputs import check_evidence, labels_of, views_of
 from likewise.jobs.label import label
-from likewise.jobs.serving.fitting import Fit, Refitter
-from likewise.jobs.serving.ledger import Ledger, StaleError, with_answers
+from likewise.jobs.serve.fitting import Fit, Refitter
+from likewise.jobs.serve.ledger import Ledger, StaleError, with_answers
 from likewise.methods.layout import Layout
 from likewise.table.classes import MOST_CLASSES
 from likewise.table.distinct import strings

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from likewise.arrays import Array
-from likewise.methods.picker import Choice
+from likewise.methods.active.pool import Query
 from likewise.report.intake import column_kinds, intake_notes
 from likewise.report.summary import Grid, Summary
 from likewise.table.table import Table
@@ -29,10 +29,10 @@ class Counts(NamedTuple):
     unlabelled: int
 
 
-def pick_reason(choice: Choice, classes: Sequence[str]) -> str:
+def pick_reason(choice: Query, classes: Sequence[str]) -> str:
     names = [shortened(classes[code], 50) for code in choice.classes]
-    if choice.ground != "auto":
-        return _GROUNDS[choice.ground].format(*names, score=choice.score)
+    if choice.strategy != "auto":
+        return _GROUNDS[choice.strategy].format(*names, score=choice.score)
     others = int(float(f"{choice.score - 1:.2g}"))
     stands = f"about {others:,} unlabelled rows are more like it than like any labelled row"
     doubt = [f"could be {' or '.join(names)}"] if names else []
@@ -44,7 +44,7 @@ def pick_reason(choice: Choice, classes: Sequence[str]) -> str:
 def pick_summary(
     table: Table,
     answer_column: str,
-    choices: Sequence[Choice],
+    choices: Sequence[Query],
     reasons: Sequence[str],
     positions: Array,
     counts: Counts,

@@ -12,8 +12,8 @@ import dask
 import dask.dataframe as dd
 import pyarrow as pa
 
-from likewise.cluster.parts import Parts, Task, computed, notes_of_parts
-from likewise.cluster.writing import check_folder_output, part_path, replacing_folder, unify_parts
+from likewise.cluster.partitions import Delayed, Partitions, compute_all, partition_notes
+from likewise.cluster.writing import check_folder_output, partition_path, replacing_folder, unify_schemas
 from likewise.files.arrow import write_parquet
 from likewise.jobs.label import Labelled
 from likewise.jobs.predict import Predicted
@@ -26,11 +26,11 @@ Counts: TypeAlias = tuple[Tally, tuple[str, Sequence[str]]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class PartedResult(Summarised):
+class DistributedResult(Summarised):
     """Each of `results` is a task for one part's own result. They run when something is asked for."""
 
-    parts: Parts
-    results: list[Task]
+    partitions: Partitions
+    results: list[Delayed]
     inputs: Sequence[Path]
     _counted: list[Counts] = field(default_factory=list, init=False)
 
@@ -56,25 +56,27 @@ class PartedResult(Summarised):
 
     @property
     def part_notes(self) -> tuple[str, ...]:
-        return (*self.parts.notes, *notes_of_parts([noted for _, noted in self._counts()]))
+        return (*self.partitions.notes, *partition_notes([noted for _, noted in self._counts()]))
 
     def write(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
         """Write a folder of Parquet parts, in a place that every worker can reach."""
         folder = Path(path).expanduser()
         check_folder_output(folder, self.inputs, force)
         with replacing_folder(folder) as hidden:
-            paths = [part_path(hidden, at) for at in range(len(self.results))]
-            schemas, self._counted[:] = zip(*computed(self.parts.each(_written, self.results, paths)), strict=True)
-            unify_parts(hidden, schemas)
+            paths = [partition_path(hidden, at) for at in range(len(self.results))]
+            schemas, self._counted[:] = zip(
+                *compute_all(self.partitions.map(_written, self.results, paths)), strict=True
+            )
+            unify_schemas(hidden, schemas)
         return []
 
     def _counts(self) -> list[Counts]:
-        self._counted[:] = self._counted or computed(self.parts.each(_counts, self.results))
+        self._counted[:] = self._counted or compute_all(self.partitions.map(_counts, self.results))
         return self._counted
 
     def _gathered(self, name: str) -> Any:
         with dask.config.set({"dataframe.convert-string": False}):  # or lists would become their text
-            return dd.from_delayed(self.parts.each(getattr, self.results, name), verify_meta=False)
+            return dd.from_delayed(self.partitions.map(getattr, self.results, name), verify_meta=False)
 
 
 def _counts(result: Labelled | Predicted) -> Counts:

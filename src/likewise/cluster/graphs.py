@@ -1,7 +1,7 @@
-"""Links as a sparse matrix in blocks, which no process holds whole."""
+"""The attribute hypergraph of a table in parts. Each product is one sum over the parts, of hyperedges × classes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,50 +11,122 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 
 from likewise.arrays import Array
 from likewise.cluster.ids import ID_TEXT, Ids, id_texts
-from likewise.cluster.opening import file_tasks, files_of, frame_tasks, is_parquet
-from likewise.cluster.parts import Parts, Spread, Task, computed, shared, summed
+from likewise.cluster.partitions import (
+    DaskArray,
+    Delayed,
+    Partitions,
+    broadcast,
+    compute_all,
+    file_tasks,
+    files_of,
+    frame_tasks,
+    is_parquet,
+    tree_sum,
+)
 from likewise.errors import InputError
+from likewise.features.items import Items
+from likewise.graphs.hypergraph import Hypergraph, hyperedge_sizes
 from likewise.graphs.operators import ones
 from likewise.table.entities import Entities
 from likewise.table.links import link_weights, open_links, unknown_link_notes
 from likewise.table.opening import Hints
 from likewise.table.sheet import Sheet, lies_in_parts
+from likewise.table.table import Table
 from likewise.words import counted
+
+
+@dataclass(frozen=True, eq=False)
+class DistributedHypergraph:
+    """Each of `incidences` is a task for one part's rows × items, and `weights` one for all the hyperedges'."""
+
+    partitions: Partitions
+    incidences: list[Delayed]
+    weights: Delayed
+    loops: bool = False
+
+    @classmethod
+    def of(
+        cls, partitions: Partitions, tables: list[Delayed], items: Items, weigh: Callable[[Array], Array]
+    ) -> "DistributedHypergraph":
+        """`weigh` gives the hyperedges' weights from their sizes in the whole table."""
+        incidences = list(dask.persist(*partitions.map(_incidence, tables, broadcast(items))))
+        return cls(
+            partitions, incidences, dask.delayed(weigh)(tree_sum(partitions.map(hyperedge_sizes, incidences))).persist()
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.partitions.size, self.partitions.size
+
+    def with_loops(self) -> "DistributedHypergraph":
+        return replace(self, loops=True)
+
+    def gather(self, scores: DaskArray) -> Delayed:
+        return tree_sum(self.partitions.map(_gather, self.incidences, self.weights, scores))
+
+    def __matmul__(self, scores: DaskArray, /) -> DaskArray:
+        scores = scores.persist()
+        blocks = self.partitions.map(_scatter, self.incidences, self.weights, self.loops, self.gather(scores), scores)
+        return self.partitions.array(blocks, scores.dtype, scores.shape[1]).persist()
+
+
+@ones.register
+def _(graph: DistributedHypergraph) -> DaskArray:
+    return graph.partitions.ones()
+
+
+def _incidence(table: Table, items: Items) -> csr_array:
+    """Kept between rounds, so in five bytes an entry."""
+    whole = items.incidence(table.columns, table.size)
+    return csr_array(
+        (whole.data.astype(np.int8), whole.indices.astype(np.int32), whole.indptr.astype(np.int32)), whole.shape
+    )
+
+
+def _gather(incidence: csr_array, weights: Array, scores: Array) -> Array:
+    return Hypergraph(incidence, weights).gather(scores)
+
+
+def _scatter(incidence: csr_array, weights: Array, loops: bool, gathered: Array, scores: Array) -> Array:
+    return Hypergraph(incidence, weights, loops).scatter(gathered, scores).astype(scores.dtype, copy=False)
+
 
 # The matrix is cut into bands of rows, and each band into as many blocks. A band's scores fit a small worker.
 FEWEST_BANDS, MOST_BAND_ROWS = 2, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class PartedLinks:
+class DistributedLinks:
     """`blocks[i][j]` is a task for the weights between the rows of two bands."""
 
-    parts: Parts
+    partitions: Partitions
     bands: tuple[int, ...]
-    blocks: list[list[Task]]
+    blocks: list[list[Delayed]]
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.parts.size, self.parts.size
+        return self.partitions.size, self.partitions.size
 
-    def __matmul__(self, scores: Spread, /) -> Spread:
+    def __matmul__(self, scores: DaskArray, /) -> DaskArray:
         width = scores.shape[1]
         by_band = scores.rechunk((self.bands, width)).persist().to_delayed(optimize_graph=False).ravel()
-        sums = (summed([block @ band for block, band in zip(row, by_band, strict=True)]) for row in self.blocks)
+        sums = (tree_sum([block @ band for block, band in zip(row, by_band, strict=True)]) for row in self.blocks)
         bands = [da.from_delayed(one, (size, width), scores.dtype) for one, size in zip(sums, self.bands, strict=True)]
-        return da.concatenate(bands).rechunk((self.parts.sizes, width)).persist()
+        return da.concatenate(bands).rechunk((self.partitions.sizes, width)).persist()
 
 
 @ones.register
-def _(graph: PartedLinks) -> Spread:
-    return graph.parts.ones()
+def _(graph: DistributedLinks) -> DaskArray:
+    return graph.partitions.ones()
 
 
-def parted_links(sources: Sequence[Any], weight: str | None, parts: Parts, ids: Ids) -> tuple[PartedLinks, list[str]]:
+def distributed_links(
+    sources: Sequence[Any], weight: str | None, partitions: Partitions, ids: Ids
+) -> tuple[DistributedLinks, list[str]]:
     """From files, folders and frames whose first two columns are ids; and notes on them."""
     meta = pd.DataFrame({"first": [], "second": [], "weight": []}).astype({"first": ID_TEXT, "second": ID_TEXT})
     sheets = [task for source in sources for task in _link_sheets(source, ids)]
@@ -67,28 +139,28 @@ def parted_links(sources: Sequence[Any], weight: str | None, parts: Parts, ids: 
     listed, found = len(named), len(known)
     if listed and not found:
         raise InputError("--links links no two rows of the table. The first two columns of links must be ids.")
-    cuts = [*range(0, parts.size, min(-(-parts.size // FEWEST_BANDS), MOST_BAND_ROWS)), parts.size]
+    cuts = [*range(0, partitions.size, min(-(-partitions.size // FEWEST_BANDS), MOST_BAND_ROWS)), partitions.size]
     both = dd.concat([known, known.rename(columns={"first_row": "second_row", "second_row": "first_row"})])
     by_band = both.set_index("first_row", divisions=cuts).to_delayed(optimize_graph=True)
     split = dask.delayed(_blocks, nout=len(cuts) - 1)
     rows = [list(split(band, start, stop, cuts)) for band, (start, stop) in zip(by_band, pairwise(cuts), strict=True)]
     [blocks] = dask.persist(rows)
-    count = summed([block.nnz for row in blocks for block in row]).compute() // 2
+    count = tree_sum([block.nnz for row in blocks for block in row]).compute() // 2
     notes = [f"Also evidence: {counted(count, 'link')}.", *unknown_link_notes(listed - found, listed)]
-    return PartedLinks(parts, tuple(np.diff(cuts).tolist()), blocks), notes
+    return DistributedLinks(partitions, tuple(np.diff(cuts).tolist()), blocks), notes
 
 
-def _link_sheets(source: Any, ids: Ids) -> list[Task]:
+def _link_sheets(source: Any, ids: Ids) -> list[Delayed]:
     if lies_in_parts(source):
         return frame_tasks(source, None)
     if not isinstance(source, str | Path):
-        return [shared(open_links(source, Entities.unnamed(0)))]
+        return [broadcast(open_links(source, Entities.unnamed(0)))]
     path = Path(source).expanduser().absolute()
     files = files_of(path)
     if is_parquet(files[0]):
         return file_tasks(path, files, Hints())
-    titles = computed([dask.delayed(_titles)(file) for file in files])
-    entities = shared(ids.among([title for pair in titles for title in pair]))
+    titles = compute_all([dask.delayed(_titles)(file) for file in files])
+    entities = broadcast(ids.among([title for pair in titles for title in pair]))
     return [dask.delayed(open_links)(file, entities) for file in files]
 
 

@@ -7,18 +7,18 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.graphs.centrality import CENTRALITIES, coverage
-from likewise.methods.covering import by_covering
+from likewise.methods.active.facility_location import by_covering
+from likewise.methods.active.pool import Pool, Query, margins_of
 from likewise.methods.labellers import graph_named
-from likewise.methods.picker import Choice, Picker, margins_of
 from likewise.table.target import Target
 
 
-def by_centrality(name: str, picker: Picker, count: int) -> list[Choice]:
+def by_centrality(name: str, picker: Pool, count: int) -> list[Query]:
     scores = CENTRALITIES[name](picker.central_graph)
-    return [Choice(row, name, scores[row]) for row in picker.first_of(descending(scores), count)]
+    return [Query(row, name, scores[row]) for row in picker.first_of(descending(scores), count)]
 
 
-def by_scarcity(name: str, picker: Picker, count: int) -> list[Choice]:
+def by_scarcity(name: str, picker: Pool, count: int) -> list[Query]:
     """Coverage, favouring rows of scarce classes: divided by the class's share, or passed over that often."""
     classes = picker.answers
     if classes is None:
@@ -30,22 +30,22 @@ def by_scarcity(name: str, picker: Picker, count: int) -> list[Choice]:
     ranking = descending(scores / share if name == "scarcity-boost" else scores)
     if name == "scarcity-sample":
         ranking = ranking[np.argsort(picker.random().random(len(ranking)) < share[ranking], kind="stable")]
-    return [Choice(row, name, scores[row], (classes.codes[row],)) for row in picker.first_of(ranking, count)]
+    return [Query(row, name, scores[row], (classes.codes[row],)) for row in picker.first_of(ranking, count)]
 
 
-def by_margin(picker: Picker, count: int) -> list[Choice]:
+def by_margin(picker: Pool, count: int) -> list[Query]:
     chances = picker.probabilities(np.arange(picker.views.size))
     if chances is None:
         return at_random(picker, count)
     margins, likeliest = margins_of(chances)
     return [
-        Choice(row, "margin", margins[row], tuple(likeliest[row]))
+        Query(row, "margin", margins[row], tuple(likeliest[row]))
         for row in picker.first_of(margins.argsort(kind="stable"), count)
     ]
 
 
-def at_random(picker: Picker, count: int) -> list[Choice]:
-    return [Choice(row, "random") for row in picker.first_of(picker.random().permutation(picker.views.size), count)]
+def at_random(picker: Pool, count: int) -> list[Query]:
+    return [Query(row, "random") for row in picker.first_of(picker.random().permutation(picker.views.size), count)]
 
 
 def descending(scores: Array) -> Array:
@@ -53,14 +53,14 @@ def descending(scores: Array) -> Array:
     return np.argsort(-scores.astype(np.float32), kind="stable")
 
 
-def choose(picker: Picker, strategy: str, count: int) -> list[Choice]:
+def select_queries(picker: Pool, strategy: str, count: int) -> list[Query]:
     """Fewer than `count` only if the other unlabelled rows are all empty, or repeat a labelled or chosen one."""
     if picker.graph == "links":
         graph_named(picker.views, "links")
     return STRATEGIES[strategy](picker, count) if picker.open.any() else []
 
 
-STRATEGIES: dict[str, Callable[[Picker, int], list[Choice]]] = {
+STRATEGIES: dict[str, Callable[[Pool, int], list[Query]]] = {
     "auto": by_covering,
     **{name: partial(by_centrality, name) for name in CENTRALITIES},
     **{name: partial(by_scarcity, name) for name in ("scarcity-boost", "scarcity-sample")},

@@ -8,9 +8,8 @@ from typing import Any
 
 from likewise import progress
 from likewise.cluster.ids import Ids
-from likewise.cluster.opening import open_parts
-from likewise.cluster.parts import shared
-from likewise.jobs.parted.filled import PartedResult
+from likewise.cluster.partitions import broadcast, open_partitions
+from likewise.jobs.distributed.filled import DistributedResult
 from likewise.jobs.predict import predict_table
 from likewise.methods.trained import Trained
 from likewise.report.predicted import prediction_summary
@@ -20,7 +19,7 @@ from likewise.table.table import TableOptions
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class PredictedParts(PartedResult):
+class PredictedParts(DistributedResult):
     trained: Trained
 
     @cached_property
@@ -36,9 +35,13 @@ def predict_parts(
     trained: Trained, source: Any, min_confidence: float, options: TableOptions, inputs: Sequence[Path]
 ) -> PredictedParts:
     progress.report("Reading the parts", 0.0)
-    parts = open_parts(source, trained.schema.evidence[0].name, trained.target, options)
-    id_name = options.get("id") or (trained.id if trained.id and matching_columns(trained.id, parts.names) else None)
+    partitions = open_partitions(source, trained.schema.evidence[0].name, trained.target, options)
+    id_name = options.get("id") or (
+        trained.id if trained.id and matching_columns(trained.id, partitions.names) else None
+    )
     if id_name:
-        Ids.of(parts, find_column(id_name, parts.names, "--id"))
-    results = parts.each(predict_table, shared(trained), parts.sheets, min_confidence, shared(options), ())
-    return PredictedParts(parts, results, (*parts.paths, *inputs), trained)
+        Ids.of(partitions, find_column(id_name, partitions.names, "--id"))
+    results = partitions.map(
+        predict_table, broadcast(trained), partitions.sheets, min_confidence, broadcast(options), ()
+    )
+    return PredictedParts(partitions, results, (*partitions.paths, *inputs), trained)

@@ -7,12 +7,12 @@ from typing import Any
 
 from likewise.arrays import Array
 from likewise.cluster.labelling import check_on_cluster, label_in_parts
-from likewise.cluster.parts import shared
-from likewise.cluster.table import load_parts
+from likewise.cluster.partitions import broadcast
+from likewise.cluster.table import load_distributed
 from likewise.graphs.views import Views
+from likewise.jobs.distributed.filled import DistributedResult
 from likewise.jobs.inputs import check_evidence, labels_of, views_of
 from likewise.jobs.label import Labelled
-from likewise.jobs.parted.filled import PartedResult
 from likewise.methods.base import Setting
 from likewise.methods.evidence import Witness
 from likewise.methods.giveaway import giveaways
@@ -26,7 +26,7 @@ from likewise.table.table import Table, TableOptions
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class LabelledParts(PartedResult):
+class LabelledParts(DistributedResult):
     sample: Table
     trust: Trust
 
@@ -75,8 +75,8 @@ def label_parts(
     source: Any, target: str, setting: Setting, min_confidence: float, seed: int, options: TableOptions
 ) -> LabelledParts:
     check_on_cluster(setting)
-    table = load_parts(source, target, seed, options)
-    sample, parts = table.sample, table.parts
+    table = load_distributed(source, target, seed, options)
+    sample, partitions = table.sample, table.partitions
     labels = labels_of(sample, needed=True)
     if table.links is None or setting.method not in ("auto", "propagation"):
         check_evidence(sample)
@@ -84,6 +84,6 @@ def label_parts(
     if len(labels.known) < table.counts.sum():
         note = f"Reasons count the {len(labels.known):,} labelled rows of that sample."
         sample = replace(sample, notes=(*sample.notes, note))
-    labeller = shared(PartLabeller(sample, found.of_part, min_confidence))
-    results = parts.each(PartLabeller.label, labeller, table.tables, *found.arrays)
-    return LabelledParts(parts, results, sample.inputs, sample, found.trust)
+    labeller = broadcast(PartLabeller(sample, found.of_part, min_confidence))
+    results = partitions.map(PartLabeller.label, labeller, table.tables, *found.arrays)
+    return LabelledParts(partitions, results, sample.inputs, sample, found.trust)

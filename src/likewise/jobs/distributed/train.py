@@ -5,7 +5,7 @@ from typing import Any
 
 from likewise import progress
 from likewise.cluster.counting import recounted
-from likewise.cluster.table import load_parts
+from likewise.cluster.table import load_distributed
 from likewise.jobs.model import Model
 from likewise.jobs.train import learn
 from likewise.methods.learners.abdg import Abdg
@@ -16,7 +16,7 @@ from likewise.table.table import TableOptions
 
 def train_parts(source: Any, target: str, recipe: Recipe, seed: int, options: TableOptions) -> Model:
     """The sample settles the method, the cuts, the calibration and the rules. AbDG then counts every labelled row."""
-    table = load_parts(source, target, seed, options)
+    table = load_distributed(source, target, seed, options)
     trained, notes = learn(table.sample, recipe, seed), intake_notes(table.sample)
     voters, sampled = dict(trained.classifier.voters), sum(trained.counts)
     if trained.kaog and sampled < table.counts.sum():

@@ -8,16 +8,16 @@ import numpy as np
 
 from likewise import progress
 from likewise.arrays import Array
-from likewise.cluster.parts import rows_of
-from likewise.cluster.ranking import most_central
-from likewise.cluster.table import load_parts
+from likewise.cluster.centrality import most_central
+from likewise.cluster.partitions import take_rows
+from likewise.cluster.table import load_distributed
 from likewise.errors import InputError
 from likewise.graphs.centrality import CENTRALITIES
 from likewise.jobs.inputs import check_evidence, labels_of, views_of
 from likewise.jobs.pick import Picked
-from likewise.methods.picker import Choice, Picker
-from likewise.methods.picking import choose
-from likewise.report.picked import Counts
+from likewise.methods.active.pool import Pool, Query
+from likewise.methods.active.strategies import select_queries
+from likewise.report.pick import Counts
 from likewise.table.table import TableOptions, several
 from likewise.words import listed
 
@@ -45,7 +45,7 @@ def pick_parts(
 ) -> PickedInParts:
     if strategy not in CENTRALITIES:
         _check_on_sample(strategy, options)
-    table = load_parts(source, target, seed, options, need_target=False)
+    table = load_distributed(source, target, seed, options, need_target=False)
     sample, given = table.sample, int(table.counts.sum())
     if table.links is None:
         check_evidence(sample)
@@ -53,17 +53,17 @@ def pick_parts(
     progress.report("Choosing", 0.3)
     if strategy in CENTRALITIES:
         best, sheet = most_central(table, views, strategy, graph, count)
-        positions, choices = best["row"].to_numpy(), [Choice(0, strategy, score) for score in best["score"]]
+        positions, choices = best["row"].to_numpy(), [Query(0, strategy, score) for score in best["score"]]
     else:
-        choices = choose(Picker(views, labels, graph, seed), strategy, count)
+        choices = select_queries(Pool(views, labels, graph, seed), strategy, count)
         rows = np.array([choice.row for choice in choices], int)
-        positions, sheet = table.rows[rows], rows_of(sample.sheet, rows)
-        scale = (table.parts.size - given) / max(sample.size - len(labels.known), 1)
-        choices = [replace(one, score=one.score * scale) if one.ground == "auto" else one for one in choices]
+        positions, sheet = table.rows[rows], take_rows(sample.sheet, rows)
+        scale = (table.partitions.size - given) / max(sample.size - len(labels.known), 1)
+        choices = [replace(one, score=one.score * scale) if one.strategy == "auto" else one for one in choices]
         notes += ("The rows were chosen from that sample.",) if scale > 1 else ()
     chosen = replace(table.reader.table(sheet), notes=notes, inputs=sample.inputs)
     choices = [replace(choice, row=at) for at, choice in enumerate(choices)]
-    return PickedInParts(chosen, choices, count, positions, Counts(count, given, table.parts.size - given))
+    return PickedInParts(chosen, choices, count, positions, Counts(count, given, table.partitions.size - given))
 
 
 def _check_on_sample(strategy: str, options: TableOptions) -> None:

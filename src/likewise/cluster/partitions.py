@@ -1,0 +1,279 @@
+"""A table that lies in parts, and the running of work on each of them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from operator import add
+from pathlib import Path
+from typing import Any, TypeAlias
+from urllib.parse import unquote
+
+import dask
+import dask.array as da
+import numpy as np
+import pandas as pd
+
+from likewise.arrays import Array
+from likewise.errors import InputError
+from likewise.files.arrow import PARQUET_ENDINGS, explained, parquet_dataset, parts_in, read_row_groups
+from likewise.files.formats import ending
+from likewise.files.text import STANDARD_STREAM, read_bytes
+from likewise.table.names import matching_columns, name_key
+from likewise.table.opening import Hints, open_file, open_frame, open_parquet
+from likewise.table.sheet import Sheet, stacked
+from likewise.table.table import TableOptions
+from likewise.words import listed, shortened
+
+# A task of Dask's, and an array of Dask's with a block for each part. Dask has no types to check against.
+Delayed: TypeAlias = Any
+DaskArray: TypeAlias = Any
+# So many terms are added in one task.
+FAN_IN = 8
+# A summary repeats this many notes on single parts.
+MOST_NOTES = 5
+
+
+def broadcast(value: object) -> Delayed:
+    """A value that many tasks need. It is sent once, and outlives any worker."""
+    return dask.delayed(value, traverse=False).persist()
+
+
+def tree_sum(terms: Sequence[Delayed]) -> Delayed:
+    """Added in a fixed order, so that a task which is run again gives the same sum."""
+    while len(terms) > 1:
+        terms = [dask.delayed(_total)(*terms[at : at + FAN_IN]) for at in range(0, len(terms), FAN_IN)]
+    return terms[0]
+
+
+def _total(*terms: Any) -> Any:
+    """Not a list, through which Dask would let go of the shared values that the terms need."""
+    return reduce(add, terms)
+
+
+def compute_all(tasks: Sequence[Delayed]) -> list[Any]:
+    return list(dask.compute(*tasks))
+
+
+@dataclass(frozen=True, eq=False)
+class Partitions:
+    """Each of `sheets` is a task that gives a part, with the columns `names`. `paths` are its folders and files."""
+
+    sheets: list[Delayed]
+    sizes: tuple[int, ...]
+    names: list[str]
+    paths: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, sheets: Sequence[Delayed], optional: str | None, paths: Sequence[Path] = ()) -> "Partitions":
+        """From tasks that give a sheet, or None for a part without rows. Some may lack the `optional` column."""
+        outlines = compute_all([dask.delayed(_outline)(sheet) for sheet in sheets])
+        kept = [(sheet, outline) for sheet, outline in zip(sheets, outlines, strict=True) if outline]
+        if not kept:
+            raise InputError("There are no rows in any part of the table.")
+        names = _common_names([outline for _, outline in kept], optional)
+        sizes = tuple(outline.size for _, outline in kept)
+        starts, common = np.cumsum([kept[0][1].first_line, *sizes]).tolist(), broadcast(names)
+        placed = [dask.delayed(_placed)(sheet, common, start) for (sheet, _), start in zip(kept, starts, strict=False)]
+        return cls(placed, sizes, names, tuple(paths), partition_notes([(one.name, one.notes) for _, one in kept]))
+
+    @property
+    def npartitions(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def size(self) -> int:
+        return sum(self.sizes)
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The position of each part's first row in the table."""
+        return [0, *np.cumsum(self.sizes[:-1], dtype=int).tolist()]
+
+    def map(self, work: Callable[..., Any], *arguments: Any) -> list[Delayed]:
+        """A task for each part. A list has an entry for each part and a Dask array a block; the rest go to all."""
+        columns = [self._by_part(argument) for argument in arguments]
+        return [dask.delayed(work, pure=False)(*row) for row in zip(*columns, strict=True)]
+
+    def array(self, blocks: Sequence[Delayed], dtype: Any, *width: int) -> DaskArray:
+        """The tasks' arrays as one, with a row for each of the table's."""
+        pairs = zip(blocks, self.sizes, strict=True)
+        return da.concatenate([da.from_delayed(block, (size, *width), dtype) for block, size in pairs])
+
+    def ones(self) -> DaskArray:
+        return da.ones((self.size, 1), dtype=np.float32, chunks=(self.sizes, 1))
+
+    def _by_part(self, argument: Any) -> list[Any]:
+        if isinstance(argument, da.Array):
+            return list(argument.rechunk((self.sizes, *argument.shape[1:])).to_delayed(optimize_graph=False).ravel())
+        return argument if isinstance(argument, list) else [argument] * len(self.sizes)
+
+
+def partition_notes(noted: Sequence[tuple[str, Sequence[str]]]) -> tuple[str, ...]:
+    """From each part's name and notes."""
+    notes = list(dict.fromkeys(note if name in note else f"{name}: {note}" for name, held in noted for note in held))
+    more = [f"There are {len(notes) - MOST_NOTES:,} more notes on single parts."] if len(notes) > MOST_NOTES else []
+    return (*notes[:MOST_NOTES], *more)
+
+
+def take_rows(sheet: Sheet, rows: Array) -> Sheet:
+    """Some rows of a part, under the numbers that they have in the table."""
+    assert sheet.lines is not None
+    return replace(sheet, cells=sheet.cells.take(rows), lines=sheet.lines[rows])
+
+
+def concat_sheets(pieces: Sequence[Sheet]) -> Sheet:
+    """Rows from several parts as one sheet."""
+    filled = [piece for piece in pieces if len(piece.cells)] or pieces[:1]
+    lines = np.concatenate([piece.lines for piece in filled if piece.lines is not None])
+    return replace(stacked(filled, None), lines=lines)
+
+
+@dataclass(frozen=True)
+class _Outline:
+    name: str
+    size: int
+    names: list[str]
+    first_line: int
+    notes: tuple[str, ...]
+
+
+def _outline(sheet: Sheet | None) -> _Outline | None:
+    return (
+        None
+        if sheet is None
+        else _Outline(sheet.name, len(sheet.cells), list(sheet.cells.columns), sheet.line(0), sheet.notes)
+    )
+
+
+def _common_names(outlines: Sequence[_Outline], optional: str | None) -> list[str]:
+    widest = max(outlines, key=lambda outline: len(outline.names))
+    for outline in outlines:
+        pairs = ((widest.names, outline.names), (outline.names, widest.names))
+        odd = [name for has, other in pairs for name in has if not matching_columns(name, other)]
+        odd = [name for name in odd if name_key(name) != name_key(optional)]
+        if odd:
+            raise InputError(
+                f"The parts of a table must have the same columns, but {widest.name} and {outline.name} differ in "
+                f"{listed(repr(shortened(name)) for name in sorted(odd))}. Give every part the same header."
+            )
+    return widest.names
+
+
+def _placed(sheet: Sheet, names: list[str], first_line: int) -> Sheet:
+    """The part with the table's columns in their order, and its rows numbered as they would be in one file."""
+    cells, schema = sheet.cells, sheet.schema
+    if list(cells.columns) != names:
+        cells = cells.rename(columns=lambda name: next(iter(matching_columns(name, names)), name))
+        blank = pd.Series(None if sheet.typed else "", cells.index, object if sheet.typed else "str")
+        cells, schema = cells.assign(**{name: blank for name in names if name not in cells})[names], None
+    return replace(
+        sheet, cells=cells, schema=schema, lines=first_line + np.arange(len(cells)), paths=(), notes=(), layout=None
+    )
+
+
+def gather_rows(values: DaskArray, rows: Array) -> Array:
+    """Some rows of an array in parts, brought to this process."""
+    order = np.argsort(rows)
+    return np.asarray(da.take(values, rows[order], axis=0).compute()[np.argsort(order)])
+
+
+TEXT_ENDINGS = tuple(kind + packed for kind in (".csv", ".tsv", ".jsonl", ".part") for packed in ("", ".gz"))
+# Row groups are read together up to this many cells, which a worker with 2 GB labels with room to spare.
+PART_CELLS = 5_000_000
+# A file under this size may hold nothing but its header.
+SMALL_BYTES = 1 << 16
+NO_KEY = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class Files:
+    """Paths to be read on a cluster. Like a Dask frame it has `npartitions`, by which a job knows it."""
+
+    names: Sequence[str]
+    npartitions: None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(name).expanduser().absolute() for name in self.names]
+
+
+def open_partitions(source: Any, wanted: str | None, target: str | None, options: TableOptions) -> Partitions:
+    """From `Files` or a Dask frame. `wanted` is a column that helps to find the header."""
+    hints = Hints(wanted, options.get("sheet"), options.get("header"), options.get("sep"), options.get("encoding"))
+    if not isinstance(source, Files):
+        return Partitions.of(frame_tasks(source, wanted), target)
+    if STANDARD_STREAM in source.names:
+        raise InputError("A cluster cannot read standard input. Name a folder of Parquet or CSV parts.")
+    found = [files_of(path) for path in source.paths]
+    if len(set(every := [file.resolve() for files in found for file in files])) < len(every):
+        raise InputError("A part is named twice, which would double its rows. Name the folder or its files, not both.")
+    tasks = [task for path, files in zip(source.paths, found, strict=True) for task in file_tasks(path, files, hints)]
+    return Partitions.of(tasks, target, [*source.paths, *every])
+
+
+def frame_tasks(frame: Any, wanted: str | None) -> list[Delayed]:
+    return [dask.delayed(_from_frame)(part, wanted, at) for at, part in enumerate(frame.to_delayed())]
+
+
+def files_of(path: Path) -> list[Path]:
+    """A file itself, or the parts in a folder."""
+    if not path.is_dir():
+        if not path.is_file():
+            raise InputError(f"There is no file or folder {path}.")
+        return [path]
+    parquet, text = parts_in(path, PARQUET_ENDINGS), parts_in(path, TEXT_ENDINGS)
+    if parquet and text:
+        raise InputError(f"{path} holds both {parquet[0].name} and {text[0].name}. Name the table's own files.")
+    if not parquet and not text:
+        raise InputError(f"{path} holds no Parquet or CSV files.")
+    return parquet or text
+
+
+def is_parquet(file: Path) -> bool:
+    return file.suffix.lower() in PARQUET_ENDINGS
+
+
+def file_tasks(path: Path, files: Sequence[Path], hints: Hints) -> list[Delayed]:
+    """A text file is one part; a Parquet file is one for every few row groups."""
+    folder = path if path.is_dir() else path.parent
+    if not is_parquet(files[0]):
+        return [dask.delayed(partial(_from_text, file, folder, hints))() for file in files]
+    dataset = parquet_dataset(files, folder)
+    with explained(str(path)):
+        pieces = [run for file in dataset.get_fragments() for run in _runs(file, PART_CELLS // len(dataset.schema))]
+    return [dask.delayed(partial(_from_parquet, piece, dataset.schema, hints))() for piece in pieces]
+
+
+def _runs(file: Any, most_rows: int) -> Iterator[Any]:
+    run: list[Any] = []
+    for group in (group for group in file.row_groups if group.num_rows):
+        if run and sum(held.num_rows for held in run) + group.num_rows > most_rows:
+            yield file.subset(row_group_ids=[held.id for held in run])
+            run = []
+        run.append(group)
+    if run:
+        yield file.subset(row_group_ids=[held.id for held in run])
+
+
+def _from_frame(frame: pd.DataFrame, wanted: str | None, at: int) -> Sheet | None:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"A table is a Dask DataFrame, not a Dask {type(frame).__name__}.")
+    return open_frame(frame, wanted, f"partition {at}") if len(frame) else None
+
+
+def _from_parquet(piece: Any, schema: Any, hints: Hints) -> Sheet:
+    name = Path(piece.path).name
+    return open_parquet(read_row_groups(piece, schema, name), hints, name)
+
+
+def _from_text(file: Path, folder: Path, hints: Hints) -> Sheet | None:
+    """An empty part may be a header alone. Folders such as year=2024 give a column, as they do for Parquet."""
+    if file.stat().st_size < SMALL_BYTES:
+        header_lines = 0 if hints.header == "none" or ending(file) == ".jsonl" else 1
+        if len(read_bytes(file, file.name).strip().splitlines()) <= header_lines:
+            return None
+    sheet, steps = open_file(file, hints), (step.partition("=") for step in file.parent.relative_to(folder).parts)
+    keys = {unquote(name): unquote(value) for name, equals, value in steps if equals and name not in sheet.cells}
+    cells = sheet.cells.assign(**{name: "" if value == NO_KEY else value for name, value in keys.items()})
+    return replace(sheet, cells=cells, name=str(file.relative_to(folder)))

@@ -1,0 +1,1 @@
+"""Pool-based active learning: the query strategies of `pick`, and their simulation for `evaluate`."""
