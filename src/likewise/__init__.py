@@ -7,12 +7,12 @@ from likewise.errors import InputError
 
 if TYPE_CHECKING:
     from likewise.jobs.audit import audit as audit
-    from likewise.jobs.centralities import centralities as centralities
     from likewise.jobs.clean import clean as clean
     from likewise.jobs.evaluate import evaluate as evaluate
     from likewise.jobs.impute import impute as impute
     from likewise.jobs.label import label as label
     from likewise.jobs.model import load as load
+    from likewise.jobs.pick import centralities as centralities
     from likewise.jobs.pick import pick as pick
     from likewise.jobs.train import train as train
 
@@ -22,7 +22,7 @@ __version__ = "0.1.0"
 _JOB_MODULES = {
     "label": "label",
     "pick": "pick",
-    "centralities": "centralities",
+    "centralities": "pick",
     "audit": "audit",
     "impute": "impute",
     "clean": "clean",

@@ -1,9 +1,10 @@
+import pickle
 import re
 
 import pandas as pd
 import pytest
 from running import run
-from tables import animals, links_within_classes, named, noise, saved
+from tables import animals, links_within_classes, named, noise, saved, tickets
 
 import likewise
 
@@ -50,3 +51,14 @@ def test_the_report_needs_nothing_outside_itself_and_keeps_text_as_text(tmp_path
     assert "&lt;script&gt;" in page
     assert not re.findall(r'(?:src|href)="(?!data:|#)', page)
     assert set(pd.read_csv("zoo.evaluate.csv")["contest"]) >= {"method", "strategy"}
+
+
+def test_an_everyday_table_is_evaluated_and_its_result_can_be_pickled():
+    result = likewise.evaluate(tickets(240), "team", method="poisson", strategy="margin", budgets=60, repeats=1)
+    found = means(result.scores, "method")
+    assert found["poisson"] > found["commonest class"] + 0.15
+    unread = pickle.dumps(result)
+    report, text = result.report, repr(result)
+    for copy in map(pickle.loads, (unread, pickle.dumps(result))):
+        pd.testing.assert_frame_equal(copy.table, result.table)
+        assert (copy.report, repr(copy)) == (report, text)

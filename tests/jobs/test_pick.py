@@ -1,8 +1,10 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from running import run
-from tables import animals, keeping, links_within_classes, named, saved
+from tables import animals, keeping, links_within_classes, named, saved, tickets
 
 import likewise
 from likewise.catalog import PICK_STRATEGIES
@@ -19,6 +21,13 @@ def test_no_labelled_or_repeated_row_is_chosen(strategy, labels):
     assert (picked.rows % 150 >= labels).all()
     assert picked.table["kind"].isna().all()
     assert picked.table["likewise_reason"].str.len().min() > 10
+
+
+@pytest.mark.parametrize("strategy", PICK_STRATEGIES)
+def test_nor_is_one_chosen_from_an_everyday_table(strategy):
+    rows = tickets(120).drop(columns="ticket_id")
+    table = pd.concat([keeping(rows, 30, "team"), keeping(rows, 0, "team")], ignore_index=True)
+    assert sorted(likewise.pick(table, 100, "team", strategy).rows % 120) == list(range(30, 120))
 
 
 def test_three_picks_from_no_labels_meet_the_three_classes():
@@ -74,3 +83,14 @@ def test_two_answers_for_one_row_are_mentioned():
     found = likewise.label(named(keeping(TRUTH, 0)), "kind", id="name", labels=answers)
     assert found.labels[1] == "bee"
     assert "the last of different ones for 1 row" in " ".join(found.summary.notes)
+
+
+@pytest.mark.parametrize("read_first", [False, True])
+def test_the_result_can_be_pickled(read_first):
+    table = keeping(tickets(150), 30, "team")
+    picked = likewise.pick(table, 5, "team")
+    if read_first:
+        assert len(picked.table) == len(picked.summary.facts["picked"]) == 5
+    copy = pickle.loads(pickle.dumps(picked))
+    assert copy.table["ticket_id"].tolist() == table["ticket_id"][picked.rows].tolist()
+    assert repr(copy) == repr(picked)

@@ -3,9 +3,12 @@ from pathlib import Path
 
 import httpx
 import pandas as pd
-from tables import animals, saved
+from tables import animals, keeping, saved, tickets
 
 import likewise
+from likewise.jobs.serve.fitting import Refitter
+from likewise.jobs.serve.session import Session
+from likewise.table.sheet import open_sheet
 
 TRUTH = animals(80)
 ROWS = TRUTH.drop(columns="kind")
@@ -48,17 +51,29 @@ def test_only_this_users_browser_gets_in(serve, tmp_path):
         assert client.get("answers").json()["rows"] == []
 
 
-def test_about_one_question_in_five_is_a_check_without_a_suggestion(serve, tmp_path):
+def test_every_fifth_question_is_a_check_without_a_suggestion(serve, tmp_path):
     cards = []
-    with client_of(serve(saved(ROWS, tmp_path / "zoo.csv"))[1]) as client:
+    with client_of(serve(saved(keeping(TRUTH, 9), tmp_path / "zoo.csv"))[1]) as client:
         card = client.get("label").json()["card"]
         for _ in range(50):
             cards.append(card)
             given = {"row": card["row"], "version": card["version"], "label": TRUTH["kind"][card["row"]]}
             card = client.post("answer", json=given).json()["card"]
-    checks = [card for card in cards if card["blind"]]
-    assert 5 <= len(checks) <= 15
-    assert not any(card["suggestion"] for card in checks)
+        assert client.get("progress").json()["checks"]["asked"] == 10
+    assert [at for at, card in enumerate(cards, 1) if card["blind"]] == list(range(5, 51, 5))
+    assert all(bool(card["suggestion"]) != card["blind"] for card in cards)
+
+
+def test_a_user_who_outruns_the_refit_is_asked_no_more_checks(tmp_path, monkeypatch):
+    monkeypatch.setattr(Refitter, "request", lambda _: None)
+    table = tickets(150)
+    session = Session(open_sheet(keeping(table, 30, "team")), "team", tmp_path / "answers.sqlite", 0, {})
+    asked = []
+    for _ in range(60):
+        asked.append(question := session.question())
+        session.answer(question.row, 0, table["team"][question.row])
+    assert len({question.row for question in asked}) == 60
+    assert [at for at, question in enumerate(asked, 1) if question.blind] == list(range(5, 61, 5))
 
 
 def test_answers_of_format_1_still_find_their_rows(tmp_path):

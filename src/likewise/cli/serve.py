@@ -42,8 +42,8 @@ def serve(
             print(printable(text), file=sys.stderr)
 
     def announce(address: str) -> None:
-        say(f"Answers are kept in {beside} ({len(session.ledger.answers()):,} so far). The table is never written.")
-        if lost := session.ledger.unmatched:
+        say(f"Answers are kept in {beside} ({len(session.history.answers()):,} so far). The table is never written.")
+        if lost := session.history.unmatched:
             names = listed(event.name for event in lost)
             say(f"Kept, but matching no row of the table now: {counted(len(lost), 'answer')}, for {names}.")
         say("Open this address, and keep it to yourself. Ctrl-C stops the server.")

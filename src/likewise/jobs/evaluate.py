@@ -12,13 +12,15 @@ import numpy as np
 import pandas as pd
 
 from likewise import progress
+from likewise.catalog import FORMS, GRAPHS, LABEL_METHODS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
 from likewise.files.atomic import check_output, replacing
 from likewise.graphs.views import Views
-from likewise.jobs.contenders import contests
 from likewise.jobs.inputs import check_evidence, labels_of, views_of
 from likewise.jobs.result import Result
-from likewise.methods.active.simulation import Contender, Split, Trial, pool_size, trials, usual_budgets
+from likewise.methods.active.simulation import COMMONEST, Contender, Split, Trial, default_budgets, pool_size, trials
+from likewise.methods.base import Setting
+from likewise.methods.labellers import WITH_FORMS, WITH_GRAPHS, graph_named
 from likewise.methods.metrics import marks
 from likewise.methods.validation import some_labelled
 from likewise.parallel import in_parallel
@@ -32,10 +34,13 @@ from likewise.table.table import Table, TableOptions, load_table, several
 from likewise.table.target import Target
 from likewise.words import counted, listed, shortened
 
-FEWEST_LABELS = 20
+MIN_LABELS = 20
 REPEATS = 3
-# A larger table without links is stood for by this many labelled rows, and as many unlabelled ones.
-MOST_ROWS = 3000
+# A larger table without links is represented by this many labelled rows, and as many unlabelled ones.
+MAX_ROWS = 3000
+# Every strategy costs a run of the first method for each budget and repeat, so the others have to be asked for.
+DEFAULT_STRATEGIES = ("auto", "margin", "coverage")
+BASELINES = ("naive-bayes", COMMONEST)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -118,18 +123,54 @@ def evaluate(
     truth, classes = _truth(source, one_vs_rest)
     check_evidence(source)
     sizes = _budgets(several(budgets), len(truth.known))
-    views, truth = _thinned(views_of(source, seed), truth, max(MOST_ROWS, 2 * sizes[-1]))
-    entered = contests(views, several(method), several(strategy), graph, form)
-    scores, predictions = _scored(views, truth, entered, sizes, repeats)
+    views, truth = _subsample(views_of(source, seed), truth, max(MAX_ROWS, 2 * sizes[-1]))
+    contests = _contests(views, several(method), several(strategy), graph, form)
+    scores, predictions = _run_contests(views, truth, contests, sizes, repeats)
     return Evaluated(source, Evaluation(scores, predictions, views, truth, classes))
 
 
-def _scored(
-    views: Views, truth: Target, entered: dict[str, dict[str, Contender]], budgets: list[int], repeats: int
+def _contests(
+    views: Views, methods: Sequence[str], strategies: Sequence[str], graph: str, form: str
+) -> dict[str, dict[str, Contender]]:
+    """The contenders by name in each contest: "method", "graph" and "strategy".
+
+    Methods and graphs get the same random labels. Strategies are compared under the first method.
+    """
+    for option, names, choices in (
+        ("method", methods, LABEL_METHODS),
+        ("strategy", strategies, PICK_STRATEGIES),
+        ("graph", [graph], GRAPHS),
+        ("form", [form], FORMS),
+    ):
+        for name in names:
+            check_choice(option, name, choices)
+    if graph == "links":
+        graph_named(views, graph)
+    applicable = [name for name in LABEL_METHODS if views.columns or name in WITH_GRAPHS]
+    if inapplicable := [name for name in methods if name not in applicable]:
+        raise InputError(f"{inapplicable[0]} needs columns to compare the rows by, and this table has only links.")
+
+    def setting(method: str, on: str = graph) -> Setting:
+        return Setting(method, form if method in WITH_FORMS else "default", on if method in WITH_GRAPHS else "auto")
+
+    by_method = {name: Contender(setting(name)) for name in (*(methods or applicable), *BASELINES[not views.columns :])}
+    available = {"hypergraph": views.items.count, "neighbours": views.columns, "links": views.links is not None}
+    by_graph = {name: Contender(setting("propagation", name)) for name, present in available.items() if present}
+    first_method = next(iter(by_method.values())).setting
+    by_strategy = {}
+    for name in (*(strategies or DEFAULT_STRATEGIES), "random"):
+        uses_answers = form == "published" and name.startswith("scarcity")
+        contender = Contender(first_method) if name == "random" else Contender(first_method, name, graph, uses_answers)
+        by_strategy[name + " (uses the answers)" * uses_answers] = contender
+    return {"method": by_method, "graph": by_graph, "strategy": by_strategy}
+
+
+def _run_contests(
+    views: Views, truth: Target, contests: dict[str, dict[str, Contender]], budgets: list[int], repeats: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The scores, and the methods' predictions at the largest budget. A contender in two contests runs once."""
     splits = [Split.of(truth, views.seed, repeat) for repeat in range(repeats)]
-    runs = list(product(dict.fromkeys(one for named in entered.values() for one in named.values()), range(repeats)))
+    runs = list(product(dict.fromkeys(one for named in contests.values() for one in named.values()), range(repeats)))
     outcomes, lines, predictions = {}, [], []
 
     def run(entry: tuple[Contender, int]) -> list[Trial]:
@@ -139,54 +180,51 @@ def _scored(
     for entry, outcome in zip(runs, in_parallel(run, runs), strict=True):
         outcomes[entry] = outcome
         progress.report("Comparing", 0.05 + 0.85 * len(outcomes) / len(runs))
-    for contest, named in entered.items():
+    for contest, named in contests.items():
         for (name, contender), repeat in product(named.items(), range(repeats)):
             rows = splits[repeat].held_out
-            who = {"contest": contest, "contender": name, **vars(contender.setting), "strategy": contender.strategy}
+            setting, true = contender.setting, truth.codes[rows]
+            keys = {"contest": contest, "contender": name, "method": setting.method, "form": setting.form}
+            keys |= {"graph": setting.graph, "strategy": contender.strategy}
             for trial in outcomes[contender, repeat]:
-                seen = {
-                    "truth": truth.codes[rows],
-                    "predicted": trial.codes[rows],
-                    "confidence": trial.confidence[rows],
-                }
-                lines.append(
-                    who | {"labels": len(trial.given), "repeat": repeat, "held_out": len(rows)} | marks(**seen)
-                )
+                held_out = {"truth": true, "predicted": trial.codes[rows], "confidence": trial.confidence[rows]}
+                sizes = {"labels": len(trial.given), "repeat": repeat, "held_out": len(rows)}
+                lines.append(keys | sizes | marks(**held_out))
             if contest == "method":
-                predictions.append(pd.DataFrame({"contender": name, **seen}))
+                predictions.append(pd.DataFrame({"contender": name, **held_out}))
     return pd.DataFrame(lines), pd.concat(predictions)
 
 
 def _truth(source: Table, one_vs_rest: Any) -> tuple[Target, tuple[str, ...]]:
     assert source.target
-    labels, classes = labels_of(source, needed=True), source.target.classes
-    if len(labels.known) < FEWEST_LABELS:
+    target, classes = labels_of(source, needed=True), source.target.classes
+    if len(target.known) < MIN_LABELS:
         raise InputError(
-            f"evaluate hides known labels, and needs at least {FEWEST_LABELS}; '{source.target.name}' has "
-            f"{len(labels.known)}. Run `likewise pick` to choose more rows to label."
+            f"evaluate hides known labels, and needs at least {MIN_LABELS}; '{source.target.name}' has "
+            f"{len(target.known)}. Run `likewise pick` to choose more rows to label."
         )
     if one_vs_rest is None:
-        return labels, classes
+        return target, classes
     code = int(match_levels(strings([str(one_vs_rest)]), strings(classes))[0])
     if code < 0:
         named = listed(map(shortened, classes), 12)
         raise InputError(f"There is no class '{one_vs_rest}' (--one-vs-rest). The classes are {named}.")
-    codes = np.where(labels.codes < 0, -1, labels.codes != code)
+    codes = np.where(target.codes < 0, -1, target.codes != code)
     return Target.numbered(codes, 2), (classes[code], f"not {classes[code]}")
 
 
-def _budgets(asked: Sequence[int], labels: int) -> list[int]:
-    most = pool_size(labels)
+def _budgets(asked: Sequence[int], n_labels: int) -> list[int]:
+    most = pool_size(n_labels)
     for budget in asked:
         if not isinstance(budget, int | np.integer) or not 2 <= budget <= most:
             raise InputError(
                 f"A budget is a whole number from 2 to {most:,}, not {budget!r}: "
-                f"a third of the {counted(labels, 'label')} are held out."
+                f"a third of the {counted(n_labels, 'label')} are held out."
             )
-    return sorted(set(asked)) or usual_budgets(labels)
+    return sorted(set(asked)) or default_budgets(n_labels)
 
 
-def _thinned(views: Views, truth: Target, most: int) -> tuple[Views, Target]:
+def _subsample(views: Views, truth: Target, most: int) -> tuple[Views, Target]:
     """A table with links stays whole, since a sample would cut them."""
     rng = np.random.default_rng(views.seed)
     known = some_labelled(truth, most, rng)

@@ -1,8 +1,8 @@
-"""The rows most worth labelling next."""
+"""`pick`: the rows most worth labelling next; and the centralities that some of its strategies rank by."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,13 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.catalog import GRAPHS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
-from likewise.jobs.filled import listed_rows
+from likewise.graphs.centrality import CENTRALITIES
+from likewise.jobs.filled import listed_rows, per_row
 from likewise.jobs.inputs import check_evidence, checked_seed, labels_of, views_of
 from likewise.jobs.result import Result
-from likewise.methods.active.pool import Pool, Query
+from likewise.methods.active.pool import Pool, centrality_graph
 from likewise.methods.active.strategies import select_queries
-from likewise.report.pick import Counts, pick_reason, pick_summary
+from likewise.report.pick import Selection, pick_reason, pick_summary
 from likewise.report.summary import Summary
 from likewise.table.names import matching_columns
 from likewise.table.sheet import Sheet, Source, lies_in_parts
@@ -25,34 +26,29 @@ from likewise.table.table import TableOptions, load_table
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Picked(Result):
-    choices: list[Query]
-    asked: int
+    selection: Selection
 
-    @cached_property
+    @property
     def rows(self) -> Array:
         """Positions from 0, the most useful first."""
-        return np.asarray(self.source.first_rows[[choice.row for choice in self.choices]])
+        return self.selection.rows
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        frame = listed_rows(self.source, np.array([choice.row for choice in self.choices], int), reason=self._reasons)
+        entities = np.array([query.row for query in self.selection.queries], int)
+        frame = listed_rows(self.source, entities, reason=self._reasons)
         if self._answer_column not in frame:
             frame.insert(frame.shape[1] - 2, self._answer_column, pd.Series(None, frame.index, "str"))
         return frame
 
     @cached_property
     def summary(self) -> Summary:
-        return pick_summary(self.source, self._answer_column, self.choices, self._reasons, self.rows, self._counts)
-
-    @property
-    def _counts(self) -> Counts:
-        given = len(labels_of(self.source).known)
-        return Counts(self.asked, given, self.source.size - given)
+        return pick_summary(self.source, self._answer_column, self.selection, self._reasons)
 
     @cached_property
     def _reasons(self) -> list[str]:
         classes = self.source.target.classes if self.source.target else ()
-        return [pick_reason(choice, classes) for choice in self.choices]
+        return [pick_reason(query, classes) for query in self.selection.queries]
 
     @cached_property
     def _answer_column(self) -> str:
@@ -87,9 +83,27 @@ def pick(
     if lies_in_parts(table):
         from likewise.jobs.distributed.pick import pick_parts
 
-        return pick_parts(table, n, target, strategy, graph, checked_seed(seed), options)
+        return Picked(*pick_parts(table, n, target, strategy, graph, checked_seed(seed), options))
     source = load_table(table, target, need_target=False, **options)
     check_evidence(source)
     progress.report("Finding similar rows", 0.1)
-    picker = Pool(views_of(source, seed), labels_of(source), graph, seed)
-    return Picked(source, select_queries(picker, strategy, n), n)
+    pool = Pool(views_of(source, seed), labels_of(source), graph, seed)
+    queries, n_labelled = select_queries(pool, strategy, n), len(pool.target.known)
+    rows = np.asarray(source.first_rows[[query.row for query in queries]])
+    return Picked(source, Selection(queries, rows, n, n_labelled, source.size - n_labelled))
+
+
+def centralities(
+    table: Source | Sheet, target: str | None = None, *, graph: str = "auto", **options: Unpack[TableOptions]
+) -> Any:
+    """A frame with a line for each row: its degree, eigenvector, pagerank and coverage. The `target` is left out.
+
+    >>> centralities(pd.DataFrame({"colour": ["red", "red", "red", "blue"]}))["degree"].tolist()
+    [2.0, 2.0, 2.0, 0.0]
+    """
+    check_choice("graph", graph, GRAPHS)
+    source = load_table(table, target, **options)
+    check_evidence(source)
+    joined = centrality_graph(views_of(source, 0), graph)
+    scores = {name: per_row(source, centrality(joined), name) for name, centrality in CENTRALITIES.items()}
+    return source.sheet.native(pd.DataFrame(scores))

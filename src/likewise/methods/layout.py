@@ -1,4 +1,4 @@
-"""A flat picture of some rows, in which rows that are alike or linked lie together."""
+"""A t-SNE layout (van der Maaten and Hinton, 2008) of some rows, in which similar or linked rows lie together."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,8 +13,8 @@ from likewise.graphs.views import Views
 from likewise.methods.learners.links import linked_features
 
 # t-SNE takes about two seconds for this many rows, and a picture of more would be no clearer.
-MOST_ROWS = 1200
-STEPS, DRAWN_NEIGHBOURS = 350, 2
+MAX_ROWS = 1200
+MAX_ITER, DRAWN_NEIGHBOURS = 350, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,19 +29,19 @@ class Layout:
     def of(cls, views: Views) -> Self:
         rng = np.random.default_rng(views.seed)
         rows = np.sort(
-            rng.permutation(views.size)[:MOST_ROWS] if views.size > 1.25 * MOST_ROWS else np.arange(views.size)
+            rng.permutation(views.size)[:MAX_ROWS] if views.size > 1.25 * MAX_ROWS else np.arange(views.size)
         )
         fitted = views.sample(rows)
-        parts = [fitted.coordinates, *([] if views.links is None else [linked_features(views, fitted)[rows]])]
-        points = np.hstack([part / np.sqrt(part.var(axis=0).sum() + 1e-12) for part in parts])
+        blocks = [fitted.coordinates, *([] if views.links is None else [linked_features(views, fitted)[rows]])]
+        points = np.hstack([block / np.sqrt(block.var(axis=0).sum() + 1e-12) for block in blocks])
         # Identical rows would hide each other.
         points = np.pad(points, ((0, 0), (0, 1))) + rng.normal(0, 1e-3, (len(rows), points.shape[1] + 1))
-        flat = points[:, :2]
+        embedded = points[:, :2]
         if len(rows) > 10:
-            flat = TSNE(perplexity=min(30, len(rows) / 4), max_iter=STEPS, random_state=0).fit_transform(points)
+            embedded = TSNE(perplexity=min(30, len(rows) / 4), max_iter=MAX_ITER, random_state=0).fit_transform(points)
         if views.links is None:
             near = nearest_others(points, DRAWN_NEIGHBOURS).rows
             edges = np.column_stack([np.repeat(np.arange(len(rows)), near.shape[1]), near.ravel()])
         else:
             edges = np.column_stack(triu(views.links[rows][:, rows]).nonzero())
-        return cls(rows, (flat - flat.min(axis=0)) / (np.ptp(flat, axis=0) + 1e-12), edges)
+        return cls(rows, (embedded - embedded.min(axis=0)) / (np.ptp(embedded, axis=0) + 1e-12), edges)

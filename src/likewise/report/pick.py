@@ -1,7 +1,7 @@
 """The reasons and the summary of `pick`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from likewise.arrays import Array
 from likewise.methods.active.pool import Query
@@ -10,8 +10,8 @@ from likewise.report.summary import Grid, Summary
 from likewise.table.table import Table
 from likewise.words import counted, shortened
 
-_GROUNDS = {
-    "remote": "lies in a small group far from every labelled row, which may be a class of its own",
+_REASONS = {
+    "outlier": "lies in a small group far from every labelled row, which may be a class of its own",
     "degree": "has many neighbours (degree {score:,.0f})",
     "eigenvector": "has central neighbours (eigenvector centrality {score:.3g})",
     "pagerank": "a random walk comes here often (PageRank {score:.3g})",
@@ -23,35 +23,33 @@ _GROUNDS = {
 }
 
 
-class Counts(NamedTuple):
-    asked: int
-    given: int
-    unlabelled: int
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The `queries`, the positions of their `rows` in the input, and the sizes of the request and the whole table."""
+
+    queries: list[Query]
+    rows: Array
+    n_requested: int
+    n_labelled: int
+    n_unlabelled: int
 
 
-def pick_reason(choice: Query, classes: Sequence[str]) -> str:
-    names = [shortened(classes[code], 50) for code in choice.classes]
-    if choice.strategy != "auto":
-        return _GROUNDS[choice.strategy].format(*names, score=choice.score)
-    others = int(float(f"{choice.score - 1:.2g}"))
-    stands = f"about {others:,} unlabelled rows are more like it than like any labelled row"
-    doubt = [f"could be {' or '.join(names)}"] if names else []
-    return (
-        "; ".join([stands, *doubt] if others > 1 else doubt) or "of the rows that are left, it adds most to the labels"
-    )
+def pick_reason(query: Query, classes: Sequence[str]) -> str:
+    names = [shortened(classes[code], 50) for code in query.classes]
+    if query.strategy != "auto":
+        return _REASONS[query.strategy].format(*names, score=query.score)
+    others, clauses = int(float(f"{query.score - 1:.2g}")), []
+    if others > 1:
+        clauses.append(f"about {others:,} unlabelled rows are more like it than like any labelled row")
+    if names:
+        clauses.append(f"could be {' or '.join(names)}")
+    return "; ".join(clauses) or "of the rows that are left, it adds most to the labels"
 
 
-def pick_summary(
-    table: Table,
-    answer_column: str,
-    choices: Sequence[Query],
-    reasons: Sequence[str],
-    positions: Array,
-    counts: Counts,
-) -> Summary:
-    rows = [choice.row for choice in choices]
-    headline = f"Chose {counted(len(rows), 'row')} to label, of {counts.unlabelled:,} without a label."
-    if len(rows) < min(counts.asked, counts.unlabelled):
+def pick_summary(table: Table, answer_column: str, selection: Selection, reasons: Sequence[str]) -> Summary:
+    rows = [query.row for query in selection.queries]
+    headline = f"Chose {counted(len(rows), 'row')} to label, of {selection.n_unlabelled:,} without a label."
+    if len(rows) < min(selection.n_requested, selection.n_unlabelled):
         headline += " The others are empty, or the same as a labelled or chosen row."
     column = shortened(answer_column, 40)
     options = f"--target {column}" + (f" --id {shortened(table.id, 40)}" if table.id else "")
@@ -64,5 +62,5 @@ def pick_summary(
         [Grid([table.id or "row", "why"], list(zip(table.names(rows), reasons, strict=True)), 10, 85)] if rows else [],
         intake_notes(table),
         advice if rows else [],
-        {"given": counts.given, "picked": positions.tolist(), "columns": column_kinds(table)},
+        {"given": selection.n_labelled, "picked": selection.rows.tolist(), "columns": column_kinds(table)},
     )

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 
 from likewise.errors import InputError
 from likewise.jobs.serve import screens
-from likewise.jobs.serve.ledger import StaleError
+from likewise.jobs.serve.history import StaleError
 from likewise.jobs.serve.screens import Screen
 from likewise.jobs.serve.session import Session
 from likewise.web.guard import Guard, new_token

@@ -1,48 +1,30 @@
 """`pick` on a table in parts."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from likewise import progress
-from likewise.arrays import Array
 from likewise.cluster.centrality import most_central
 from likewise.cluster.partitions import take_rows
 from likewise.cluster.table import load_distributed
 from likewise.errors import InputError
 from likewise.graphs.centrality import CENTRALITIES
 from likewise.jobs.inputs import check_evidence, labels_of, views_of
-from likewise.jobs.pick import Picked
 from likewise.methods.active.pool import Pool, Query
 from likewise.methods.active.strategies import select_queries
-from likewise.report.pick import Counts
-from likewise.table.table import TableOptions, several
+from likewise.report.pick import Selection
+from likewise.table.table import Table, TableOptions, several
 from likewise.words import listed
 
 ON_THE_SAMPLE = ("auto", "margin", "random")
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class PickedInParts(Picked):
-    """The source holds only the chosen rows, which have these `positions` in the table. `.table` is pandas'."""
-
-    positions: Array
-    counts: Counts
-
-    @cached_property
-    def rows(self) -> Array:
-        return self.positions
-
-    @property
-    def _counts(self) -> Counts:
-        return self.counts
-
-
 def pick_parts(
     source: Any, count: int, target: str | None, strategy: str, graph: str, seed: int, options: TableOptions
-) -> PickedInParts:
+) -> tuple[Table, Selection]:
+    """A table of the selected rows alone, and the selection."""
     if strategy not in CENTRALITIES:
         _check_on_sample(strategy, options)
     table = load_distributed(source, target, seed, options, need_target=False)
@@ -63,7 +45,7 @@ def pick_parts(
         notes += ("The rows were chosen from that sample.",) if scale > 1 else ()
     chosen = replace(table.reader.table(sheet), notes=notes, inputs=sample.inputs)
     choices = [replace(choice, row=at) for at, choice in enumerate(choices)]
-    return PickedInParts(chosen, choices, count, positions, Counts(count, given, table.partitions.size - given))
+    return chosen, Selection(choices, positions, count, given, table.partitions.size - given)
 
 
 def _check_on_sample(strategy: str, options: TableOptions) -> None:

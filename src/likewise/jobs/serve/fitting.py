@@ -18,33 +18,33 @@ from likewise.report.pick import pick_reason
 from likewise.table.table import Table
 
 # Enough questions for a quick user to go on with while a large table is refitted.
-QUEUED = 30
+QUEUE_LENGTH = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Snapshot:
     """`labelled` is None until two classes are known. `queue` has the rows to ask about, each with why."""
 
     table: Table
-    picker: Pool
+    pool: Pool
     labelled: Labelled | None
     queue: dict[int, str]
     reasons: dict[int, str]
 
     @classmethod
-    def of(cls, table: Table, views: Views, skipped: Array, showing: int | None) -> Self:
+    def of(cls, table: Table, views: Views, skipped: Array, current: int | None) -> Self:
         assert table.target
-        labels = labels_of(table)
-        labelled = label_table(table, views, Setting()) if labels.n_classes > 1 else None
-        picker = Pool(
-            views, labels, seed=views.seed, labelling=labelled.labelling if labelled else None, barred=skipped
-        )
-        queue = {int(one.row): pick_reason(one, table.target.classes) for one in select_queries(picker, "auto", QUEUED)}
-        rows = np.array([*queue, *([] if showing is None else [showing])], int)
+        target = labels_of(table)
+        labelled = label_table(table, views, Setting()) if target.n_classes > 1 else None
+        probabilities = labelled.labelling.probabilities if labelled else None
+        pool = Pool(views, target, seed=views.seed, probabilities=probabilities, excluded=skipped)
+        queries = select_queries(pool, "auto", QUEUE_LENGTH)
+        queue = {int(query.row): pick_reason(query, table.target.classes) for query in queries}
+        rows = np.array([*queue, *([] if current is None else [current])], int)
         reasons = dict(zip(rows.tolist(), labelled.reasons(rows), strict=True)) if labelled else {}
-        return cls(table, picker, labelled, queue, reasons)
+        return cls(table, pool, labelled, queue, reasons)
 
-    def guess(self, row: int) -> tuple[str, float] | None:
+    def prediction(self, row: int) -> tuple[str, float] | None:
         """The likeliest class and its confidence, for a row that had no label when this was fitted."""
         if not self.labelled or self.labelled.target.codes[row] >= 0:
             return None
@@ -57,12 +57,12 @@ class Fit:
 
 
 class Refitter:
-    """Holds the latest `fit`. Requests that come during a refit are served by one more."""
+    """Holds the latest `snapshot`. Requests that come during a refit are served by one more."""
 
-    def __init__(self, make: Callable[[], Fit]) -> None:
+    def __init__(self, make: Callable[[], Snapshot]) -> None:
         self._make, self._lock = make, threading.Lock()
         self._wanted = self.busy = False
-        self.fit, self.problem = make(), ""
+        self.snapshot, self.problem = make(), ""
 
     def request(self) -> None:
         with self._lock:
@@ -74,7 +74,7 @@ class Refitter:
     def _work(self) -> None:
         while self._take_request():
             try:
-                self.fit, self.problem = self._make(), ""
+                self.snapshot, self.problem = self._make(), ""
             except Exception as error:  # the user can go on answering, and the page says what went wrong
                 self.problem = f"The model could not be refitted ({error}). Your answers are saved."
 

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from likewise.arrays import Array
+from likewise.files.answer_log import Event
 from likewise.files.cell_text import cell_text
+from likewise.jobs.serve.fitting import Snapshot
 from likewise.jobs.serve.session import Session
 from likewise.methods.evidence import SIMILAR_ROWS
 from likewise.methods.metrics import expected_accuracy, measured_accuracy
@@ -18,7 +20,7 @@ from likewise.words import shortened
 
 Screen = dict[str, Any]
 
-MOST_CELLS, LONGEST_CELL, MOST_FOLDED_ROWS, MOST_LISTED = 300, 5000, 50, 200
+MAX_CELLS, MAX_CELL_LENGTH, MAX_FOLDED_ROWS, MAX_LISTED = 300, 5000, 50, 200
 # Earlier checks tested earlier models, so only the latest say how good this one is.
 RECENT_CHECKS = 30
 
@@ -26,17 +28,17 @@ RECENT_CHECKS = 30
 def label_screen(session: Session, row: int | None = None) -> Screen:
     """The next question, or this `row`."""
     with session.lock:
-        question, ledger = session.question(), session.ledger
+        question, history = session.question(), session.history
         if row is None and question:
             row = question.row
         screen = {
             "table": session.table.sheet.name,
             "target": session.target.name,
             "classes": session.classes(),
-            "answers": len(ledger.answers()),
-            "last": ledger.last and {key: getattr(ledger.last, key) for key in ("number", "name", "label")},
+            "answers": len(history.answers()),
+            "last": history.last and {key: getattr(history.last, key) for key in ("number", "name", "label")},
             "previous": _previous(session, row),
-            "unmatched": len(ledger.unmatched),
+            "unmatched": len(history.unmatched),
             "refitting": session.refitter.busy,
             "problem": session.refitter.problem,
         }
@@ -46,31 +48,31 @@ def label_screen(session: Session, row: int | None = None) -> Screen:
         asked = question if question and question.row == row else None
         blind = bool(asked and asked.blind)
         card = _row(session, row) | {"why": asked and asked.why, "blind": blind, "cells": _cells(session, row)}
-        card |= {"nearest": [], "linked": []} if blind else _company(session, row)
-    fit = session.refitter.fit
-    guess = None if blind else fit.guess(row)
-    suggestion = guess and {"label": guess[0], "confidence": guess[1], "reason": fit.reason(row)}
+        card |= {"nearest": [], "linked": []} if blind else _neighbours(session, row)
+    snapshot = session.refitter.snapshot
+    prediction = None if blind else snapshot.prediction(row)
+    suggestion = prediction and {"label": prediction[0], "confidence": prediction[1], "reason": snapshot.reason(row)}
     return screen | {"card": card | {"suggestion": suggestion}}
 
 
 def _previous(session: Session, row: int | None) -> int | None:
     """The row that was first answered before this one was."""
-    rows = list(session.ledger.latest)
+    rows = list(session.history.latest)
     before = rows[: rows.index(row)] if row in rows else rows
     return before[-1] if before else None
 
 
 def _row(session: Session, row: int) -> Screen:
-    [name], event = session.table.names([row]), session.ledger.latest.get(row)
-    skipped, version = bool(event and event.action == "skip"), session.ledger.versions.get(row, 0)
+    [name], event = session.table.names([row]), session.history.latest.get(row)
+    skipped, version = bool(event and event.action == "skip"), session.history.versions.get(row, 0)
     return {"row": row, "name": name, "label": session.label_of(row), "skipped": skipped, "version": version}
 
 
 def _cells(session: Session, row: int) -> list[Screen]:
     """An entity's rows show each of their different values."""
     table = session.table
-    rows = np.flatnonzero(table.entity == row)[:MOST_FOLDED_ROWS]
-    cells, shown = table.sheet.cells.iloc[rows, :MOST_CELLS], []
+    rows = np.flatnonzero(table.entity == row)[:MAX_FOLDED_ROWS]
+    cells, shown = table.sheet.cells.iloc[rows, :MAX_CELLS], []
     hidden = {session.target.name, *own_columns(table.sheet.cells.columns, session.target.name)}
     for name, values in zip(cells.columns, cells.to_numpy(object).T, strict=True):
         if name not in hidden:
@@ -78,15 +80,15 @@ def _cells(session: Session, row: int) -> list[Screen]:
             texts = [text for text in dict.fromkeys(map(cell_text, values)) if text.strip()]
             if field.kind is Kind.SET:
                 texts = [part.strip() for text in texts for part in text.split(field.separator or "|")]
-            texts = [shortened(text, 60) if field.kind is Kind.VECTOR else text[:LONGEST_CELL] for text in texts]
+            texts = [shortened(text, 60) if field.kind is Kind.VECTOR else text[:MAX_CELL_LENGTH] for text in texts]
             shown.append({"column": name, "values": texts, "evidence": field.is_evidence})
     return shown
 
 
-def _company(session: Session, row: int) -> Screen:
+def _neighbours(session: Session, row: int) -> Screen:
     """The nearest labelled rows, and the linked ones with the labelled first."""
-    known = np.union1d(np.flatnonzero(session.target.codes >= 0), np.array(list(session.ledger.answers()), int))
-    known, points, links = known[known != row], session.refitter.fit.picker.coordinates, session.table.links
+    known = np.union1d(np.flatnonzero(session.target.codes >= 0), np.array(list(session.history.answers()), int))
+    known, points, links = known[known != row], session.refitter.snapshot.pool.coordinates, session.table.links
     distances = np.square(points[known] - points[row]).sum(axis=1)
     nearest = known[np.argsort(distances, kind="stable")] if session.table.columns else known[:0]
     linked = known[:0] if links is None else links.indices[links.indptr[row] : links.indptr[row + 1]]
@@ -102,86 +104,72 @@ def answers_screen(session: Session) -> Screen:
     """Newest first."""
     with session.lock:
         session.question()
-        rows = sorted(session.ledger.latest, key=lambda row: -session.ledger.latest[row].number)
-        unmatched = [{"name": event.name, "label": event.label} for event in session.ledger.unmatched]
+        rows = sorted(session.history.latest, key=lambda row: -session.history.latest[row].number)
+        unmatched = [{"name": event.name, "label": event.label} for event in session.history.unmatched]
         return {"rows": _rows(session, np.array(rows, int)), "unmatched": unmatched}
 
 
 def progress_screen(session: Session) -> Screen:
-    fit = session.refitter.fit
+    snapshot = session.refitter.snapshot
     with session.lock:
-        events, classes, latest = list(session.ledger.standing), session.classes(), dict(session.ledger.latest)
-        rows = session.ledger.rows
-        checks = [
-            event.predicted == latest[rows[event.key]].label
-            for event in events
-            if event.predicted and rows[event.key] >= 0
-        ]
-    assert fit.table.target
-    fitted, given = fit.table.target.classes, len(fit.picker.labels.known)
-    accuracy = fit.labelled.accuracy if fit.labelled else None
-    curve = {
-        event.labels: event.expected for event in events if event.labels and event.expected and event.labels < given
-    }
-    curve |= {given: accuracy.value} if accuracy else {}
-    ranges = {
-        labels: expected_accuracy(value, labels, fit.table.size - labels) for labels, value in sorted(curve.items())
-    }
-    codes = fit.labelled.labelling.codes if fit.labelled else fit.table.target.codes
-    is_given, recent = fit.table.target.codes >= 0, checks[-RECENT_CHECKS:]
-    counts = [
-        Counter(dict(zip(fitted, np.bincount(codes[part & (codes >= 0)], minlength=len(fitted)).tolist(), strict=True)))
-        for part in (is_given, ~is_given)
-    ]
-    measured = measured_accuracy(np.array(recent))
+        events, classes, checks = list(session.history.standing), session.classes(), session.history.checks()
+    recent, labelled = checks[-RECENT_CHECKS:], snapshot.labelled
+    expected, measured = labelled.accuracy if labelled else None, measured_accuracy(np.array(recent))
     return {
-        "rows": fit.table.size,
-        "given": given,
-        "expected": accuracy and asdict(accuracy),
-        "informative": not fit.labelled or fit.labelled.labelling.trust.informative,
-        "curve": [{"labels": labels, **asdict(found)} for labels, found in ranges.items() if found],
+        "rows": snapshot.table.size,
+        "given": len(snapshot.pool.target.known),
+        "expected": expected and asdict(expected),
+        "informative": not labelled or labelled.labelling.trust.informative,
+        "curve": _learning_curve(snapshot, events),
         "checks": {"right": sum(recent), "asked": len(recent), "range": measured and asdict(measured)},
-        "classes": [{"name": name, "given": counts[0][name], "filled": counts[1][name]} for name in classes],
+        "classes": _class_counts(snapshot, classes),
         "notes": intake_notes(session.table),
         "refitting": session.refitter.busy,
     }
 
 
+def _learning_curve(snapshot: Snapshot, events: list[Event]) -> list[Screen]:
+    """The accuracy that was expected at each number of labels."""
+    given = len(snapshot.pool.target.known)
+    curve = {one.labels: one.expected for one in events if one.labels and one.expected and one.labels < given}
+    if snapshot.labelled and snapshot.labelled.accuracy:
+        curve[given] = snapshot.labelled.accuracy.value
+    ranges = {count: expected_accuracy(curve[count], count, snapshot.table.size - count) for count in sorted(curve)}
+    return [{"labels": count, **asdict(found)} for count, found in ranges.items() if found]
+
+
+def _class_counts(snapshot: Snapshot, classes: list[str]) -> list[Screen]:
+    target = snapshot.table.target
+    assert target
+    codes = snapshot.labelled.labelling.codes if snapshot.labelled else target.codes
+    names = np.array([*target.classes, None], object)[codes]
+    given, filled = Counter(names[target.codes >= 0]), Counter(names[target.codes < 0])
+    return [{"name": name, "given": given[name], "filled": filled[name]} for name in classes]
+
+
 def map_screen(session: Session) -> Screen:
-    layout, fit = session.layout, session.refitter.fit
-    assert fit.table.target
-    dots = []
-    for row, name, (x, y) in zip(
-        layout.rows.tolist(), session.table.names(layout.rows), layout.positions.tolist(), strict=True
-    ):
-        code = fit.table.target.codes[row]
-        label, confidence = (fit.table.target.classes[code], 1.0) if code >= 0 else fit.guess(row) or (None, 0.0)
-        dots.append(
-            {
-                "row": row,
-                "name": name,
-                "x": x,
-                "y": y,
-                "label": label,
-                "confidence": confidence,
-                "given": bool(code >= 0),
-            }
-        )
+    layout, snapshot = session.layout, session.refitter.snapshot
+    assert snapshot.table.target
+    target, names, dots = snapshot.table.target, session.table.names(layout.rows), []
+    for row, name, (x, y) in zip(layout.rows.tolist(), names, layout.positions.tolist(), strict=True):
+        given = bool(target.codes[row] >= 0)
+        label, sure = (target.classes[target.codes[row]], 1.0) if given else snapshot.prediction(row) or (None, 0.0)
+        dots.append({"row": row, "name": name, "x": x, "y": y, "label": label, "confidence": sure, "given": given})
     return {"dots": dots}
 
 
 def review_screen(session: Session) -> Screen:
     """The suspects that the user has not yet kept or corrected."""
     with session.lock:
-        versions = dict(session.ledger.versions)
+        versions = dict(session.history.versions)
     found = session.audit()
     if not found:
         return {"headline": "There is nothing to review until two classes have labels.", "suspects": []}
     suspects: list[Screen] = []
     for row, reason in zip(found.suspects.tolist(), found.reasons, strict=True):
         with session.lock:
-            event = session.ledger.latest.get(row)
-            if len(suspects) < MOST_LISTED and not (event and event.action == "review"):
+            event = session.history.latest.get(row)
+            if len(suspects) < MAX_LISTED and not (event and event.action == "review"):
                 better = {
                     "suggested": found.target.classes[found.better[row]],
                     "chance": float(found.chance_wrong[row]),

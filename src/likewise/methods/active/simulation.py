@@ -1,22 +1,23 @@
-"""Trials of methods and strategies: hide known labels, reveal more and more, and always score the same rows."""
+"""Simulated labelling, for learning curves: hide the labels, reveal more and more, and score the same rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from likewise.arrays import Array
 from likewise.graphs.views import Views
 from likewise.methods.active.pool import Pool
 from likewise.methods.active.strategies import select_queries
 from likewise.methods.base import Setting
-from likewise.methods.labelling import Labelling, label_rows
+from likewise.methods.labelling import label_rows
 from likewise.table.target import Target
 
 COMMONEST = "commonest class"
 # One label in this many is held out, so that the first three repeats between them score every labelled row.
 HELD_OUT = 3
-FIRST_BUDGET, MOST_BUDGET, BUDGETS = 20, 1000, 5
+FIRST_BUDGET, MAX_BUDGET, N_BUDGETS = 20, 1000, 5
 
 
 @dataclass(frozen=True)
@@ -48,55 +49,56 @@ class Split:
     seed: int
 
     @classmethod
-    def of(cls, labels: Target, seed: int, repeat: int) -> "Split":
-        held = labels.stratified_folds(HELD_OUT, seed + repeat // HELD_OUT) == repeat % HELD_OUT
+    def of(cls, target: Target, seed: int, repeat: int) -> "Split":
+        held = target.stratified_folds(HELD_OUT, seed + repeat // HELD_OUT) == repeat % HELD_OUT
         rng = np.random.default_rng([seed, repeat])
-        return cls(labels.known[held], rng.permutation(labels.known[~held]), int(rng.integers(1 << 31)))
+        return cls(target.known[held], rng.permutation(target.known[~held]), int(rng.integers(1 << 31)))
 
 
-def pool_size(labels: int) -> int:
-    return labels - -(-labels // HELD_OUT)
+def pool_size(n_labels: int) -> int:
+    return n_labels - -(-n_labels // HELD_OUT)
 
 
-def usual_budgets(labels: int) -> list[int]:
+def default_budgets(n_labels: int) -> list[int]:
     """Round numbers of labels, evenly spaced on a log scale.
 
-    >>> usual_budgets(862), usual_budgets(30)
+    >>> default_budgets(862), default_budgets(30)
     ([20, 50, 100, 200, 570], [10, 20])
     """
-    last = min(pool_size(labels), MOST_BUDGET)
+    last = min(pool_size(n_labels), MAX_BUDGET)
     last -= last % (10 if last > 100 else 1)
     first = min(FIRST_BUDGET, last // 2)
-    count = int(np.clip(np.log2(last / first) + 1, 2, BUDGETS))
+    count = int(np.clip(np.log2(last / first) + 1, 2, N_BUDGETS))
     return sorted({int(float(f"{budget:.1g}")) for budget in np.geomspace(first, last, count)[:-1]} | {last})
 
 
 def trials(views: Views, truth: Target, split: Split, contender: Contender, budgets: Sequence[int]) -> Iterator[Trial]:
     """One for each budget. The labels of a smaller budget are among those of a larger one."""
-    given, labelling = split.pool[:0], None
+    given, probabilities = split.pool[:0], None
     for budget in budgets:
-        given = np.r_[given, _more(views, truth, split, contender, given, budget - len(given), labelling)]
-        labels = _revealed(truth, given)
-        if contender.setting.method == COMMONEST or np.count_nonzero(labels.counts) < 2:
-            codes, confidence = np.full(views.size, labels.counts.argmax()), np.full(views.size, labels.priors.max())
+        queried: list[int] = []
+        if contender.strategy != "random":
+            oracle = truth if contender.uses_answers else None
+            pool = Pool(
+                views,
+                _revealed(truth, given),
+                contender.pick_graph,
+                split.seed,
+                probabilities,
+                oracle,
+                candidates=split.pool,
+            )
+            queried = [query.row for query in select_queries(pool, contender.strategy, budget - len(given))]
+        # Where a strategy finds too few eligible rows, random ones make up the budget.
+        given = pd.unique(np.r_[given, np.array(queried, int), split.pool])[:budget]
+        target = _revealed(truth, given)
+        if contender.setting.method == COMMONEST or np.count_nonzero(target.counts) < 2:
+            codes, confidence = np.full(views.size, target.counts.argmax()), np.full(views.size, target.priors.max())
         else:
-            labelling = label_rows(views, labels, contender.setting)
-            codes, confidence = labelling.codes, labelling.confidence
+            labelling = label_rows(views, target, contender.setting)
+            codes, confidence, probabilities = labelling.codes, labelling.confidence, labelling.probabilities
         yield Trial(contender, given, codes, confidence)
 
 
 def _revealed(truth: Target, rows: Array) -> Target:
     return truth.without(np.setdiff1d(truth.known, rows))
-
-
-def _more(
-    views: Views, truth: Target, split: Split, by: Contender, given: Array, count: int, labelling: Labelling | None
-) -> Array:
-    """Where a strategy finds too few rows worth asking about, random ones make up the budget."""
-    chosen: list[int] = []
-    if by.strategy != "random":
-        picker = Pool(views, _revealed(truth, given), by.pick_graph, split.seed, labelling, among=split.pool)
-        picker = replace(picker, answers=truth) if by.uses_answers else picker
-        chosen = [choice.row for choice in select_queries(picker, by.strategy, count)]
-    rest = split.pool[~np.isin(split.pool, [*given, *chosen])]
-    return np.concatenate([np.array(chosen, int), rest])[:count]

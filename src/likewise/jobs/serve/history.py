@@ -20,7 +20,7 @@ class StaleError(InputError):
 
 
 @dataclass
-class Ledger:
+class History:
     """Not for two threads at once. `rows` gives each key's entity, or -1 if the table no longer has it."""
 
     table: Table
@@ -34,15 +34,15 @@ class Ledger:
     versions: dict[int, int] = field(default_factory=dict)
     read_to: int = 0
 
-    def catch_up(self) -> bool:
+    def refresh(self) -> bool:
         """Takes in what was added since, by this server or another. True if there was any."""
         added = self.log.events(self.read_to)
         if not added:
             return False
         self.read_to = added[-1].number
         added = [event for event in added if name_key(event.target) == name_key(self.target)]
-        if unmet := list({event.key for event in added} - self.rows.keys()):
-            self.rows |= zip(unmet, self._finder().by_key(strings(unmet)).tolist(), strict=True)
+        if new_keys := list({event.key for event in added} - self.rows.keys()):
+            self.rows |= zip(new_keys, self._finder().by_key(strings(new_keys)).tolist(), strict=True)
         self.events += added
         self.versions |= {self.rows[event.key]: event.number for event in added}
         self.standing = standing(self.events)
@@ -54,13 +54,13 @@ class Ledger:
         key, [name] = self.table.keys[row], self.table.names([row])
         self.rows[key] = row
         while True:
-            self.catch_up()
+            self.refresh()
             if self.versions.get(row, 0) != version:
                 label = self.latest[row].label if row in self.latest else None
                 now = f"is now '{label}'" if label else "has no answer now"
                 raise StaleError(f"{name} was changed in another tab, and {now}. Yours was not saved.")
             if self.log.add(describe(Event(self.read_to + 1, self.target, key, name, ""))):
-                self.catch_up()
+                self.refresh()
                 return
 
     @property
@@ -75,6 +75,11 @@ class Ledger:
 
     def answers(self) -> dict[int, str]:
         return {row: event.label for row, event in self.latest.items() if event.label is not None}
+
+    def checks(self) -> list[bool]:
+        """For each random question, oldest first, whether the hidden prediction is the row's answer."""
+        checks = [event for event in self.standing if event.predicted and self.rows[event.key] >= 0]
+        return [event.predicted == self.latest[self.rows[event.key]].label for event in checks]
 
     def skipped(self) -> Array:
         return np.array([row for row, event in self.latest.items() if event.action == "skip"], int)
