@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from running import run
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from likewise import InputError
+from likewise.table.schema import Schema
 from likewise.table.table import load_table
 
 ROWS = 300
@@ -66,6 +68,27 @@ def test_only_real_evidence_is_kept_in_any_row_order(name, tmp_path):
     frame.to_csv(tmp_path / "t.csv", index=False)
     for source in frame, frame.sample(frac=1, random_state=0), tmp_path / "t.csv":
         assert evidence(source) == ["x", name][: 1 + (name in EVIDENCE)]
+
+
+@pytest.mark.parametrize("rows", [60, 61, 75, 100, 1000])
+@pytest.mark.parametrize("folds", [3, 5])
+def test_a_row_number_is_found_in_every_fold_of_a_cross_validation(rows, folds):
+    classes = np.arange(rows) * 3 // rows
+    splitters = [StratifiedKFold(folds), *(KFold(folds, shuffle=True, random_state=seed) for seed in range(8))]
+    for splitter in splitters:
+        for train, _ in splitter.split(classes, classes):
+            fold = pd.DataFrame(
+                {"x0": train + 0.0, "x1": train.astype("f4"), "n": train + 1, "row": train, "id": train}
+            )
+            assert [field.kind for field in Schema.fit(fold).fields] == ["id"] * 5
+
+
+@pytest.mark.parametrize("rows", [12, 40, 48, 200])
+def test_whole_measurements_are_not_taken_for_row_numbers(rows):
+    rng, spans = np.random.default_rng(0), np.repeat([1, 1.5, 3, 10, 100, 10_000], 40) * rows
+    uniform, normal = rng.uniform(0, spans, (rows, len(spans))), rng.normal(spans, spans / 6, (rows, len(spans)))
+    frame = pd.DataFrame(np.hstack([uniform, normal]).round()).add_prefix("x")
+    assert len(Schema.fit(frame).evidence) == frame.shape[1]
 
 
 def test_numbered_groups_are_categories():

@@ -3,6 +3,7 @@
 import datetime
 import json
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from likewise.files.decimal_mark import decimal_mark as decimal_mark
 from likewise.files.records import text_array, text_scalar
 
 # Whole numbers from here on have more digits than a spreadsheet keeps.
@@ -50,14 +52,32 @@ def cell_text(value: Any, decimal: str = ".") -> str:
         return value
     if is_null(value):
         return ""
-    if isinstance(value, float | np.floating):
-        return str(value).removesuffix(".0").replace(".", decimal)
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(sep=" ").removesuffix(" 00:00:00")
     if isinstance(value, (dict, *LISTS)):
         held = plain(value)
         words = isinstance(held, list) and all(isinstance(item, str) and item and "|" not in item for item in held)
         return "|".join(held) if words else json.dumps(held, ensure_ascii=False)
+    return _scalar_text(value, decimal)
+
+
+def text_of(value: Any) -> str:
+    """A value as the text that it is read as. Unlike `cell_text`, it joins any list with bars.
+
+    Stored `likewise_row` keys are hashes of these texts, so they must never change.
+
+    >>> text_of(3.0), text_of(True), text_of(pd.Timestamp("2024-02-01")), text_of(["a", 1])
+    ('3', 'True', '2024-02-01', 'a|1')
+    """
+    if isinstance(value, LISTS):
+        texts = map(text_of, value)
+        return "|".join(sorted(texts) if isinstance(value, set | frozenset) else texts)
+    return _scalar_text(value, ".").encode(errors="replace").decode()
+
+
+def _scalar_text(value: Any, decimal: str) -> str:
+    if isinstance(value, float | np.floating):
+        return str(value).removesuffix(".0").replace(".", decimal)
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(sep=" ").removesuffix(" 00:00:00")
     return str(value)
 
 
@@ -66,15 +86,20 @@ def holds_text(cells: pd.Series) -> bool:
 
 
 def column_text(cells: pd.Series, decimal: str = ".") -> pa.Array:
-    """`cell_text` of every cell, working each distinct value out once."""
+    """`cell_text` of every cell."""
     if holds_text(cells):
         texts = one_array(pa.array(cells))
         return texts.cast(pa.large_string()).fill_null("")
     if cells.dtype.kind not in "biufMm":
         return text_array([cell_text(value, decimal).encode(errors="replace").decode() for value in cells])
+    return factorized_texts(cells, lambda value: cell_text(value, decimal)).fill_null("")
+
+
+def factorized_texts(cells: pd.Series, write: Callable[[Any], str]) -> pa.Array:
+    """Every cell as text, with one call of `write` for each distinct value. Nulls stay."""
     codes, values = pd.factorize(cells)
     distinct = values.to_numpy() if values.dtype.kind == "f" else values
-    return text_array(["", *(cell_text(value, decimal) for value in distinct)]).take(codes + 1)
+    return text_array([write(value) for value in distinct]).take(pa.array(codes, mask=codes < 0))
 
 
 def one_array(array: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -109,15 +134,3 @@ def exact_values(texts: pa.Array, decimal: str) -> pa.Array:
         if finite and text_array([cell_text(value) for value in distinct]).equals(pc.unique(texts).drop_null()):
             return values
     return texts
-
-
-def decimal_mark(cells: pd.DataFrame, sep: str | None) -> str:
-    """The decimal mark that a file's first rows show. A file with semicolons that shows none has the comma."""
-    texts = text_array(cells.iloc[:500, :500].to_numpy().ravel())
-    commas, points = (
-        pc.match_substring_regex(
-            texts, rf"^[^\pL\d]*(0[{mark}]\d+|[\d{other} ]*\d[{mark}](\d\d?|\d{{4,}}))[^\d.,]{{0,4}}$"
-        )
-        for mark, other in (",.", ".,")
-    )
-    return "," if (commas.true_count, sep == ";") > (points.true_count, False) else "."

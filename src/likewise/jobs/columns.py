@@ -4,17 +4,16 @@ from typing import Unpack
 
 import numpy as np
 
-from likewise.arrays import Array
 from likewise.report.intake import column_kinds
 from likewise.report.summary import WIDTH, Grid, Summary
-from likewise.table.columns import Categories, Column, Kind, Numbers, Vectors
-from likewise.table.field import Field
+from likewise.table.columns import Column
+from likewise.table.kinds import Field
+from likewise.table.kinds.category import commonest_levels
 from likewise.table.sheet import Sheet, Source
 from likewise.table.table import Table, TableOptions, load_table
 from likewise.words import counted, shortened
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
-_LEVELS = {Kind.CATEGORY: "value", Kind.SET: "member", Kind.TEXT: "word"}
 # What a line has left for its last cell, beside a name of usual length.
 _HOLDS_WIDTH = WIDTH - 42
 
@@ -48,29 +47,15 @@ def _headline(sheet: Sheet) -> str:
 
 def _line(source: Table, field: Field, column: Column | None) -> list[str]:
     if (target := source.target) and field.name == target.name:
-        classes = _commonest(counted(len(target.classes), "class", "classes"), target.classes, target.codes)
+        classes = commonest_levels(
+            counted(target.n_classes, "class", "classes"), target.classes, target.codes, _HOLDS_WIDTH
+        )
         return [field.name, "target", f"{np.sum(target.codes < 0):,}", classes]
     if column is None:
         return [field.name, str(field.kind), "", field.why]
-    return [field.name, str(field.kind), f"{column.empty.sum():,}", _contents(field, column)]
-
-
-def _contents(field: Field, column: Column) -> str:
-    if isinstance(column, Vectors):
-        return f"{counted(column.values.shape[1], 'number')} a row"
-    if isinstance(column, Numbers):
-        known = column.values[~column.empty]
-        return f"{field.show(known.min())} to {field.show(known.max())}" if len(known) else "nothing"
-    codes = column.codes if isinstance(column, Categories) else column.members.indices
-    return _commonest(counted(len(column.levels), _LEVELS[column.kind]), column.levels, codes)
-
-
-def _commonest(count: str, levels: tuple[str, ...], codes: Array) -> str:
-    """The count, then as many of the commonest levels as the line has room for."""
-    line = count
-    for at, code in enumerate(np.argsort(-np.bincount(codes[codes >= 0], minlength=len(levels)), kind="stable")):
-        longer = f"{line}{', ' if at else ': '}{shortened(levels[code], 24)}"
-        if len(longer) > _HOLDS_WIDTH - 3:
-            return f"{line}, …"
-        line = longer
-    return line
+    return [
+        field.name,
+        str(field.kind),
+        f"{column.empty.sum():,}",
+        field.column_kind.describe(field, column, _HOLDS_WIDTH),
+    ]

@@ -3,17 +3,9 @@
 from collections import defaultdict
 
 from likewise.table.columns import Kind
+from likewise.table.kinds import KINDS
 from likewise.table.table import Table
 from likewise.words import counted, listed, shortened
-
-_NOUNS = {
-    Kind.NUMBER: ("number", "numbers"),
-    Kind.CATEGORY: ("category", "categories"),
-    Kind.SET: ("set", "sets"),
-    Kind.TEXT: ("text", "texts"),
-    Kind.DATE: ("date", "dates"),
-    Kind.VECTOR: ("vector", "vectors"),
-}
 
 
 def intake_notes(table: Table) -> list[str]:
@@ -21,11 +13,11 @@ def intake_notes(table: Table) -> list[str]:
     by_kind: dict[Kind, list[str]] = defaultdict(list)
     unused = []
     for field in table.schema.fields:
-        if field.kind in _NOUNS:
+        if field.is_evidence:
             by_kind[field.kind].append(shortened(field.name, 30))
         elif field.name != table.id and not (table.target and field.name == table.target.name):
             unused.append(f"{shortened(field.name, 30)} ({field.why or field.kind})")
-    kinds = [f"{counted(len(names), *_NOUNS[kind])} ({listed(names, 4)})" for kind, names in by_kind.items()]
+    kinds = [f"{counted(len(names), kind, KINDS[kind].plural)} ({listed(names, 4)})" for kind, names in by_kind.items()]
     if table.links is not None:
         kinds.append(counted(table.links.nnz // 2, "link"))
     notes = [f"Evidence: {'; '.join(kinds) or 'none'}."]

@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.files.answer_log import AnswerLog, is_answer_log, standing
+from likewise.files.cell_text import text_of
 from likewise.files.formats import Format
-from likewise.table.distinct import Distinct, flags, strings, text_of, texts_of
+from likewise.table.distinct import Distinct, flags, strings, texts_of
 from likewise.table.empty import Missing, filled_labels
 from likewise.table.entities import Entities
 from likewise.table.keys import entity_hashes, entity_keys, key_values, may_have_key

@@ -8,7 +8,6 @@ import pandas as pd
 import pyarrow as pa
 
 from likewise.arrays import Array
-from likewise.table.dates import moments
 from likewise.table.distinct import Distinct, Storage, matches, storage_of, strings, texts_of
 from likewise.table.spelling import folded, match_levels
 
@@ -82,15 +81,3 @@ def number_cells(values: Array, like: pd.Series) -> pd.Series:
     limits = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
     cells = cells.round().clip(limits.min, limits.max)
     return cells.astype("Int64" if cells.hasnans and isinstance(dtype, np.dtype) else dtype)
-
-
-def date_cells(days: Array, like: pd.Series) -> pd.Series:
-    cells = moments(days).rename(like.name)
-    if isinstance(like.dtype, pd.PeriodDtype):
-        return cells.dt.to_period(like.dtype.freq)
-    example = next(iter(like.dropna().head(1)), None)
-    if zone := getattr(example, "tzinfo", getattr(like.dtype, "tz", None)):
-        cells = cells.dt.tz_localize("UTC").dt.tz_convert(zone)
-    if example is not None and not hasattr(example, "hour"):
-        cells = cells.dt.date
-    return cells.astype(like.dtype)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
-from likewise.table.field import Field
+from likewise.table.kinds import Field
 
 
 @dataclass(frozen=True, eq=False)

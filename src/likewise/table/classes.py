@@ -1,13 +1,18 @@
-"""Whether a target holds classes, and not a measurement or a name for every row."""
+"""Checks on the labels that were read: that they are classes, that an id has one, and that none was passed over."""
+
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from likewise.errors import InputError
-from likewise.table.distinct import Distinct, strings
-from likewise.table.numbers import WrittenNumbers, are_codes
-from likewise.table.screen import names_a_measure
-from likewise.table.target import Target
+from likewise.table.distinct import Distinct, strings, texts_of
+from likewise.table.entities import Entities
+from likewise.table.kinds.number import WrittenNumbers
+from likewise.table.names import RESULT_SUFFIXES, matching_columns
+from likewise.table.screening import names_a_measure
+from likewise.table.sheet import Sheet
+from likewise.table.target import Target, held_classes
 from likewise.words import counted, listed, shortened
 
 MOST_CLASSES = 1000
@@ -17,6 +22,8 @@ FEW_CLASSES = 20
 MANY_CODES = 50
 # From this many labels on, classes repeat. Fewer may be one example of each.
 MANY_LABELS = 200
+# Two labels for up to this share of the labelled ids are slips. More mean that the id does not decide the class.
+SLIP_SHARE = 0.005
 
 
 def check_classes(target: Target, declared: bool) -> None:
@@ -41,9 +48,9 @@ def _is_measurement(name: str, classes: pa.Array, labels: int) -> bool:
     if different < 5:
         return False
     written = WrittenNumbers(Distinct.of(classes))
-    if written.numeric.mean() < 0.9 or are_codes(written.digits.filter(written.numeric)):
+    if written.readable.mean() < 0.9 or written.are_codes():
         return False
-    values = written.read(written.shown_mark() or ".")
+    values = written.read(written.proven() or ".")
     values = values[np.isfinite(values)]
     seldom_repeated = 2 * different > labels
     if (values % 1).any():
@@ -53,3 +60,42 @@ def _is_measurement(name: str, classes: pa.Array, labels: int) -> bool:
     if names_a_measure(name):
         return bool(different > FEW_CLASSES or (seldom_repeated and not numbered))
     return bool(not numbered and different > (FEW_CLASSES if seldom_repeated else MANY_CODES))
+
+
+def without_conflicts(target: Target, entities: Entities) -> Target:
+    """The target with no label for the rare entity that has two. Where they are not rare, it stops."""
+    if len(target.conflicts) > SLIP_SHARE * np.count_nonzero(target.codes >= 0):
+        first, others = target.conflicts[0], len(target.conflicts) - 1
+        more = f", and {counted(others, 'other id')} more than one" if others else ""
+        raise InputError(
+            f"'{shortened(entities.ids[first.entity].as_py())}' has {len(first.labels)} labels in '{target.name}': "
+            f"{listed(map(shortened, first.labels))}{more}. "
+            "Rows with the same id need one label. Mend them (audit lists them all), or leave out --id."
+        )
+    codes = target.codes.copy()
+    codes[[conflict.entity for conflict in target.conflicts]] = -1
+    codes, classes = held_classes(codes, target.classes)
+    return replace(target, codes=codes, classes=classes)
+
+
+def conflict_note(target: Target, entities: Entities) -> str:
+    named = (
+        f"{shortened(entities.ids[conflict.entity].as_py(), 30)} ({listed(map(shortened, conflict.labels), 3)})"
+        for conflict in target.conflicts
+    )
+    return f"Taken as unlabelled, for having more than one label: {listed(named, 4)}."
+
+
+def unread_label_notes(own: Target, sheet: Sheet, entities: Entities) -> list[str]:
+    """What the user may have meant for labels, but is not taken so."""
+    notes, texts = [], Distinct.of(texts_of(own.cells).filter(own.codes[entities.of_row] < 0))
+    words = [
+        f"{text!r} ({count:,})"
+        for text, count in zip(texts.texts.to_pylist(), texts.counts, strict=True)
+        if text.strip("? ")
+    ]
+    if words:
+        notes.append(f"Taken as no label in {own.name}: {listed(words)}. If that is a class, give --missing ''.")
+    if filled := matching_columns(own.name + RESULT_SUFFIXES[0], sheet.cells.columns):
+        notes.append(f"{filled[0]} holds an earlier run's guesses, and is not read. Corrections belong in {own.name}.")
+    return notes

@@ -1,6 +1,5 @@
 """A column as its distinct texts, whatever its dtype, so that each value is looked at once."""
 
-import datetime
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -12,12 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
-from likewise.files.cell_text import LISTS, one_array
+from likewise.files.cell_text import LISTS, factorized_texts, one_array, text_of
 
+# Up to this many distinct values can be the levels of a category, even if they look like numbers or sentences.
+FEW_VALUES = 20
 # Enough values to rule a kind out; whatever a sample suggests is then checked on the whole column.
 SAMPLE = 256
-# Steps of the golden ratio spread evenly, and fall in with no period of the rows.
-_SPOTS = np.arange(SAMPLE) * (5**0.5 - 1) / 2 % 1
+# The golden-ratio low-discrepancy sequence: it spreads evenly, and falls in with no period of the rows.
+_SAMPLE_POINTS = np.arange(SAMPLE) * (5**0.5 - 1) / 2 % 1
 
 
 class Storage(Enum):
@@ -79,6 +80,17 @@ def as_arrow(cells: pd.Series) -> pa.Array:
     return one_array(pa.array(cells.array if _holds_strings(cells) else cells, from_pandas=True))
 
 
+def stored_numbers(cells: pd.Series) -> Array:
+    """A column that the frame holds as numbers, without a copy where it is float64. Durations are seconds."""
+    if cells.dtype == np.float64:
+        return np.asarray(cells.values)
+    if cells.dtype.kind == "m":
+        cells = cells.dt.total_seconds()
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind != "O":
+        return np.asarray(cells.values, np.float64)
+    return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
+
+
 def strings(values: Any) -> pa.Array:
     """Python strings as an Arrow array."""
     return pa.array(values, pa.large_string())
@@ -98,24 +110,7 @@ def sample(values: pa.Array) -> pa.Array:
     """A sample from all over the array."""
     if len(values) <= SAMPLE:
         return values
-    return values.take((_SPOTS * len(values)).astype(np.intp))
-
-
-def text_of(value: Any) -> str:
-    """A typed value as a text file would hold it.
-
-    >>> text_of(3.0), text_of(True), text_of(pd.Timestamp("2024-02-01")), text_of(["a", 1])
-    ('3', 'True', '2024-02-01', 'a|1')
-    """
-    if isinstance(value, float | np.floating):
-        return str(value).removesuffix(".0")
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(sep=" ").removesuffix(" 00:00:00")
-    if isinstance(value, set | frozenset):
-        return "|".join(sorted(map(text_of, value)))
-    if isinstance(value, LISTS):
-        return "|".join(map(text_of, value))
-    return str(value).encode(errors="replace").decode()
+    return values.take((_SAMPLE_POINTS * len(values)).astype(np.intp))
 
 
 def texts_of(cells: pd.Series) -> pa.Array:
@@ -128,14 +123,12 @@ def texts_of(cells: pd.Series) -> pa.Array:
     if storage_of(cells) in (Storage.LISTS, Storage.RECORDS, Storage.MIXED):
         pairs = zip(cells, cells.isna(), strict=True)
         return strings([None if empty else text_of(value) for value, empty in pairs])
-    codes, values = pd.factorize(cells)
-    listed = values.to_numpy() if values.dtype.kind == "f" else values
-    return strings([text_of(value) for value in listed]).take(pa.array(codes, mask=codes < 0))
+    return factorized_texts(cells, text_of)
 
 
 @dataclass(frozen=True)
 class Distinct:
-    """`codes` (one a cell, -1 for a null) index `texts`, which have no outer spaces."""
+    """A dictionary encoding: `codes` (one a cell, -1 for a null) index `texts`, which have no outer spaces."""
 
     codes: Array
     texts: pa.Array
@@ -163,5 +156,12 @@ class Distinct:
         """The same cells with some texts taken for nulls."""
         if not dropped.any():
             return self
-        places = np.where(dropped, -1, np.cumsum(~dropped) - 1).astype(np.int32)
-        return type(self)(self.spread(places, -1), self.texts.filter(~dropped))
+        recoded = np.where(dropped, -1, np.cumsum(~dropped) - 1).astype(np.int32)
+        return type(self)(self.spread(recoded, -1), self.texts.filter(~dropped))
+
+    def without_blanks(self) -> Self:
+        return self.without(flags(pc.equal(self.texts, "")))
+
+    def take(self, rows: Array | slice) -> Self:
+        """Some of the cells, with all of the texts."""
+        return type(self)(self.codes[rows], self.texts)

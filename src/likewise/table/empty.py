@@ -5,6 +5,7 @@ from functools import cache
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,13 +19,21 @@ NO_VALUE = strings(["", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "n
 # These can be categories (a strand, a severity), but never numbers or dates.
 NO_QUANTITY = (*NO_VALUE.to_pylist(), "-", "–", "—", "--", ".", "None", "NaT", "n.a.")
 # A calculation that failed leaves these. They are stray cells, but no sign that a column holds something else.
-FAILED_SUMS = strings(["#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "inf", "-inf", "Inf", "-Inf"])
+FORMULA_ERRORS = strings(["#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "inf", "-inf", "Inf", "-Inf"])
 
 
 @cache
 def quantity_words(missing: Missing) -> pa.Array:
     """The texts that are empty in a number or date column."""
     return strings(["", *(NO_QUANTITY if missing is None else missing)])
+
+
+def usable(values: Array, missing: Missing) -> Array:
+    """Values with NaN for the infinite ones, and for those that `missing` lists, such as -999."""
+    unusable = np.isinf(values)
+    if missing:
+        unusable |= np.isin(values, pd.to_numeric(list(missing), errors="coerce"))
+    return np.where(unusable, np.nan, values) if unusable.any() else values
 
 
 def _among(texts: pa.Array, words: pa.Array) -> Array:
@@ -54,16 +63,10 @@ def _are_short_codes(texts: pa.Array) -> bool:
     return bool(matches(texts, r"^[A-Z]{2}$").any() and codes.mean() >= 0.8)
 
 
-def filled_values(texts: pa.Array, typed: bool, missing: Missing) -> Distinct:
-    """The distinct values of a column that is neither numbers nor dates, with nulls for its empty cells."""
-    values = Distinct.of(texts)
-    return values.without(empty_values(values.texts, typed, missing))
-
-
 def filled_names(texts: pa.Array, typed: bool, missing: Missing) -> Distinct:
-    """The same for ids, where a blank names nothing even in a typed frame."""
-    values = filled_values(texts, typed, missing)
-    return values.without(flags(pc.equal(values.texts, "")))
+    """The distinct ids, with nulls for the empty cells. A blank names nothing even in a typed frame."""
+    values = Distinct.of(texts)
+    return values.without(empty_values(values.texts, typed, missing)).without_blanks()
 
 
 def filled_labels(texts: pa.Array, typed: bool, missing: Missing, known: Sequence[str] = ()) -> Distinct:

@@ -1,19 +1,16 @@
 """Entities: the rows that share an id, folded into one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy.sparse import csr_array
 
 from likewise.arrays import Array
-from likewise.table.columns import Categories, Column, Kind, Sets
+from likewise.table.columns import Column
 from likewise.table.distinct import Distinct, texts_of
 from likewise.table.empty import filled_names
-from likewise.table.field import Typed
-from likewise.table.lists import membership
 from likewise.table.spelling import id_spelling, positions
 
 
@@ -53,31 +50,6 @@ class Entities:
             found[missed] = others.spread(positions(id_spelling(others.texts), self.ids), -1)
         return found
 
-    def folded(self, columns: list[Typed]) -> list[Typed]:
-        """The columns with one row an entity. A category in which an entity's rows differ becomes a set."""
-        if self.size == len(self.of_row):
-            return columns
-        folded = [(field, column and fold_column(column, self.of_row, self.size)) for field, column in columns]
-        return [(replace(field, kind=column.kind) if column else field, column) for field, column in folded]
-
-
-def fold_column(column: Column, entity: Array, size: int) -> Column:
-    """One row an entity: the mean of its numbers, and all of its categories. Empty cells don't count."""
-    if isinstance(column, Sets):
-        held = column.members.tocoo()
-        return replace(column, members=membership(entity[held.row], held.col, (size, len(column.levels))))
-    filled = np.flatnonzero(~column.empty)
-    owners = entity[filled]
-    if isinstance(column, Categories):
-        codes = np.full(size, -1, np.int32)
-        codes[owners] = column.codes[filled]
-        if (codes[owners] == column.codes[filled]).all():
-            return replace(column, codes=codes)
-        return Sets(column.name, membership(entity, column.codes, (size, len(column.levels))), column.levels, Kind.SET)
-    # The mean is taken of the differences from one of the values, so that equal values come back exactly.
-    values = np.full((size, *column.values.shape[1:]), np.nan, column.values.dtype)
-    values[owners] = column.values[filled]
-    shares = 1 / np.bincount(owners, minlength=size)[owners]
-    averaging = csr_array((shares, (owners, np.arange(len(owners)))), shape=(size, len(owners)))
-    values += averaging @ (column.values[filled] - values[owners])
-    return replace(column, values=values)
+    def aggregated(self, column: Column, keep_kind: bool = False) -> Column:
+        """The column with one row an entity: the mean of its numbers, and all of its categories."""
+        return column if self.size == len(self.of_row) else column.aggregated(self.of_row, self.size, keep_kind)

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from likewise.errors import InputError
-from likewise.table.columns import Categories, Column, Kind, Sets
-from likewise.table.entities import Entities, fold_column
+from likewise.table.columns import Column, Kind
 from likewise.table.names import find_column, matching_columns
 from likewise.table.schema import Schema, conventions_of
 from likewise.table.sheet import Sheet, Source, open_sheet
@@ -47,7 +46,9 @@ def later_table(
     table = load_table(sheet, target, id=id_name, ignore=others, kinds=kinds, known=classes, **read)
     columns = schema.read(sheet.cells, typed=sheet.typed)
     notes = (*table.notes, *_unread_notes(schema, sheet, columns))
-    return replace(table, schema=schema, columns=[_folded(one, table.entities) for one in columns], notes=notes)
+    return replace(
+        table, schema=schema, columns=[table.entities.aggregated(one, keep_kind=True) for one in columns], notes=notes
+    )
 
 
 def _check_columns(schema: Schema, sheet: Sheet) -> None:
@@ -73,22 +74,11 @@ def _under(schema: Schema, given: dict[str, Any], read: dict[str, Any]) -> Schem
     return Schema(fields, conventions_of(**read))
 
 
-def _folded(column: Column, entities: Entities) -> Column:
-    """Where the model expects one value and an entity's rows differ, the cell counts as empty."""
-    if entities.size == len(entities.of_row):
-        return column
-    folded = fold_column(column, entities.of_row, entities.size)
-    if isinstance(column, Categories) and isinstance(folded, Sets):
-        starts = folded.members.indptr
-        return replace(column, codes=np.where(np.diff(starts) == 1, np.r_[folded.members.indices, -1][starts[:-1]], -1))
-    return folded
-
-
 def _unread_notes(schema: Schema, sheet: Sheet, columns: list[Column]) -> list[str]:
     """The cells that hold something, but nothing that the model knows."""
     found = []
     for column in columns:
-        if column.kind in (Kind.NUMBER, Kind.DATE, Kind.CATEGORY) and column.empty.any():
+        if column.scalars is not None and column.empty.any():
             rows = np.flatnonzero(column.empty & ~schema.truly_empty(sheet.cells, column.name, typed=sheet.typed))
             if len(rows):
                 example = sheet.cells[find_column(column.name, sheet.cells.columns, "the model's")].iloc[rows[0]]

@@ -8,12 +8,13 @@ from scipy.sparse import csr_array
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.files.cell_text import text_of
 from likewise.table.columns import Kind
-from likewise.table.distinct import text_of
 from likewise.table.entities import Entities
-from likewise.table.field import Field
+from likewise.table.kinds import Field
+from likewise.table.kinds.number import NumberKind
 from likewise.table.names import find_column
-from likewise.table.reading import Conventions, read_numbers
+from likewise.table.reading import Conventions, RawColumn
 from likewise.table.sheet import Sheet, Source, open_sheet
 from likewise.words import counted, shortened
 
@@ -84,7 +85,9 @@ def _ends(sheet: Sheet, entities: Entities) -> Array:
 
 def link_weights(sheet: Sheet, weight: str) -> Array:
     name = find_column(weight, sheet.cells.columns, "--link-weight")
-    weights = read_numbers(Field(name, Kind.NUMBER), sheet.cells[name], Conventions())
+    weights = NumberKind().parse(
+        Field(name, Kind.NUMBER), RawColumn(name, sheet.cells[name], sheet.typed, Conventions())
+    )
     wrong = np.flatnonzero(~((weights >= 0) & (weights <= np.finfo(np.float32).max)))
     if len(wrong):
         raise InputError(

@@ -3,22 +3,23 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.files.codec import stored
+from likewise.files.decimal_mark import fallback_mark
 from likewise.parallel import in_parallel
 from likewise.table.columns import Column, Kind
-from likewise.table.distinct import matches, texts_of
-from likewise.table.field import Field, Typed
-from likewise.table.kinds import Typist
+from likewise.table.distinct import Storage, stored_numbers, texts_of
+from likewise.table.empty import usable
+from likewise.table.kinds import KINDS, Field, Typed
+from likewise.table.kinds.quantity import AmbiguousError
 from likewise.table.names import find_column
-from likewise.table.numbers import AmbiguousError
-from likewise.table.reading import Conventions, read_column, truly_empty, widened_field
-from likewise.table.screen import screened
+from likewise.table.reading import Conventions, RawColumn
 from likewise.words import listed
 
 __all__ = ["Conventions", "Field", "Schema", "asked_kinds", "conventions_of", "screen_columns", "type_columns"]
@@ -73,17 +74,17 @@ class Schema:
 
     def read(self, cells: pd.DataFrame, *, typed: bool = True) -> list[Column]:
         """The evidence columns of any later rows, in the schema's order."""
-        pairs = self._paired(self.evidence, cells)
-        return [read_column(field, column, typed, self.conventions) for field, column in pairs]
+        return [field.read(raw) for field, raw in self._paired(self.evidence, cells, typed)]
 
     def widened(self, cells: pd.DataFrame, *, typed: bool = True) -> Self:
         """The schema with the new levels of these rows appended, so that old codes keep their meaning."""
-        levelled = [field for field in self.fields if field.kind in (Kind.CATEGORY, Kind.SET, Kind.TEXT)]
-        pairs = self._paired(levelled, cells)
-        wider = {field.name: widened_field(field, column, typed, self.conventions) for field, column in pairs}
-        if all(wider[field.name] is field for field in levelled):
-            return self
-        return replace(self, fields=tuple(wider.get(field.name, field) for field in self.fields))
+        pairs = self._paired((field for field in self.evidence if field.column_kind.has_levels), cells, typed)
+        wider = {
+            field.name: replace(field, levels=field.levels + added)
+            for field, raw in pairs
+            if (added := field.column_kind.new_levels(field, raw))
+        }
+        return replace(self, fields=tuple(wider.get(field.name, field) for field in self.fields)) if wider else self
 
     def with_hashed_levels(self, kept: Mapping[str, Array]) -> Self:
         """The schema without the text of some levels, which reads any rows to the same codes.
@@ -96,15 +97,19 @@ class Schema:
 
     def truly_empty(self, cells: pd.DataFrame, name: str, *, typed: bool = True) -> Array:
         """The cells of a column that hold nothing. A stray word reads as empty too, but is not among them."""
-        [(field, column)] = self._paired([self[name]], cells)
-        return truly_empty(field, column, typed, self.conventions)
+        [(field, raw)] = self._paired([self[name]], cells, typed)
+        if raw.storage is Storage.NUMBERS:
+            values = stored_numbers(raw.cells)
+            return np.asarray(np.isnan(usable(values, self.conventions.missing)) & ~np.isinf(values))
+        if raw.storage in (Storage.DATES, Storage.LISTS):
+            return np.asarray(raw.cells.isna())
+        return field.column_kind.empty(raw)
 
-    @staticmethod
-    def _paired(fields: Iterable[Field], cells: pd.DataFrame) -> Iterator[tuple[Field, pd.Series]]:
+    def _paired(self, fields: Iterable[Field], cells: pd.DataFrame, typed: bool) -> Iterator[tuple[Field, RawColumn]]:
         labels = {str(label): label for label in cells.columns.tolist()}
         for field in fields:
             name = field.name if field.name in labels else find_column(field.name, labels, "the earlier rows had it")
-            yield field, cells[labels[name]]
+            yield field, RawColumn(field.name, cells[labels[name]], typed, self.conventions)
 
 
 def conventions_of(missing: Sequence[str] | None, decimal: str | None, dates: str | None) -> Conventions:
@@ -120,7 +125,7 @@ def asked_kinds(kinds: Mapping[str, Kind | str] | None, columns: Sequence[str]) 
     asked = {}
     for name, kind in (kinds or {}).items():
         if (word := str(kind).strip().lower()) not in list(Kind):
-            raise InputError(f"'{kind}' is no kind for column '{name}'. The kinds are {listed(Kind, most=8)}.")
+            raise InputError(f"'{kind}' is no kind for column '{name}'. The kinds are {listed(Kind, most=len(Kind))}.")
         asked[find_column(name, columns, "--kind")] = Kind(word)
     return asked
 
@@ -134,62 +139,61 @@ def type_columns(
     declared: Mapping[str, Kind] | None = None,
     sep: str | None = None,
 ) -> list[Typed]:
-    """Every column's field and values. `declared` kinds are the file's own, and `sep` is its separator."""
-    typist, kinds = Typist(typed, conventions), {**(declared or {}), **asked}
-    done: dict[str, Typed] = {}
-    undecided: dict[str, pd.Series] = {}
+    """Every column's field and values. `declared` kinds are the file's own, and `sep` is its separator.
 
-    def typed_column(labelled: tuple[Any, pd.Series]) -> Typed | None:
-        name, column = str(labelled[0]), labelled[1]
-        if (kind := kinds.get(name)) in (Kind.ID, Kind.IGNORED):
-            return Field(name, kinds[name], "as asked" if name in asked else "as the file declares"), None
+    A column that can be read in two ways is typed last, under the conventions that the others prove.
+    """
+    kinds = {**(declared or {}), **asked}
+
+    def detected(name: str, column: pd.Series, conventions: Conventions) -> Typed:
+        if (kind := kinds.get(name)) and not kind.is_evidence:
+            return Field(name, kind, "as asked" if name in asked else "as the file declares"), None
+        return _detected(RawColumn(name, column, typed, conventions, screen and name not in asked), kind)
+
+    def unless_ambiguous(named: tuple[str, pd.Series]) -> Typed | None:
         try:
-            return typist.column(name, column, kind, screen and name not in asked)
+            return detected(*named, conventions)
         except AmbiguousError:
             return None
 
-    columns = list(cells.items())
-    run = in_parallel if len(cells) > THREADED_ROWS else map
-    for (label, column), found in zip(columns, run(typed_column, columns), strict=True):
-        if found is None:
-            undecided[str(label)] = column
-        else:
-            done[str(label)] = found
-    shown = _shown_conventions([field for field, _ in done.values()], conventions) if undecided else conventions
-    for name, column in undecided.items():
-        fallback = replace(shown, decimal=conventions.decimal or _likely_mark(column, sep, shown.decimal))
-        done[name] = Typist(typed, fallback).column(name, column, kinds.get(name), screen and name not in asked)
-    return [done[str(label)] for label in cells.columns.tolist()]
+    columns = [(str(label), column) for label, column in cells.items()]
+    results = list((in_parallel if len(cells) > THREADED_ROWS else map)(unless_ambiguous, columns))
+    fields = [result[0] for result in results if result]
+    mark, order = _agreed(one.number.decimal for one in fields), _agreed(one.date.order for one in fields)
+
+    def settled(name: str, column: pd.Series) -> Typed:
+        decimal = conventions.decimal or fallback_mark(texts_of(column), sep, mark)
+        return detected(name, column, replace(conventions, decimal=decimal, dates=conventions.dates or order))
+
+    return [result or settled(*named) for named, result in zip(columns, results, strict=True)]
 
 
-def _shown_conventions(fields: list[Field], given: Conventions) -> Conventions:
-    """What the columns that could be read agree on."""
-    marks = {field.number.decimal for field in fields} - {""}
-    orders = {field.date.order for field in fields} - {""}
-    mark, order = (shown.pop() if len(shown) == 1 else None for shown in (marks, orders))
-    return replace(given, decimal=given.decimal or mark, dates=given.dates or order)
+def _detected(raw: RawColumn, kind: Kind | None) -> Typed:
+    """The column as the given kind, or else as the first that takes it."""
+    if kind is None and raw.storage is Storage.RECORDS:
+        return Field(raw.name, Kind.IGNORED, "nested records"), None
+    entries = [KINDS[kind]] if kind else KINDS.values()
+    return next(found for entry in entries if (found := entry.detect(raw, asked=kind is not None)))
 
 
-def _likely_mark(column: pd.Series, sep: str | None, shown: str | None) -> str | None:
-    """The decimal mark that the other columns have `shown`, or else the point, unless there is cause for doubt.
-
-    Where decimals have a comma, files are saved with semicolons. So 1.234 is in doubt only in such a file,
-    and 1,234 in any but one that is separated by commas or counts in dollars or pounds.
-    A workbook has no separator, and its true numbers come with a point whatever its texts show.
-    """
-    texts = texts_of(column)
-    commas = matches(texts, ",").any()
-    if sep is None and not commas:
-        return "."
-    if shown or sep == "," or matches(texts, r"^\s*[-(]?[$£]").any():
-        return shown or "."
-    return None if sep == ";" or commas else "."
+def _agreed(conventions: Iterable[str]) -> str | None:
+    proven = set(conventions) - {""}
+    return proven.pop() if len(proven) == 1 else None
 
 
 def screen_columns(columns: list[Typed], asked: Mapping[str, Kind]) -> list[Typed]:
     """Sets aside the columns that are no evidence, but for those whose kind the user gave."""
-    kept: list[Typed] = []
-    for field, column in columns:
-        verdict = field if column is None or field.name in asked else screened(field, column)
-        kept.append((verdict, column if verdict.is_evidence else None))
-    return kept
+    return [
+        _screened(field, column) if column and field.name not in asked else (field, column) for field, column in columns
+    ]
+
+
+def _screened(field: Field, column: Column) -> Typed:
+    """One value beside empty cells is a tick box, and no constant."""
+    first = column.take(slice(2))
+    if first.empty.all() and column.empty.all():
+        return Field(field.name, Kind.IGNORED, "empty"), None
+    if len(first.empty) > 1 and column.is_constant:
+        return Field(field.name, Kind.IGNORED, "the same on every row"), None
+    why = field.column_kind.id_reason(field, column)
+    return (Field(field.name, Kind.ID, why), None) if why else (field, column)

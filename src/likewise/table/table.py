@@ -1,7 +1,7 @@
 """A table ready for a job: its evidence with one row an entity, its labels and its links."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -13,18 +13,22 @@ from scipy.sparse import csr_array
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.table.answers import AnswerFinder, answer_note, open_answers
-from likewise.table.classes import check_classes
+from likewise.table.classes import check_classes, conflict_note, unread_label_notes, without_conflicts
 from likewise.table.columns import Column, Kind
-from likewise.table.distinct import Distinct, texts_of
 from likewise.table.entities import Entities
-from likewise.table.evidence import evidence_of, stray_notes
 from likewise.table.keys import entity_keys
+from likewise.table.kinds import Field
 from likewise.table.links import open_links, read_links
-from likewise.table.names import RESULT_SUFFIXES, find_column, matching_columns, suggestion
-from likewise.table.schema import Schema, asked_kinds, conventions_of
+from likewise.table.names import find_column, matching_columns, own_columns, suggestion
+from likewise.table.reading import Conventions
+from likewise.table.schema import Schema, asked_kinds, conventions_of, screen_columns, type_columns
+from likewise.table.screening import filled_only_where_labelled
 from likewise.table.sheet import Sheet, Source, open_sheet
-from likewise.table.target import Target, conflict_note, without_conflicts
-from likewise.words import counted, listed
+from likewise.table.target import Target
+from likewise.words import counted, listed, shortened
+
+# The summary names the stray cells of this many columns, and counts the other columns.
+NAMED_COLUMNS = 5
 
 
 class TableOptions(TypedDict, total=False):
@@ -82,9 +86,9 @@ class Table:
 
     def names(self, entities: Array | Sequence[int]) -> list[str]:
         """What to call entities: by id, else by the row at which the user finds them."""
-        places = np.asarray(entities, np.intp)
-        ids = self.entities.ids.take(places).to_pylist()
-        return [name or f"row {self.sheet.line(row)}" for name, row in zip(ids, self.first_rows[places], strict=True)]
+        entities = np.asarray(entities, np.intp)
+        ids = self.entities.ids.take(entities).to_pylist()
+        return [name or f"row {self.sheet.line(row)}" for name, row in zip(ids, self.first_rows[entities], strict=True)]
 
 
 def load_table(
@@ -116,35 +120,35 @@ def load_table(
         entities = Entities.by_id(sheet.cells[id_name], sheet.typed, fold)
     notes = [*sheet.notes, *_entity_notes(entities, id_name)]
 
-    own, labels, answers = None, None, []
+    own, merged, answers = None, None, []
     if target is not None:
         absent = pd.Series(None if sheet.typed else "", sheet.cells.index, "str", target)
         if target not in sheet.cells and (nearest := suggestion(target, sheet.cells.columns)):
             notes.append(f"The table has no column '{target}', so it is taken as a new one. {nearest}")
-        own = labels = Target.read(sheet.cells.get(target, absent), sheet.typed, conventions.missing, entities, known)
-        notes += _target_notes(own, sheet, entities)
+        own = merged = Target.read(sheet.cells.get(target, absent), sheet.typed, conventions.missing, entities, known)
+        notes += unread_label_notes(own, sheet, entities)
         if answers := [open_answers(part, target, id_name, entities) for part in sources_of(options.get("labels"))]:
             finder = AnswerFinder(
                 sheet.cells, entities, id_name, target, own.codes, conventions.missing, (*own.classes, *known)
             )
             latest = finder.latest(answers)
-            labels = own.answered(latest.entities, latest.labels, entities.of_row)
-            notes.append(answer_note(own, labels, latest))
-        check_classes(labels, declared=Kind.CATEGORY in (asked.get(target), sheet.declared.get(target)))
-        if labels.conflicts and not conflicts:
-            labels = without_conflicts(labels, entities)
-            notes.append(conflict_note(labels, entities))
+            merged = own.answered(latest.entities, latest.labels, entities.of_row)
+            notes.append(answer_note(own, merged, latest))
+        check_classes(merged, declared=Kind.CATEGORY in (asked.get(target), sheet.declared.get(target)))
+        if merged.conflicts and not conflicts:
+            merged = without_conflicts(merged, entities)
+            notes.append(conflict_note(merged, entities))
 
     links, link_sheets = None, [open_links(part, entities) for part in sources_of(options.get("links"))]
     if link_sheets:
         links, link_notes = read_links(link_sheets, entities, options.get("link_weight"))
         notes += link_notes
 
-    schema, columns = evidence_of(sheet, conventions, asked, id_name, entities, labels)
-    notes += stray_notes(schema)
+    schema, columns = _evidence(sheet, conventions, asked, id_name, entities, merged)
+    notes += _stray_notes(schema)
     inputs = tuple(path for part in (sheet, *link_sheets, *answers) for path in part.paths)
     given = own.codes if own else None
-    return Table(sheet, schema, columns, entities, id_name, labels, links, tuple(notes), inputs, given)
+    return Table(sheet, schema, columns, entities, id_name, merged, links, tuple(notes), inputs, given)
 
 
 def named_columns(
@@ -192,18 +196,45 @@ def opened_sheet(source: Source | Sheet, target: str | None, options: TableOptio
     return open_sheet(source, wanted=None if target is None else str(target), **reading)
 
 
-def _target_notes(own: Target, sheet: Sheet, entities: Entities) -> list[str]:
-    """What the user may have meant for labels, but is not taken so."""
-    notes, texts = [], Distinct.of(texts_of(own.cells).filter(own.codes[entities.of_row] < 0))
-    words = [
-        f"{text!r} ({count:,})"
-        for text, count in zip(texts.texts.to_pylist(), texts.counts, strict=True)
-        if text.strip("? ")
+def _evidence(
+    sheet: Sheet,
+    conventions: Conventions,
+    asked: Mapping[str, Kind],
+    id_name: str | None,
+    entities: Entities,
+    target: Target | None,
+) -> tuple[Schema, list[Column]]:
+    """A field for every column, and the values by entity of those that are evidence."""
+    own = own_columns(sheet.cells.columns, target.name if target else None)
+    aside = {name: Field(name, Kind.IGNORED, "named as likewise's own output") for name in own}
+    if id_name is not None:
+        aside[id_name] = Field(id_name, Kind.ID, "the id")
+    if target:
+        aside[target.name] = Field(target.name, Kind.IGNORED, "the target")
+    kinds = {**asked, **{name: field.kind for name, field in aside.items()}}
+    typed = type_columns(sheet.cells, sheet.typed, conventions, kinds, True, sheet.declared, sheet.sep)
+    if entities.size < len(sheet.cells):
+        typed = [(field, column and entities.aggregated(column)) for field, column in typed]
+        typed = [(replace(field, kind=column.kind) if column else field, column) for field, column in typed]
+    typed = screen_columns(typed, asked)
+    if target:
+        candidates = [column for field, column in typed if column and field.name not in asked]
+        for name in filled_only_where_labelled(candidates, target.codes >= 0):
+            aside[name] = Field(name, Kind.IGNORED, "filled only on labelled rows")
+    schema = Schema(tuple(aside.get(field.name, field) for field, _ in typed), conventions)
+    return schema, [column for field, column in typed if column and field.name not in aside]
+
+
+def _stray_notes(schema: Schema) -> list[str]:
+    """The cells that could not be read as their column's kind."""
+    fields = [field for field in schema.fields if field.stray_count]
+    notes = [
+        f"{shortened(field.name, 30)} has {counted(field.stray_count, 'cell')} with no {field.kind}, taken as empty: "
+        f"{listed(repr(shortened(text, 20)) for text in field.strays)}."
+        for field in fields[:NAMED_COLUMNS]
     ]
-    if words:
-        notes.append(f"Taken as no label in {own.name}: {listed(words)}. If that is a class, give --missing ''.")
-    if filled := matching_columns(own.name + RESULT_SUFFIXES[0], sheet.cells.columns):
-        notes.append(f"{filled[0]} holds an earlier run's guesses, and is not read. Corrections belong in {own.name}.")
+    if others := fields[NAMED_COLUMNS:]:
+        notes.append(f"There are such cells in {listed(shortened(field.name, 30) for field in others)} too.")
     return notes
 
 

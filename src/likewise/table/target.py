@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -13,16 +13,11 @@ import pyarrow as pa
 from scipy.special import log_softmax
 
 from likewise.arrays import Array
-from likewise.errors import InputError
 from likewise.table.cells import level_cells, put_cells, take_cells
 from likewise.table.distinct import Distinct, Storage, storage_of, strings, texts_of
 from likewise.table.empty import Missing, filled_labels
 from likewise.table.entities import Entities
 from likewise.table.spelling import fit_levels, match_levels, new_levels
-from likewise.words import counted, listed, shortened
-
-# Two labels for up to this share of the labelled ids are slips. More mean that the id does not decide the class.
-SLIP_SHARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -132,7 +127,7 @@ class Target:
         known = self.classes + new_levels(Distinct.of(texts), self.classes)
         codes = self.codes.copy()
         codes[entities] = match_levels(texts, strings(known))
-        codes, classes = _held_classes(codes, known)
+        codes, classes = held_classes(codes, known)
         if self.cells.isna().all() and storage_of(answers) is not Storage.STRINGS:
             # A column of nulls has no type worth keeping, so it takes that of the answers.
             cells = take_cells(level_cells(classes, answers), codes[of_row])
@@ -160,30 +155,6 @@ def _values(texts: Sequence[str]) -> list[float]:
     return [float(text) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", text) else float("nan") for text in texts]
 
 
-def without_conflicts(target: Target, entities: Entities) -> Target:
-    """The target with no label for the rare entity that has two. Where they are not rare, it stops."""
-    if len(target.conflicts) > SLIP_SHARE * np.count_nonzero(target.codes >= 0):
-        first, others = target.conflicts[0], len(target.conflicts) - 1
-        more = f", and {counted(others, 'other id')} more than one" if others else ""
-        raise InputError(
-            f"'{shortened(entities.ids[first.entity].as_py())}' has {len(first.labels)} labels in '{target.name}': "
-            f"{listed(map(shortened, first.labels))}{more}. "
-            "Rows with the same id need one label. Mend them (audit lists them all), or leave out --id."
-        )
-    codes = target.codes.copy()
-    codes[[conflict.entity for conflict in target.conflicts]] = -1
-    codes, classes = _held_classes(codes, target.classes)
-    return replace(target, codes=codes, classes=classes)
-
-
-def conflict_note(target: Target, entities: Entities) -> str:
-    named = (
-        f"{shortened(entities.ids[conflict.entity].as_py(), 30)} ({listed(map(shortened, conflict.labels), 3)})"
-        for conflict in target.conflicts
-    )
-    return f"Taken as unlabelled, for having more than one label: {listed(named, 4)}."
-
-
-def _held_classes(codes: Array, classes: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:
+def held_classes(codes: Array, classes: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:
     """The same labels, with the classes in order and none that no entity has."""
     return fit_levels(Distinct.of(strings(classes).take(pa.array(codes, mask=codes < 0))))

@@ -1,0 +1,160 @@
+"""The contract of a kind of column, `ColumnKind`, and what it learns about one column, a `Field`."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Generic, Self, TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from likewise.arrays import Array
+from likewise.files.codec import stored
+from likewise.table.columns import Column, Kind
+from likewise.table.distinct import strings
+from likewise.table.kinds.formats import DateFormat, NumberFormat
+from likewise.table.reading import RawColumn
+from likewise.table.spelling import HASH_PREFIX, hashed
+from likewise.words import shortened
+
+Parsed = TypeVar("Parsed")
+Encoded = TypeVar("Encoded", bound=Column)
+
+
+@stored("name", "kind", "why", "levels", "number", "date", "separator", "length", "strays", "stray_count")
+@dataclass(frozen=True)
+class Field:
+    """What a column is taken for, and why. `strays` are examples of the `stray_count` cells that could not be read."""
+
+    name: str
+    kind: Kind
+    why: str = ""
+    levels: tuple[str, ...] = ()
+    number: NumberFormat = NumberFormat()  # noqa: RUF009
+    date: DateFormat = DateFormat()  # noqa: RUF009
+    separator: str = ""
+    length: int = 0
+    strays: tuple[str, ...] = ()
+    stray_count: int = 0
+
+    @property
+    def is_evidence(self) -> bool:
+        return self.kind.is_evidence
+
+    @property
+    def column_kind(self) -> "ColumnKind[Any, Any]":
+        """The entry that reads and writes the column. The cells of one that is no evidence are plain values."""
+        return KINDS.get(self.kind) or KINDS[Kind.CATEGORY]
+
+    @cached_property
+    def level_texts(self) -> pa.Array:
+        return strings(self.levels)
+
+    def is_hashed(self, level: int) -> bool:
+        """Whether only a digest of this level is known, and not its text."""
+        return self.levels[level].startswith(HASH_PREFIX)
+
+    def with_hashed_levels(self, kept: Array) -> Self:
+        """The field with a digest in place of each level that is not `kept`."""
+        hidden = pc.and_not(pa.array(~kept, pa.bool_()), pc.starts_with(self.level_texts, HASH_PREFIX))
+        levels = pc.replace_with_mask(self.level_texts, hidden, hashed(self.level_texts.filter(hidden)))
+        return replace(self, levels=tuple(levels.to_pylist()))
+
+    def read(self, raw: RawColumn) -> Column:
+        """Any rows of the column."""
+        column: Column = self.column_kind.encode(self, self.column_kind.parse(self, raw))
+        return column
+
+    def rounded(self, values: Array) -> Array:
+        """Numbers or dates at the column's own precision."""
+        return self.column_kind.round(self, values)
+
+    def cells(self, values: Array, like: pd.Series) -> pd.Series:
+        """Floats, or a category's codes, as cells of the form and dtype of the original column `like`."""
+        return self.column_kind.format(self, values, like)
+
+    def show(self, value: float) -> str:
+        """A number or date for a reason or a rule.
+
+        >>> Field("price", Kind.NUMBER, number=NumberFormat(".", ",", "$", places=2)).show(12345.678)
+        '$12,346'
+        """
+        if not np.isfinite(value):
+            return "empty" if np.isnan(value) else str(value)
+        return self.column_kind.show(self, value)
+
+    def describe_level(self, level: int) -> str:
+        """Such as `Island = Dream` or `"refund" in Message`."""
+        return self.column_kind.level_phrase.format(name=shortened(self.name, 40), level=shortened(self.levels[level]))
+
+    def describe_interval(self, above: float | None, up_to: float | None) -> str:
+        """Such as `Mass over 4875`. None is an open end."""
+        name = shortened(self.name, 40)
+        if above is None:
+            return f"a value of {name}" if up_to is None else f"{name} up to {self.show(up_to)}"
+        if up_to is None:
+            return f"{name} {self.column_kind.above_word} {self.show(above)}"
+        return f"{name} between {self.show(above)} and {self.show(up_to)}"
+
+
+# A field, and its values if it is evidence.
+Typed: TypeAlias = tuple[Field, Column | None]
+
+
+class ColumnKind(ABC, Generic[Parsed, Encoded]):
+    """How one kind of column is recognised, read, written and put into words.
+
+    Cells are parsed into values, and those are encoded as a typed column, which takes, masks and aggregates its rows.
+    """
+
+    plural: str
+    has_levels = False
+    level_phrase = "{name} = {level}"
+    above_word = "over"
+
+    @abstractmethod
+    def detect(self, raw: RawColumn, asked: bool) -> Typed | None:
+        """The fitted field, or None if the cells are of another kind. A kind that is `asked` for fits or raises.
+
+        Deciding takes reading, so the typed column comes back too. It is what `parse` and `encode` would give.
+        """
+
+    @abstractmethod
+    def parse(self, field: Field, raw: RawColumn) -> Parsed:
+        """The values of any rows, going by the field and not by the looks of these rows."""
+
+    @abstractmethod
+    def encode(self, field: Field, values: Parsed) -> Encoded:
+        """Parsed values as a typed column. A level that the field lacks is left out."""
+
+    @abstractmethod
+    def format(self, field: Field, values: Any, like: pd.Series) -> pd.Series:
+        """The array of a typed column as cells of the form and dtype of the original column `like`."""
+
+    @abstractmethod
+    def describe(self, field: Field, column: Encoded, width: int) -> str:
+        """What the column holds, in about `width` characters at most."""
+
+    def empty(self, raw: RawColumn) -> Array:
+        """Which written cells hold nothing, as opposed to something that cannot be read."""
+        return raw.filled.codes < 0
+
+    def new_levels(self, field: Field, raw: RawColumn) -> tuple[str, ...]:
+        """The levels of these rows that the field lacks."""
+        return ()
+
+    def id_reason(self, field: Field, column: Encoded) -> str | None:
+        """Why the column only tells the rows apart, if it does."""
+        return None
+
+    def round(self, field: Field, values: Array) -> Array:
+        return field.number.rounded(values)
+
+    def show(self, field: Field, value: float) -> str:
+        return field.number.shown(value)
+
+
+# The package fills this as it is imported.
+KINDS: dict[Kind, ColumnKind[Any, Any]] = {}
