@@ -156,6 +156,14 @@ def test_other_columns_or_an_option_settle_an_ambiguous_mark():
     assert plain(written({**doubtful, "b": ["1,5", "2"]}, sep=None).columns[0]) == [1.234, 5.678]
 
 
+@pytest.mark.parametrize(
+    ("cell", "sep", "mark"),
+    [("1,5", "\t", ","), ("1.5", ";", "."), ("1234.567", ";", "."), ("1.234", ";", ","), ("10.0.100.200", ",", ".")],
+)
+def test_a_file_is_written_with_the_mark_that_its_cells_prove_or_else_its_separator_s(cell, sep, mark):
+    assert Sheet(pd.DataFrame({"c": [cell]}, dtype="str"), False, sep=sep).decimal == mark
+
+
 def test_other_columns_or_an_option_settle_an_ambiguous_date():
     doubtful = {"a": ["01/02/2024", "03/04/2024"]}
     with pytest.raises(InputError, match="--dates"):

@@ -19,8 +19,7 @@ from likewise.files.cell_text import text_of
 from likewise.files.formats import Format
 from likewise.table.distinct import Distinct, flags, strings, texts_of
 from likewise.table.empty import Missing, filled_labels
-from likewise.table.entities import Entities
-from likewise.table.keys import entity_hashes, entity_keys, key_values, may_have_key
+from likewise.table.entities import Entities, entity_hashes, entity_keys, key_values, may_have_key
 from likewise.table.links import open_by_ids
 from likewise.table.names import KEY_COLUMN, matching_columns, name_key, own_columns
 from likewise.table.sheet import Sheet, Source, open_sheet
@@ -61,13 +60,13 @@ def _logged_answers(path: Path, target: str) -> Sheet:
 class Answers:
     """The `entities` that have an answer, and the last of each one's `labels`.
 
-    So many of `serve`'s answers are `unmatched` by any row, and one file is `torn` between labels for so many entities.
+    `unmatched` counts the answers from `serve` that fit no row, and `conflicting` the entities with two in one file.
     """
 
     entities: Array
     labels: pd.Series
     unmatched: int
-    torn: int
+    conflicting: int
 
 
 @dataclass(frozen=True)
@@ -88,11 +87,11 @@ class AnswerFinder:
         last = ~pd.Index(entities).duplicated(keep="last") & (entities >= 0)
         answers = pd.concat([part for part in labels if len(part)] or labels, ignore_index=True)
         pairs = (
-            pd.DataFrame({"at": at, "label": np.asarray(folded(texts_of(said)))})
-            for at, said in zip(found, labels, strict=True)
+            pd.DataFrame({"at": at, "label": np.asarray(folded(texts_of(given)))})
+            for at, given in zip(found, labels, strict=True)
         )
-        torn = sum(pair[pair["at"] >= 0].groupby("at")["label"].nunique().gt(1).sum() for pair in pairs)
-        return Answers(entities[last], answers[last], int(np.count_nonzero(entities < 0)), int(torn))
+        conflicting = sum(pair[pair["at"] >= 0].groupby("at")["label"].nunique().gt(1).sum() for pair in pairs)
+        return Answers(entities[last], answers[last], int(np.count_nonzero(entities < 0)), int(conflicting))
 
     def candidates(self, sheets: Sequence[Sheet]) -> Array:
         """Where this is only a part of a table: the rows that the answers may be about, whichever copy they mean."""
@@ -171,8 +170,8 @@ class AnswerFinder:
         """The entity that has each key, or -1."""
         found = np.full(len(keys), -1)
         for known, entities in self._key_sets():
-            places = positions(keys, known)
-            found = np.where((found < 0) & (places >= 0), entities[places], found)
+            matched = positions(keys, known)
+            found = np.where((found < 0) & (matched >= 0), entities[matched], found)
             if (found >= 0).all():
                 break
         return found
@@ -199,8 +198,8 @@ def answer_note(own: Target, answered: Target, answers: Answers) -> str:
     before = own.codes[entities]
     if replaced := np.count_nonzero((before >= 0) & (before != in_table[answered.codes[entities]])):
         note += f", {replaced:,} in place of another label in the table"
-    if answers.torn:
-        note += f", the last of different ones for {counted(answers.torn, 'row')}"
+    if answers.conflicting:
+        note += f", the last of different ones for {counted(answers.conflicting, 'row')}"
     if unmatched:
         note += f", and left {unmatched:,} whose rows have changed or gone"
     new = [shortened(name, 30) for name, code in zip(answered.classes, in_table, strict=True) if code < 0]

@@ -13,7 +13,7 @@ from likewise.table.kinds import Field
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """The `cells` that take the place of those in the `rows` of one column."""
+    """The `cells` that replace those in the `rows` of one column."""
 
     column: str
     rows: Array
@@ -30,11 +30,11 @@ def changed(cells: pd.DataFrame, changes: Iterable[Change]) -> pd.DataFrame:
     frame = cells.copy(deep=False)
     for change in changes:
         if len(change.rows):
-            column, places = cells[change.column], np.arange(len(cells))
-            places[change.rows] = len(cells) + np.arange(len(change.rows))
+            column, sources = cells[change.column], np.arange(len(cells))
+            sources[change.rows] = len(cells) + np.arange(len(change.rows))
             if isinstance(change.cells.dtype, pd.CategoricalDtype):
                 column = column.astype(change.cells.dtype)
-            frame[change.column] = pd.concat([column, change.cells]).iloc[places].set_axis(cells.index)
+            frame[change.column] = pd.concat([column, change.cells]).iloc[sources].set_axis(cells.index)
     return frame
 
 

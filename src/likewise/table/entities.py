@@ -1,4 +1,8 @@
-"""Entities: the rows that share an id, folded into one."""
+"""Entities, each the rows that share an id, and their `likewise_row` keys.
+
+An answer finds its row by the key: a letter and a hash of the id, else of the cells. Keys are kept in users' files,
+so a change to them would orphan the answers.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,12 +10,19 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.util import hash_array
 
 from likewise.arrays import Array
 from likewise.table.columns import Column
-from likewise.table.distinct import Distinct, texts_of
-from likewise.table.empty import filled_names
+from likewise.table.distinct import Distinct, flags, matches, strings, texts_of
+from likewise.table.empty import NO_VALUE, filled_names
+from likewise.table.names import name_key, own_columns
 from likewise.table.spelling import id_spelling, positions
+
+# A number that a float holds exactly enough, and no code with leading zeros.
+_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?$"
+_MOST_COPIES = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -53,3 +64,77 @@ class Entities:
     def aggregated(self, column: Column, keep_kind: bool = False) -> Column:
         """The column with one row an entity: the mean of its numbers, and all of its categories."""
         return column if self.size == len(self.of_row) else column.aggregated(self.of_row, self.size, keep_kind)
+
+
+def _text_hashes(texts: pa.Array) -> Array:
+    return np.asarray(hash_array(np.asarray(texts.fill_null("")), categorize=False))
+
+
+def _number_hashes(values: Array) -> Array:
+    return np.where(np.isnan(values), np.uint64(0), hash_array(values + 0.0) | np.uint64(1))
+
+
+def _cell_hashes(cells: pd.Series) -> Array:
+    """0 for an empty cell. 1.50 in a file and 1.5 in the frame that was read from it have the same hash."""
+    if cells.dtype == np.float64:
+        return _number_hashes(cells.to_numpy())
+    values = Distinct.of(texts_of(cells))
+    numeric = matches(values.texts, _NUMBER)
+    hashes = np.zeros(len(numeric), np.uint64)
+    hashes[numeric] = _number_hashes(np.asarray(values.texts.filter(numeric).cast(pa.float64())))
+    hashes[~numeric] = _text_hashes(values.texts.filter(~numeric))
+    hashes[flags(pc.is_in(values.texts, value_set=NO_VALUE))] = 0
+    return values.spread(hashes, 0)
+
+
+def row_hashes(cells: pd.DataFrame, target: str | None) -> Array:
+    """A hash of each row that ignores the target, likewise's own columns, empty cells and the order of the columns."""
+    left_out = {target, *own_columns(cells.columns, target)}
+    total = np.zeros(len(cells), np.uint64)
+    for name, column in cells.items():
+        if name not in left_out:
+            hashes = _cell_hashes(column)
+            total += np.where(hashes == 0, hashes, hash_array(hashes ^ _text_hashes(strings([name_key(name)]))))
+    return total
+
+
+def entity_hashes(cells: pd.DataFrame, entities: Entities, target: str | None) -> Array:
+    """Of each entity's id, else of its cells."""
+    hashes = _text_hashes(entities.ids) if entities.ids.null_count < entities.size else np.zeros(entities.size, "u8")
+    if entities.ids.null_count:
+        unnamed = flags(entities.ids.is_null())
+        hashes[unnamed] = row_hashes(cells if unnamed.all() else cells.iloc[entities.first_rows[unnamed]], target)
+    return hashes
+
+
+def entity_keys(cells: pd.DataFrame, entities: Entities, target: str | None, given: Array | None) -> Array:
+    """A different key for every entity. `given` are the codes of the labels that the table itself holds.
+
+    Identical rows are numbered, the unlabelled first, so that sorting cannot move an answer on to a labelled copy.
+    """
+    hashes = entity_hashes(cells, entities, target)
+    order = np.arange(entities.size) if given is None else np.argsort(given, kind="stable")
+    copies = pd.Series(order).groupby(hashes[order], sort=False).cumcount().to_numpy(np.uint64)
+    hashes[order] += copies
+    digits = hash_array(hashes).astype(">u8").tobytes().hex()
+    return np.array(["r" + digits[at : at + 16] for at in range(0, len(digits), 16)], dtype=object)
+
+
+def key_values(keys: pa.Array) -> Array:
+    """The hash plus the copy's number behind each well-formed key. The last mixing, SplitMix64's, can be undone.
+
+    >>> key_values(strings(["r" + hash_array(np.array([42], np.uint64)).astype(">u8").tobytes().hex(), "r2d2"]))
+    array([42], dtype=uint64)
+    """
+    keys = pc.ascii_lower(pc.utf8_trim_whitespace(keys))
+    digits = "".join(key[1:] for key in keys.filter(matches(keys, "^r[0-9a-f]{16}$")).to_pylist())
+    values = np.frombuffer(bytes.fromhex(digits), ">u8").astype(np.uint64)
+    for shift, factor in ((31, 0x94D049BB133111EB), (27, 0xBF58476D1CE4E5B9), (30, 1)):
+        values = (values ^ values >> shift ^ values >> 2 * shift) * np.uint64(pow(factor, -1, 1 << 64))
+    return values
+
+
+def may_have_key(hashes: Array, values: Array) -> Array:
+    """Whether some copy of each row would have one of these `key_values`."""
+    ordered = np.sort(values)
+    return np.asarray(ordered[np.searchsorted(ordered, hashes) % len(ordered)] - hashes < _MOST_COPIES)

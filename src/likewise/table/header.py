@@ -44,10 +44,10 @@ def is_remark(row: Row) -> bool:
 
 
 @dataclass(frozen=True)
-class _Reading:
-    """How one row compares with the rows below it."""
+class _Candidate:
+    """How a row that may be the header compares with the rows below it."""
 
-    place: int
+    index: int
     cells: int  # filled cells
     words: int  # distinct cells that are not numbers
     headings: int  # words above columns of numbers
@@ -65,23 +65,23 @@ def _shape(text: str) -> str:
     return "9" if is_number(text) else re.sub(r"\d+", "9", text[:50])
 
 
-class _Top:
-    """The top rows of a file, without their remarks."""
+class _FirstRows:
+    """The first rows of a file, without their remarks."""
 
     def __init__(self, head: Sequence[Row], wanted: str | None) -> None:
         self.head, self.wanted = head, None if wanted is None else name_key(wanted)
-        places = [place for place, row in enumerate(head) if not is_remark(row)]
+        indices = [index for index, row in enumerate(head) if not is_remark(row)]
         width = max(map(len, head), default=0)
         columns = [column for column in range(width) if column < _EDGE_COLUMNS or column >= width - _EDGE_COLUMNS]
-        self.rows = {at: [head[at][c].strip() if c < len(head[at]) else "" for c in columns] for at in places}
+        self.rows = {at: [head[at][c].strip() if c < len(head[at]) else "" for c in columns] for at in indices}
         self.shapes = {at: [_shape(cell) for cell in row] for at, row in self.rows.items()}
 
-    def compared(self, place: int) -> list[tuple[str, bool, bool]]:
+    def compared(self, index: int) -> list[tuple[str, bool, bool]]:
         """Each filled cell of a row, whether it stands above numbers, and whether it is like the cells below."""
-        row = self.rows[place]
-        below = [other for other in self.rows if other > place and self.rows[other] != row]
+        row = self.rows[index]
+        below = [other for other in self.rows if other > index and self.rows[other] != row]
         result = []
-        for column, (cell, shape) in enumerate(zip(row, self.shapes[place], strict=True)):
+        for column, (cell, shape) in enumerate(zip(row, self.shapes[index], strict=True)):
             if _NO_VALUE.fullmatch(cell):
                 continue
             cells = [self.rows[other][column] for other in below]
@@ -91,13 +91,13 @@ class _Top:
             result.append((cell, 2 * shapes["9"] > count, alike and not _is_heading_year(cell, cells)))
         return result
 
-    def reading(self, place: int) -> _Reading:
-        compared, whole = self.compared(place), filled(self.head[place])
-        numbering = _is_numbering([cell for cell, _, _ in compared], self._next(place))
+    def candidate(self, index: int) -> _Candidate:
+        compared, whole = self.compared(index), filled(self.head[index])
+        numbering = _is_numbering([cell for cell, _, _ in compared], self._next(index))
         # The target's name may be one of its labels too, as "spam" is, but then the whole row is like those below.
         is_label = all(alike for _, _, alike in compared) and not numbering
-        return _Reading(
-            place,
+        return _Candidate(
+            index,
             cells=len(compared),
             words=len({cell for cell in whole if not is_number(cell)}),
             headings=sum(numbers and not alike and not is_number(cell) for cell, numbers, alike in compared),
@@ -105,8 +105,8 @@ class _Top:
             wanted=self.wanted in set(map(name_key, whole)) and not is_label,
         )
 
-    def _next(self, place: int) -> Sequence[Row]:
-        return [row for other, row in self.rows.items() if other > place][:10]
+    def _next(self, index: int) -> Sequence[Row]:
+        return [row for other, row in self.rows.items() if other > index][:10]
 
 
 def _is_heading_year(cell: str, below: Row) -> bool:
@@ -135,28 +135,28 @@ def find_header(head: Sequence[Row], wanted: str | None = None) -> Header:
     >>> find_header([["tui", "120"], ["kea", "900"]])
     Header(row=None, start=0)
     """
-    top = _Top(head, wanted)
+    top = _FirstRows(head, wanted)
     if not top.rows:
-        first = next((place for place, row in enumerate(head) if filled(row)), 0)
+        first = next((index for index, row in enumerate(head) if filled(row)), 0)
         return Header(first, first + 1)
-    places = list(top.rows)
-    usual = median(len(filled(head[place])) for place in places[len(places) // 2 :])
-    best = previous = top.reading(places[0])
-    for place in places[1:MOST_ROWS_ABOVE]:
-        reading = top.reading(place)
-        is_title = 2 * len(filled(head[best.place])) <= usual and not best.wanted and head[best.place][0].strip() != ""
-        if reading.is_data and previous.is_data and previous.place == place - 1 and not is_title:
+    indices = list(top.rows)
+    usual = median(len(filled(head[index])) for index in indices[len(indices) // 2 :])
+    best = previous = top.candidate(indices[0])
+    for index in indices[1:MOST_ROWS_ABOVE]:
+        candidate = top.candidate(index)
+        is_title = 2 * len(filled(head[best.index])) <= usual and not best.wanted and head[best.index][0].strip() != ""
+        if candidate.is_data and previous.is_data and previous.index == index - 1 and not is_title:
             break
-        follows_gap = place - 1 not in top.rows
-        if _displaces(reading, best, is_title, follows_gap, place != places[-1]):
-            best = reading
-        previous = reading
+        follows_gap = index - 1 not in top.rows
+        if _is_better(candidate, best, is_title, follows_gap, index != indices[-1]):
+            best = candidate
+        previous = candidate
     if best.is_data:
-        return Header(None, best.place)
-    return Header(best.place, below_header(head, best.place))
+        return Header(None, best.index)
+    return Header(best.index, below_header(head, best.index))
 
 
-def _displaces(later: _Reading, best: _Reading, is_title: bool, follows_gap: bool, has_rows: bool) -> bool:
+def _is_better(later: _Candidate, best: _Candidate, is_title: bool, follows_gap: bool, has_rows: bool) -> bool:
     """Whether a row has a better claim than the best above it, which takes more than being fuller."""
     if not has_rows:
         return False
@@ -175,16 +175,16 @@ def _displaces(later: _Reading, best: _Reading, is_title: bool, follows_gap: boo
 
 def below_header(head: Sequence[Row], row: int) -> int:
     """Where the data begin: below the header, and below a row of units if there is one."""
-    top = _Top(head[row + 1 :], None)
+    top = _FirstRows(head[row + 1 :], None)
     if 0 not in top.rows or len(top.rows) < 3:
         return row + 1
     compared = top.compared(0)
-    marked = [
+    unit_like = [
         (_BRACKETED.fullmatch(cell) is not None or cell in ("$", "€", "£", "%")) and not alike
         for cell, _, alike in compared
     ]
     short = [numbers and len(cell) <= 12 and not is_number(cell) and not alike for cell, numbers, alike in compared]
-    is_units = all(map(max, marked, short)) and (sum(short) > 1 or any(map(min, marked, short)))
+    is_units = all(map(max, unit_like, short)) and (sum(short) > 1 or any(map(min, unit_like, short)))
     return row + 1 + is_units
 
 
@@ -194,7 +194,7 @@ def unique_names(names: Sequence[str]) -> list[str]:
     >>> unique_names(["a", "b", "", "a"])
     ['a (1)', 'b', 'column3', 'a (2)']
     """
-    names = [name if name.strip() else f"column{place}" for place, name in enumerate(names, 1)]
+    names = [name if name.strip() else f"column{index}" for index, name in enumerate(names, 1)]
     counts, numbers = Counter(names), Counter[str]()
     result = []
     for name in names:

@@ -10,11 +10,10 @@ from likewise.errors import InputError
 from likewise.table.columns import Column, Kind
 from likewise.table.names import find_column, matching_columns
 from likewise.table.schema import Schema, conventions_of
-from likewise.table.sheet import Sheet, Source, open_sheet
-from likewise.table.table import Table, TableOptions, load_table
+from likewise.table.sheet import Sheet, Source
+from likewise.table.table import OPENING_OPTIONS, Table, TableOptions, load_table, opened_sheet
 from likewise.words import counted, listed, shortened
 
-_OPENING = ("sheet", "header", "sep", "encoding")
 _CONVENTIONS = ("missing", "decimal", "dates")
 
 
@@ -28,10 +27,9 @@ def later_table(
 ) -> Table:
     """The target and the id are used if they are there. Every column of the schema must be, and others are let be."""
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    if unusable := sorted(given.keys() - {"id", *_OPENING, *_CONVENTIONS}):
+    if unusable := sorted(given.keys() - {"id", *OPENING_OPTIONS, *_CONVENTIONS}):
         raise InputError(f"A model remembers its columns, so '{unusable[0]}' is an option of train, not of predict.")
-    opening = {name: given.get(name) for name in _OPENING}
-    sheet = source if isinstance(source, Sheet) else open_sheet(source, wanted=schema.evidence[0].name, **opening)
+    sheet = opened_sheet(source, schema.evidence[0].name, options)
     names = list(sheet.cells.columns)
     _check_columns(schema, sheet)
     target, id_name = (
@@ -40,7 +38,7 @@ def later_table(
     )
     id_name = find_column(given["id"], names, "--id") if "id" in given else id_name
     read: dict[str, Any] = {name: given.get(name, getattr(schema.conventions, name)) for name in _CONVENTIONS}
-    schema = _under(schema, given, read)
+    schema = _overridden(schema, given, read)
     others = [name for name in names if name not in (target, id_name)]
     kinds = {target: Kind.CATEGORY} if target else {}
     table = load_table(sheet, target, id=id_name, ignore=others, kinds=kinds, known=classes, **read)
@@ -64,7 +62,7 @@ def _check_columns(schema: Schema, sheet: Sheet) -> None:
         )
 
 
-def _under(schema: Schema, given: dict[str, Any], read: dict[str, Any]) -> Schema:
+def _overridden(schema: Schema, given: dict[str, Any], read: dict[str, Any]) -> Schema:
     """An option that is given now overrides what the columns showed in training."""
     fields = schema.fields
     if "decimal" in given:

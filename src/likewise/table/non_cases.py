@@ -40,8 +40,8 @@ def rows_like(columns: Sequence[pa.Array], texts: Row) -> Array:
 def rows_at(columns: Sequence[pa.Array], rows: Array) -> list[list[str]]:
     if not len(rows):
         return []
-    places = pa.array(rows)
-    return [list(row) for row in zip(*(column.take(places).to_pylist() for column in columns), strict=True)]
+    positions = pa.array(rows)
+    return [list(row) for row in zip(*(column.take(positions).to_pylist() for column in columns), strict=True)]
 
 
 def footer_length(columns: Sequence[pa.Array], rows: Array) -> int:
@@ -55,12 +55,12 @@ def footer_length(columns: Sequence[pa.Array], rows: Array) -> int:
     apart = int(gaps[-1]) if len(gaps) and len(last) - gaps[-1] <= MOST_FOOTER_ROWS else len(last)
     length = 0
     while length < min(MOST_FOOTER_ROWS, len(last) - 1):
-        place = len(last) - 1 - length
-        row, above = texts[place], texts[: min(place, apart)]
+        at = len(last) - 1 - length
+        row, above = texts[at], texts[: min(at, apart)]
         if not (
             _is_footnote(row, above)
             or _is_named_total(row, above, columns)
-            or (place >= apart and _is_sparse(row, above))
+            or (at >= apart and _is_sparse(row, above))
             or _is_sum(row, above, columns, rows[: -1 - length])
         ):
             break
@@ -75,7 +75,7 @@ def _is_footnote(row: Row, above: Sequence[Row]) -> bool:
 
 def _is_named_total(row: Row, above: Sequence[Row], columns: Sequence[pa.Array]) -> bool:
     """A word such as Total that is no value of its column, and otherwise only numbers, over columns of numbers."""
-    first, *others = [place for place, cell in enumerate(row) if cell.strip("-–— ") and not is_number(cell)] or [0]
+    first, *others = [at for at, cell in enumerate(row) if cell.strip("-–— ") and not is_number(cell)] or [0]
     if others or not _TOTAL.fullmatch(row[first]):
         return False
     cells = pc.utf8_lower(pc.utf8_trim_whitespace(columns[first]))
@@ -88,11 +88,11 @@ def _is_named_total(row: Row, above: Sequence[Row], columns: Sequence[pa.Array])
 
 def _always_filled(above: Sequence[Row]) -> list[int]:
     cases = above[:-MOST_FOOTER_ROWS] or above[:1]
-    return [place for place, cells in enumerate(zip(*cases, strict=True)) if all(cells)]
+    return [at for at, cells in enumerate(zip(*cases, strict=True)) if all(cells)]
 
 
 def _left_out(row: Row, above: Sequence[Row]) -> int:
-    return sum(not row[place] for place in _always_filled(above))
+    return sum(not row[at] for at in _always_filled(above))
 
 
 def _is_sparse(row: Row, above: Sequence[Row]) -> bool:
@@ -106,13 +106,13 @@ def _is_sparse(row: Row, above: Sequence[Row]) -> bool:
 
 def _is_sum(row: Row, above: Sequence[Row], columns: Sequence[pa.Array], cases: Array) -> bool:
     """A row with no name, in which every number is the sum of its column."""
-    places = [place for place, cell in enumerate(row) if cell]
-    if len(cases) < 4 or not all(is_number(row[place]) for place in places) or not _left_out(row, above):
+    positions = [at for at, cell in enumerate(row) if cell]
+    if len(cases) < 4 or not all(is_number(row[at]) for at in positions) or not _left_out(row, above):
         return False
     proven = False
-    for place in places:
-        values = _numbers(columns[place].take(cases))
-        total = _numbers(pa.array([row[place]]))
+    for at in positions:
+        values = _numbers(columns[at].take(cases))
+        total = _numbers(pa.array([row[at]]))
         if not len(total) or not np.isclose(total[0], values.sum(), rtol=1e-4):
             return False
         proven |= bool(np.count_nonzero(values) > 2 and total[0] > values.max())

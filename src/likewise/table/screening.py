@@ -1,4 +1,4 @@
-"""Columns that are not evidence: ids, counters, and those filled only on labelled rows.
+"""Columns that are not evidence: ids, row numbers, and those filled only on labelled rows.
 
 No test here looks at the order of the rows, so sorting or shuffling a file changes nothing.
 """
@@ -14,7 +14,7 @@ from likewise.table.names import name_words
 NEARLY_UNIQUE = 0.9
 # Fewer cells than this can all differ by chance.
 FEW_CELLS = 10
-# Chance gives a measurement this many standard deviations too few ties once in several thousand columns.
+# A measurement has this many standard deviations too few ties in one of several thousand columns.
 TOO_FEW_TIES = 3.5
 # A measurement is less likely than this to have no ties. Tables have thousands of columns, so it is small.
 NO_TIES = 1e-6
@@ -129,7 +129,10 @@ def _log_choose(total: int, chosen: Array | int) -> Array:
 
 
 def fisher_p_value(rows: int, unlabelled: int, filled: int, on_unlabelled: int) -> float:
-    """Fisher's exact test, one-sided: the probability that so few filled cells fall on unlabelled rows at random."""
+    """Fisher's exact test, one-sided: the probability that so few filled cells fall on unlabelled rows at random.
+
+    This is `scipy.stats.hypergeom.cdf`, whose import takes longer than reading most tables.
+    """
     few = np.arange(max(0, filled - (rows - unlabelled)), on_unlabelled + 1)
     ways = _log_choose(unlabelled, few) + _log_choose(rows - unlabelled, filled - few)
     return float(np.exp(logsumexp(ways) - _log_choose(rows, filled)))

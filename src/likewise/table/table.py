@@ -15,8 +15,7 @@ from likewise.errors import InputError
 from likewise.table.answers import AnswerFinder, answer_note, open_answers
 from likewise.table.classes import check_classes, conflict_note, unread_label_notes, without_conflicts
 from likewise.table.columns import Column, Kind
-from likewise.table.entities import Entities
-from likewise.table.keys import entity_keys
+from likewise.table.entities import Entities, entity_keys
 from likewise.table.kinds import Field
 from likewise.table.links import open_links, read_links
 from likewise.table.names import find_column, matching_columns, own_columns, suggestion
@@ -29,6 +28,7 @@ from likewise.words import counted, listed, shortened
 
 # The summary names the stray cells of this many columns, and counts the other columns.
 NAMED_COLUMNS = 5
+OPENING_OPTIONS = ("sheet", "header", "sep", "encoding")
 
 
 class TableOptions(TypedDict, total=False):
@@ -192,7 +192,7 @@ def check_options(target: str | None, options: TableOptions) -> None:
 def opened_sheet(source: Source | Sheet, target: str | None, options: TableOptions) -> Sheet:
     if isinstance(source, Sheet):
         return source
-    reading: dict[str, Any] = {name: options.get(name) for name in ("sheet", "header", "sep", "encoding")}
+    reading: dict[str, Any] = {name: options.get(name) for name in OPENING_OPTIONS}
     return open_sheet(source, wanted=None if target is None else str(target), **reading)
 
 
