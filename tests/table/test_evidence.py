@@ -6,12 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from running import run
-from scipy.stats import hypergeom
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from likewise import InputError
 from likewise.table.schema import Schema
-from likewise.table.screening import fisher_p_value
 from likewise.table.table import load_table
 
 ROWS = 300
@@ -115,13 +113,6 @@ def test_a_column_filled_only_on_labelled_rows_is_set_aside(labels, filler):
     table = load_table(frame, "y")
     assert [column.name for column in table.columns] == ["x", "gappy"]
     assert table.schema["function"].why == "filled only on labelled rows"
-
-
-@pytest.mark.parametrize(
-    ("rows", "unlabelled", "filled", "few"), [(300, 10, 290, 3), (60, 55, 9, 5), (500, 200, 40, 12)]
-)
-def test_fisher_s_p_value_is_the_hypergeometric_tail(rows, unlabelled, filled, few):
-    assert fisher_p_value(rows, unlabelled, filled, few) == pytest.approx(hypergeom.cdf(few, rows, unlabelled, filled))
 
 
 def test_cells_that_are_empty_at_random_set_nothing_aside():

@@ -4,7 +4,6 @@ No test here looks at the order of the rows, so sorting or shuffling a file chan
 """
 
 import numpy as np
-from scipy.special import gammaln, logsumexp
 
 from likewise.arrays import Array
 from likewise.table.columns import Column
@@ -124,20 +123,6 @@ def _are_moments(values: Array) -> bool:
     return any(1.1e9 * unit < values[0] and values[-1] < 2.1e9 * unit for unit in (1, 1000))
 
 
-def _log_choose(total: int, chosen: Array | int) -> Array:
-    return np.asarray(gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1))
-
-
-def fisher_p_value(rows: int, unlabelled: int, filled: int, on_unlabelled: int) -> float:
-    """Fisher's exact test, one-sided: the probability that so few filled cells fall on unlabelled rows at random.
-
-    This is `scipy.stats.hypergeom.cdf`, whose import takes longer than reading most tables.
-    """
-    few = np.arange(max(0, filled - (rows - unlabelled)), on_unlabelled + 1)
-    ways = _log_choose(unlabelled, few) + _log_choose(rows - unlabelled, filled - few)
-    return float(np.exp(logsumexp(ways) - _log_choose(rows, filled)))
-
-
 def _blank(column: Column, labelled: Array) -> Array:
     """The empty cells, and a placeholder such as 0 or "unknown" that stands in every unlabelled row and no other."""
     empty, values = column.empty, column.scalars
@@ -149,7 +134,7 @@ def _blank(column: Column, labelled: Array) -> Array:
 
 
 def filled_only_where_labelled(columns: list[Column], labelled: Array) -> list[str]:
-    """The columns that are known for labelled rows and (nearly) never for the others."""
+    """The columns that are known for labelled rows and (nearly) never for the others, by Fisher's exact test."""
     rows, known = len(labelled), int(np.count_nonzero(labelled))
     unknown = rows - known
     if not known or not unknown:
@@ -166,7 +151,9 @@ def filled_only_where_labelled(columns: list[Column], labelled: Array) -> list[s
         nearly_all = on_labelled >= (1 - RELATIVE_FILL) * known
         nearly_only = nearly_all or (on_labelled >= on_unlabelled and not handful)
         if lopsided and nearly_only:
-            p_value = fisher_p_value(rows, unknown, on_labelled + on_unlabelled, on_unlabelled)
+            from scipy.stats import hypergeom  # slow to import, and seldom needed
+
+            p_value = hypergeom.cdf(on_unlabelled, rows, unknown, on_labelled + on_unlabelled)
             if p_value < FALSE_ALARM / len(gapped):
                 found.append(name)
     # A few rows that are mostly blank say nothing about any one column.

@@ -1,8 +1,8 @@
 """Dates and times, also as people write them, as days since 1970. Times with a zone are taken in UTC.
 
 pandas reads the dates that a frame holds, but not texts: with one format it fails on a column that has several, and
-with `format="mixed"` it is thirty times slower,
-swaps day and month where only that gives a date, and takes 1.2.10 for one.
+with `format="mixed"` it is thirty times slower, swaps day and month where only that gives a date, and takes
+1.2.10 for one.
 """
 
 import re
