@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from likewise.methods.streams.tally import Tally
+from likewise.methods.online.drift import PrequentialErrors
 from likewise.models import KAOGINC, StreamClassifier
 from likewise.report.plotting import PALETTE, new_figure, save_figure
 from likewise.report.stream_plot import error_curves, label_axes
@@ -32,16 +32,16 @@ def drawn_streams() -> dict[str, pd.DataFrame]:
     return {name: pd.DataFrame({"x": x, "y": y, "target": target}) for name, target in targets.items()}
 
 
-def scored(model: StreamClassifier | KAOGINC, stream: pd.DataFrame, share: float) -> Tally:
-    rows, truth, tally = stream.drop(columns="target"), pd.factorize(stream["target"])[0], Tally()
+def scored(model: StreamClassifier | KAOGINC, stream: pd.DataFrame, share: float) -> PrequentialErrors:
+    rows, truth, errors = stream.drop(columns="target"), pd.factorize(stream["target"])[0], PrequentialErrors()
     shown = np.where(np.random.default_rng(1).random(len(truth)) < share, truth, None)
     model.partial_fit(rows[:CHUNK], truth[:CHUNK])
     for start in range(CHUNK, len(truth), CHUNK):
         chunk = slice(start, start + CHUNK)
-        for row, guess in enumerate(model.predict(rows[chunk]).tolist(), start):
-            tally.add(row + 1, [guess] * 3, truth[row])
+        for row, predicted in enumerate(model.predict(rows[chunk]).tolist(), start):
+            errors.add(row + 1, [predicted] * 3, truth[row])
         model.partial_fit(rows[chunk], shown[chunk])
-    return tally
+    return errors
 
 
 def main() -> None:
@@ -55,10 +55,10 @@ def main() -> None:
         for line, (name, stream) in zip(grid, streams.items(), strict=True):
             for axes, (labels, share) in zip(line, SHARES.items(), strict=True):
                 for colour, (model_name, model) in zip(PALETTE, MODELS.items(), strict=False):
-                    tally = scored(model(), stream, share)
-                    rows, errors = error_curves(tally)
-                    caption = f"{model_name}: {1 - tally.accuracy()[0]:.1%}"
-                    axes.plot(rows, errors[:, 0], color=colour, linewidth=1.2, label=caption)
+                    errors = scored(model(), stream, share)
+                    rows, curves = error_curves(errors)
+                    caption = f"{model_name}: {1 - errors.accuracy()[0]:.1%}"
+                    axes.plot(rows, curves[:, 0], color=colour, linewidth=1.2, label=caption)
                     print(f"{name}, {labels}, {caption}", flush=True)
                 axes.set_title(f"{name}, {labels}", pad=18)
                 axes.legend(loc="lower left", bbox_to_anchor=(0, 0.98), ncols=2, borderpad=0)

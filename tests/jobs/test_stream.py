@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from running import run
-from tables import accuracy, animals, keeping, named, saved
+from tables import accuracy, animals, as_text, keeping, named, saved, tickets
 
 from likewise.catalog import STREAM_METHODS
+from likewise.files.archive import load_archive
 
 STEADY = animals(1600)
 # Half way through, ants and cats change places.
@@ -142,3 +143,25 @@ def test_na_is_a_class_only_among_codes_whichever_label_comes_first(names, is_cl
     path = saved(STEADY[:300].assign(kind=np.resize(names, 300), mass=np.resize([1, 5, 9], 300)), Path("rows.csv"))
     assert run("stream", path, "--target", "kind").status == 0
     assert ("NA" in set(pd.read_csv("rows.stream.csv", keep_default_na=False)["likewise_predicted"])) == is_class
+
+
+@pytest.mark.parametrize("method", STREAM_METHODS)
+def test_an_everyday_table_in_two_runs_is_predicted_as_in_one(method):
+    table = as_text(tickets(500)).rename(columns={"team": "kind"})
+    whole, summary = streamed(table, "--method", method)
+    streamed(table[:263], "--method", method, "--state", "state", name="first")
+    rest, _ = streamed(table[263:], "--state", "state", name="rest")
+    pd.testing.assert_frame_equal(rest, whole[263:].reset_index(drop=True))
+    assert list(summary["columns"].values()) == ["id", "text", "date", "set", "vector", "number", "category"]
+    assert accuracy(rest["likewise_predicted"], table["kind"][263:]) > 0.7
+
+
+def test_a_state_is_saved_under_the_keys_of_format_1():
+    def keys(path):
+        content = load_archive(path)[1]
+        parts = content | {name: content["learner"][name] for name in ("intake", "model")}
+        return {name: set(part) if isinstance(part, dict) else None for name, part in parts.items() if name != "counts"}
+
+    for method in ("auto", "kaoginc", "abdg"):
+        streamed(STEADY[:100], "--method", method, "--state", method, name=method)
+        assert keys(Path(method)) == keys(SAVED / "format-1" / f"{method}.state")

@@ -42,27 +42,25 @@ def stream(
         raise InputError("--json and the rows would both use standard output. Write the rows to a file with -o FILE.")
 
     with _stop_signals() as stop, progress_bar(replace(output, quiet=output.quiet or piped)):
-        from likewise.jobs.stream.reading import Inputs
-        from likewise.jobs.stream.run import Run, Saver
-        from likewise.jobs.stream.settings import Settings
-        from likewise.jobs.stream.steps import Steps
-        from likewise.jobs.stream.summary import stream_summary
-        from likewise.jobs.stream.writing import Destination, check_side_outputs
+        from likewise.jobs.stream.io import Inputs, Output
+        from likewise.jobs.stream.prequential import Prequential
+        from likewise.jobs.stream.run import Checkpointer, Run, check_side_outputs
+        from likewise.jobs.stream.state import Settings
+        from likewise.report.stream import stream_summary
         from likewise.table.opening import Hints
 
         options: dict[str, Any] = dict(flags.keywords())
         hints = Hints(target, **{name: options.pop(name, None) for name in ("sheet", "header", "sep", "encoding")})
         check_side_outputs(paths, path, state, plot, output.force)
-        steps = Steps(Settings(target, method, chunk, **options).state(state), ask, seed)
-        destination = Destination(path, paths, output.force)
-        run = Run(steps, Inputs(paths, hints, stop), destination, Saver(state, save_every), _warn)
-        run.run()
+        prequential = Prequential(Settings(target, method, chunk, **options).state(state), ask, seed)
+        rows = Output(path, paths, output.force)
+        report = Run(prequential, Inputs(paths, hints, stop), rows, Checkpointer(state, save_every), _warn).run()
         if plot:
             from likewise.report.stream_plot import plot_errors
 
-            plot_errors(run.state.tally, run.state.roles.target, plot)
-    written = run.output and run.output.path, state, plot
-    show(stream_summary(run), output, [str(one) for one in written if one and one.exists()])
+            plot_errors(report.errors, report.target, plot)
+    written = rows.path if rows.is_open else None, state, plot
+    show(stream_summary(report), output, [str(one) for one in written if one and one.exists()])
 
 
 def _warn(message: str) -> None:

@@ -1,6 +1,7 @@
 """Columns as coordinates whose number never depends on how many values a column has, as an endless stream needs.
 
-Values are hashed, so a value keeps its place however the levels change, and one that appears late is like any other.
+This is feature hashing (Weinberger et al., 2009): a value keeps its coordinates however the levels change, and one that
+appears late is like any other.
 """
 
 import hashlib
@@ -25,13 +26,13 @@ LARGEST = 1e100
 def hashed_points(columns: Sequence[Column]) -> tuple[Array, Array]:
     """Rows × coordinates, NaN where a cell is empty, and the column that each coordinate belongs to.
 
-    >>> points, owners = hashed_points([Categories("colour", np.array([0, 1, 0]), ("red", "blue"))])
+    >>> points, column_of = hashed_points([Categories("colour", np.array([0, 1, 0]), ("red", "blue"))])
     >>> points.shape, bool((points[0] == points[2]).all()), bool((points[0] == points[1]).all())
     ((3, 16), True, False)
     """
     parts = [_coordinates(column) for column in columns]
-    owners = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
-    return np.hstack(parts, dtype=float).clip(-LARGEST, LARGEST), owners
+    column_of = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
+    return np.hstack(parts, dtype=float).clip(-LARGEST, LARGEST), column_of
 
 
 def _coordinates(column: Column) -> Array:
@@ -63,7 +64,7 @@ def _bins(column: Sets) -> Array:
 
 def _hashes(levels: Sequence[str], codes: Array) -> Array:
     """A hash for each code, the same in every process and for every spelling of its level."""
-    used, places = np.unique(codes, return_inverse=True)
+    used, inverse = np.unique(codes, return_inverse=True)
     spellings = folded(strings([levels[code] for code in used])).to_pylist()
     digests = (hashlib.blake2b(spelling.encode(), digest_size=4).digest() for spelling in spellings)
-    return np.frombuffer(b"".join(digests), "<u4").astype(np.int64)[places]
+    return np.frombuffer(b"".join(digests), "<u4").astype(np.int64)[inverse]

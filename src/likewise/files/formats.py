@@ -66,6 +66,13 @@ def text_format(path: Path, data: bytes, name: str) -> Format:
     return Format.TSV if ending(path) in (".tsv", ".tab") else Format.CSV
 
 
+def output_separator(path: Path, sep: str | None) -> str:
+    """The separator for an output: the input's `sep`, unless the name asks for another, or empty cells would vanish."""
+    if ending(path) == ".tsv":
+        return "\t"
+    return "," if sep is None or sep == " " or (sep == "\t" and ending(path) == ".csv") else sep
+
+
 def output_format(path: Path) -> Format:
     found = _WRITTEN.get(ending(path))
     if found is None or (is_gzip(path) and found in _SIGNATURES.values()):

@@ -2,16 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
 from likewise.errors import InputError
 from likewise.files.arrow import TEXT
-from likewise.files.cell_text import plain
-from likewise.files.limits import check_cell_sizes, check_memory, check_width
-from likewise.files.records import text_array
+from likewise.files.limits import MOST_COLUMNS, check_cell_sizes, check_memory, check_width
+from likewise.files.records import Record, RecordError, check_line, text_array
 
 _BETWEEN_ROWS = re.compile(r"\s*")
 
@@ -60,7 +59,31 @@ def _column(values: list[Any], key: str, name: str) -> pd.Series:
     return pd.Series(values, dtype=float if types == {float} else object)
 
 
-def json_lines_text(names: Sequence[str], columns: Sequence[Sequence[Any]]) -> Iterator[str]:
-    for values in zip(*columns, strict=True):
-        line = json.dumps(dict(zip(names, map(plain, values), strict=True)), ensure_ascii=False)
-        yield line.encode(errors="backslashreplace").decode() + "\n"
+def json_records(batches: Iterable[list[str]]) -> Iterator[list[Record]]:
+    """The records in each batch of a stream's lines."""
+    first = 1
+    for lines in batches:
+        yield [_record(line, text) for line, text in enumerate(lines, first) if text.strip()]
+        first += len(lines)
+
+
+def _record(line: int, text: str) -> Record:
+    try:
+        check_line(text)
+        values = json.loads(text.lstrip("\ufeff"))
+        if not isinstance(values, dict):
+            raise RecordError('holds no object, such as {"column": value}')
+        if len(values) > MOST_COLUMNS:
+            raise RecordError(f"has more than {MOST_COLUMNS:,} keys")
+        if "\\u" in text:
+            check_line(json.dumps(values, ensure_ascii=False))
+    except RecordError as error:
+        return Record(line, text, {}, str(error))
+    except (ValueError, RecursionError) as error:
+        return Record(line, text, {}, f"is not JSON ({getattr(error, 'msg', 'too large').lower()})")
+    return Record(line, text, values)
+
+
+def json_line(row: Mapping[str, Any]) -> str:
+    """A row of JSON values. Half of a character, which UTF-8 cannot hold, is escaped."""
+    return json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace").decode() + "\n"

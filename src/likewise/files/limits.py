@@ -10,6 +10,8 @@ from likewise.words import shortened
 
 MOST_COLUMNS = 20_000
 MOST_CELL_BYTES = 1_000_000
+# A stream's line is cut off here, so that input with no line ends cannot fill the memory.
+MOST_LINE_CHARACTERS = 1 << 23
 # While a file is read, its bytes, its text and its cells are held at once.
 COPIES = 3
 # Beyond its text a cell costs an offset, a typed value and a place in the evidence.

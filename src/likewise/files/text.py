@@ -1,71 +1,105 @@
-"""From a path to bytes, from bytes to text, and back."""
+"""From a file or a pipe to bytes, and from bytes to text: whole for a table, and as lines arrive for a stream."""
 
 import codecs
-import gzip
 import io
 import re
 import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import nullcontext
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import chain
 from pathlib import Path
-from typing import IO
+from threading import Event, Thread
 
 from likewise.errors import InputError
-from likewise.files.atomic import os_reason
-from likewise.files.limits import check_memory
+from likewise.files.limits import MOST_LINE_CHARACTERS, check_memory
 
 STANDARD_STREAM = "-"
+# A table is read in blocks of at least this many bytes.
+TABLE_BLOCK = 1 << 22
+# A stream's block of rows takes well under a second to learn, which is how long a stop may wait.
+STREAM_BLOCK = 1 << 15
+# How often a silent pipe lets its reader save or stop.
+POLL_SECONDS = 0.1
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-# Memory is checked after each block, since neither a pipe nor a gzip file tells its size.
-_BLOCK = 1 << 26
+_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+# So many bytes hold the signature of gzip, or any byte-order mark.
+_SIGNATURE_BYTES = 4
 
 
 @dataclass(frozen=True)
-class TextForm:
-    """How a text file was saved."""
+class Encoding:
+    """How a text was saved as bytes."""
 
-    encoding: str = "utf-8"
+    codec: str = "utf-8"
     bom: bool = False
     newline: str = "\n"
 
 
+def source_name(path: Path) -> str:
+    """What messages call an input."""
+    return "standard input" if str(path) == STANDARD_STREAM else path.name or str(path)
+
+
 def read_bytes(path: Path, name: str) -> bytes:
-    """All of a file or of standard input, unpacked if it is gzip."""
+    """All of a file or of standard input. Memory is checked on the way, since a pipe or a gzip file tells no size."""
+    blocks, size = [], 0
+    for block in _read_blocks(path, name, whole=True):
+        blocks.append(block)
+        size += len(block)
+        check_memory(size, 0, name)
+    return b"".join(blocks)
+
+
+def _read_blocks(path: Path, name: str, whole: bool = False) -> Iterator[bytes]:
+    """The bytes as they arrive, unpacked if they are gzip. With `whole`, an ordinary file is one block."""
+    piped, size = str(path) == STANDARD_STREAM, TABLE_BLOCK if whole else STREAM_BLOCK
     try:
-        if str(path) == STANDARD_STREAM:
-            data = _read_all(sys.stdin.buffer, name)
-        else:
+        if whole and not piped:
             check_memory(path.stat().st_size, 0, name)
-            data = path.read_bytes()
+            size = max(size, path.stat().st_size)
+        # A raw read returns what has arrived, and Python cannot exit while a thread waits on a buffered one.
+        with nullcontext(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)) if piped else path.open("rb", 0) as file:
+            start, blocks = _peek(iter(lambda: file.read(size), b""))
+            yield from _gunzip(blocks, size) if start.startswith(b"\x1f\x8b") else blocks
     except FileNotFoundError:
-        raise _missing(path) from None
+        nearest = get_close_matches(path.name, [other.name for other in path.parent.glob("*")], n=1, cutoff=0.8)
+        hint = f" Did you mean {path.with_name(nearest[0])}?" if nearest else ""
+        raise InputError(f"There is no file {path}.{hint}") from None
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {os_reason(error)}.") from error
-    if data.startswith(b"\x1f\x8b"):
-        try:
-            data = _read_all(gzip.GzipFile(fileobj=io.BytesIO(data)), name)
-        except (OSError, EOFError, zlib.error) as error:
-            raise InputError(f"{name} is a damaged or incomplete gzip file. Copy or pack it again.") from error
-    return data
+        raise InputError(f"Cannot read {path}: {str(error.strerror or error).lower()}.") from error
+    except (zlib.error, EOFError) as error:
+        raise InputError(f"{name} is a damaged or incomplete gzip file. Copy or pack it again.") from error
 
 
-def _read_all(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
-    whole = io.BytesIO()
-    while block := stream.read(_BLOCK):
-        whole.write(block)
-        check_memory(whole.tell(), 0, name)
-    return whole.getvalue()
+def _peek(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The first bytes, and all the blocks."""
+    start = b""
+    while len(start) < _SIGNATURE_BYTES and (block := next(blocks, None)) is not None:
+        start += block
+    return start, chain([start], blocks)
 
 
-def _missing(path: Path) -> InputError:
-    nearest = get_close_matches(path.name, [other.name for other in path.parent.glob("*")], n=1, cutoff=0.8)
-    return InputError(f"There is no file {path}." + "".join(f" Did you mean {path.with_name(n)}?" for n in nearest))
+def _gunzip(blocks: Iterable[bytes], size: int) -> Iterator[bytes]:
+    """Blocks of at most `size` unpacked bytes. `gzip.GzipFile` would need a file that can be rewound to its start."""
+    member = zlib.decompressobj(wbits=31)
+    for block in blocks:
+        more = True
+        while more:
+            if member.eof and (block := block.lstrip(b"\0")):
+                member = zlib.decompressobj(wbits=31)
+            yield (unpacked := member.decompress(block, size))
+            block = member.unused_data if member.eof else member.unconsumed_tail
+            more = bool(block) or len(unpacked) == size
+    if not member.eof:
+        raise EOFError
 
 
-def decode(data: bytes, encoding: str | None, name: str) -> tuple[bytes, TextForm]:
-    """The text in UTF-8, which is what Arrow holds, and the form to write it back in."""
+def decode(data: bytes, encoding: str | None, name: str) -> tuple[bytes, Encoding]:
+    """The text in UTF-8, which is what Arrow holds, and the encoding to write it back in."""
     if encoding is None:
         import chardet
 
@@ -91,20 +125,69 @@ def decode(data: bytes, encoding: str | None, name: str) -> tuple[bytes, TextFor
     codec = "utf-8" if codec in ("ascii", "utf-8-sig") else codec
     bom = codec.startswith("utf") and data.startswith("\ufeff".encode(codec))
     newline = re.search(rb"\r\n?|\n", utf8)
-    return utf8.removeprefix(codecs.BOM_UTF8), TextForm(codec, bom, newline[0].decode() if newline else "\n")
+    return utf8.removeprefix(codecs.BOM_UTF8), Encoding(codec, bom, newline[0].decode() if newline else "\n")
 
 
-def write_text(parts: Iterable[str], stream: IO[bytes] | gzip.GzipFile, form: TextForm) -> None:
-    encoder = codecs.getincrementalencoder(form.encoding)()
-    stream.write(encoder.encode("\ufeff" * form.bom))
-    for part in parts:
-        stream.write(encoder.encode(part))
+class LineReader:
+    """The lines of a file or a pipe, in batches of whatever has arrived. `start` holds its first bytes.
 
-
-def line_number(data: bytes, offset: int) -> int:
-    """The line, from 1, that holds a byte.
-
-    >>> line_number(b"a\\r\\nb\\nc", 5)
-    3
+    Once `stop` is set, the lines already read are still given. `ended` says that the input itself has ended.
     """
-    return 1 + data.count(b"\n", 0, offset) + data.count(b"\r", 0, offset) - data.count(b"\r\n", 0, offset)
+
+    def __init__(self, path: Path, stop: Event) -> None:
+        self.path, self.name, self.stop = path, source_name(path), stop
+        self.ended = False
+        self.start, self._blocks = _peek(self._poll(_read_blocks(path, self.name)))
+        self.is_pipe = str(path) == STANDARD_STREAM or not path.is_file()
+
+    def encoding(self, asked: str | None) -> Encoding:
+        """A pipe is UTF-8 unless it has a byte-order mark. A file is what its first accents show."""
+        bom = next((bom for bom in _BOMS if self.start.startswith(bom)), b"")
+        if asked or bom or self.is_pipe:
+            return decode(bom, asked or _BOMS.get(bom, "utf-8"), self.name)[1]
+        batches = _split_lines(_read_blocks(self.path, self.name), "latin-1")
+        accented = (text.encode("latin-1") for text in map("".join, batches) if not text.isascii())
+        try:
+            return decode(self.start if b"\0" in self.start else next(accented, b"ascii"), None, self.name)[1]
+        except InputError:  # damage is reported when the stream gets there
+            return Encoding()
+
+    def batches(self, codec: str) -> Iterator[list[str]]:
+        """Lines with their ends; none while a pipe is silent. A byte that is not text comes as a lone surrogate."""
+        for lines in _split_lines(self._blocks, codec):
+            # A last line without an end is whole only if the input has ended.
+            if self.ended or not lines or lines[-1].endswith(("\r", "\n")):
+                yield lines
+
+    def _poll(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        """Each block is awaited on a thread that may be left waiting at exit, as a pool's may not."""
+
+        def read(future: Future[bytes | None]) -> None:
+            try:
+                future.set_result(next(blocks, None))
+            except Exception as error:
+                future.set_exception(error)
+
+        while not self.stop.is_set():
+            future: Future[bytes | None] = Future()
+            Thread(target=read, args=[future], daemon=True).start()
+            while not wait([future], POLL_SECONDS).done:
+                if self.stop.is_set():
+                    return
+                yield b""
+            if (block := future.result()) is None:
+                self.ended = True
+                return
+            yield block
+
+
+def _split_lines(blocks: Iterable[bytes], codec: str) -> Iterator[list[str]]:
+    """The lines that each block completes, and then any last one that has no end."""
+    wide = codec.startswith(("utf-16", "utf-32"))
+    decoder, unfinished = codecs.getincrementaldecoder(codec)("replace" if wide else "surrogateescape"), ""
+    for block in blocks:
+        lines = io.StringIO(unfinished + decoder.decode(block), newline="").readlines()
+        unfinished = lines.pop()[:MOST_LINE_CHARACTERS] if lines and not lines[-1].endswith("\n") else ""
+        yield lines
+    if last := unfinished + decoder.decode(b"", final=True):
+        yield [last]

@@ -13,7 +13,7 @@ class RiverClassifier(Classifier):
     """A fresh copy of `model`, by default a `StreamClassifier`, that learns after every `chunk` rows.
 
     >>> from river import evaluate, metrics
-    >>> rows = [({"x": at % 10}, at % 10 > 4) for at in range(60)]
+    >>> rows = [({"x": at % 10 / 10}, at % 10 > 4) for at in range(60)]
     >>> evaluate.progressive_val_score(rows, RiverClassifier(), metrics.Accuracy())
     Accuracy: 100.00%
     """

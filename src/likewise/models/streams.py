@@ -1,6 +1,9 @@
 """Estimators that learn from rows in arrival order, in fixed memory."""
 
+import math
+from collections.abc import Mapping
 from contextlib import suppress
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,46 +14,70 @@ from sklearn.utils.validation import check_is_fitted
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.methods.streams.asking import margins, worth_asking
-from likewise.methods.streams.learner import Learner
+from likewise.graphs.kassociated import MOST_K
+from likewise.methods.active.stream import margins, query_batch
+from likewise.methods.online.classifier import CHUNK_SIZE, OnlineClassifier, OnlineLearner
+from likewise.methods.online.hedge import FORGETTING_FACTOR, LEARNING_RATE
+from likewise.methods.online.kaoginc import MAX_AGE, IncrementalKAOG
+from likewise.methods.online.knn_lda import N_NEIGHBORS, SHORTEST_WINDOW, KnnLdaEnsemble
+from likewise.methods.online.window import MAX_MEMORY, MEMORY
 from likewise.models.base import TableEstimator, read_labels
 from likewise.table.classes import MOST_CLASSES
+from likewise.table.schema import asked_kinds
+from likewise.table.stream_schema import StreamSchema
 
 
 class StreamEstimator(ClassifierMixin, TableEstimator):
     """What the stream estimators share. A class, a category or a column may first appear at any time."""
 
     random_state: Any
-    learner_: Learner
+    chunk_size: int
+    kinds: Mapping[str, str] | None
     classes_: Array
     _code_of: dict[Any, int]
+    _classifier: OnlineClassifier
+    _stream_schema: StreamSchema
 
-    def _method(self) -> str:
+    def _learner(self) -> OnlineLearner:
+        """The method with this estimator's parameters, checked."""
         raise NotImplementedError
 
+    def _checked(self, name: str, low: float, high: float = math.inf, kind: Any = Integral) -> Any:
+        value = getattr(self, name)
+        if not isinstance(value, kind) or not low <= value <= high or not math.isfinite(value):
+            bounds = f"from {low:,} to {high:,}" if high < math.inf else f"of at least {low:,}"
+            raise InputError(f"{name} must be a {'whole ' * (kind is Integral)}number {bounds}, not {value!r}.")
+        return int(value) if kind is Integral else float(value)
+
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "learner_")
+        return hasattr(self, "_classifier")
 
     def fit(self, X: Any, y: Any) -> Self:
         """Forget everything, and learn these rows as a stream, first row first."""
         if y is not None and not len(read_labels(y, len(np.asarray(y, object)))[0]):
             raise InputError("y has no labels; at least one is needed. partial_fit takes rows without any.")
-        self.__dict__.pop("learner_", None)
+        self.__dict__.pop("_classifier", None)
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Learn the next rows. None and NaN in `y` are unlabelled. `classes` need not be given."""
         first = not self.__sklearn_is_fitted__()
         cells = self._cells(X, first=first)
-        learner, code_of = (Learner(self._method()), {}) if first else (self.learner_, dict(self._code_of))
-        codes = _coded(y, len(cells), code_of)
-        if len(cells):
-            learner.learn(cells, codes)
+        if first:
+            classifier = OnlineClassifier(self._learner(), chunk_size=self._checked("chunk_size", 1, MAX_MEMORY))
+            kinds = {name: kind.value for name, kind in asked_kinds(self.kinds, cells.columns.tolist()).items()}
+            columns, code_of = StreamSchema(typed=True, kinds=kinds), {}
+        else:
+            classifier, columns, code_of = self._classifier, self._stream_schema, dict(self._code_of)
+        codes = _encode_labels(y, len(cells), code_of)
+        for chunk in columns.chunks(cells, codes, classifier.chunk_size) if len(cells) else ():
+            classifier.learn(chunk)
         if first or classes is not None or len(code_of) > len(self._code_of):
             named = [*code_of, *(() if first else self.classes_), *(() if classes is None else classes)]
             self.classes_ = read_labels(named, len(named))[0] if named else np.zeros(0, object)
-            self._places = pd.Index(self.classes_).get_indexer(list(code_of))
-        self.learner_, self._code_of, self.schema_ = learner, code_of, learner.schema
+            self._class_positions = pd.Index(self.classes_).get_indexer(list(code_of))
+        self._classifier, self._stream_schema, self._code_of = classifier, columns, code_of
+        self.schema_, self.n_samples_seen_ = columns.schema, columns.n_rows
         return self
 
     def predict_proba(self, X: Any) -> Array:
@@ -58,7 +85,7 @@ class StreamEstimator(ClassifierMixin, TableEstimator):
         check_is_fitted(self)
         cells = self._cells(X, first=False)
         proba = np.full((len(cells), len(self.classes_)), 0.0 if self._code_of else 1 / max(len(self.classes_), 1))
-        proba[:, self._places] = self.learner_.proba(self.learner_.read(cells), len(cells))
+        proba[:, self._class_positions] = self._classifier.predict_proba(self._stream_schema.read(cells), len(cells))
         return proba
 
     def predict(self, X: Any) -> Array:
@@ -72,53 +99,166 @@ class StreamEstimator(ClassifierMixin, TableEstimator):
             raise InputError(f"n is the number of rows to label, so it cannot be {n}.")
         fitted = self.__sklearn_is_fitted__()
         margin = margins(self.predict_proba(X)) if fitted else np.zeros(len(X))
-        seed = check_random_state(self.random_state).randint(2**31 - 1), self.learner_.rows if fitted else 0
-        return worth_asking(margin, n, np.random.default_rng(seed))
+        seed = check_random_state(self.random_state).randint(2**31 - 1), self.n_samples_seen_ if fitted else 0
+        return query_batch(margin, n, np.random.default_rng(seed))
 
 
 class StreamClassifier(StreamEstimator):
-    """Nearest-neighbour experts with short and long memories, mixed by their recent loss.
+    """Nearest neighbours and linear discriminants on nested sliding windows, for a stream whose concept drifts.
 
-    `random_state` is used by `ask` alone.
+    The windows hold the newest `memory` labelled rows, half as many, and so on down to 12. Their experts are combined
+    by Hedge, the exponentially weighted average [1]_, so short windows take over after a drift and long ones win back
+    a steady concept, as in [2]_. X is a mixed frame or a dense array, and may have empty cells.
 
+    Parameters
+    ----------
+    random_state : int, RandomState or None, default=0
+        Used by `ask` alone.
+    memory : int, default=3200
+        The labelled rows in the longest window, from 12 to 4096.
+    n_neighbors : int, default=12
+        The neighbours that vote in each window, weighted by 1 / distance⁴.
+    learning_rate : float, default=0.15
+        An expert's weight is proportional to exp(-learning_rate · its Brier loss). At 0 all count the same.
+    forgetting_factor : float, default=0.8
+        The fraction of an expert's loss that is left after 50 rows, from 0 to 1. At 1 nothing is forgotten.
+    chunk_size : int, default=50
+        A longer batch is learned in chunks of this many rows, at most 4096.
+    kinds : dict, default=None
+        The kinds of some of the first rows' columns, such as ``{"zip": "category"}``; an array's columns are x0, x1
+        and so on. The others are detected, and ids and row numbers among them are not used.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes so far, sorted.
+    schema_ : Schema
+        Each column's kind. It is settled after 1,600 rows.
+    n_samples_seen_ : int
+        The rows learned, with or without a label.
+    n_features_in_ : int
+        The number of columns in the first rows.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    References
+    ----------
+    .. [1] Y. Freund and R. E. Schapire, "A decision-theoretic generalization of on-line learning and an application
+       to boosting", Journal of Computer and System Sciences 55, 1997.
+    .. [2] V. Losing, B. Hammer and H. Wersing, "KNN classifier with self adjusting memory for heterogeneous concept
+       drift", ICDM, 2016.
+
+    Examples
+    --------
     >>> model = StreamClassifier().partial_fit([[0.0], [1.0], [9.0]], ["low", None, "high"])
     >>> model.partial_fit([[5.0]], ["middle"]).predict([[0.5], [5.0]]).tolist()
     ['low', 'middle']
     """
 
-    def __init__(self, random_state: Any = 0) -> None:
-        self.random_state = random_state
+    def __init__(
+        self,
+        random_state: Any = 0,
+        *,
+        memory: int = MEMORY,
+        n_neighbors: int = N_NEIGHBORS,
+        learning_rate: float = LEARNING_RATE,
+        forgetting_factor: float = FORGETTING_FACTOR,
+        chunk_size: int = CHUNK_SIZE,
+        kinds: Mapping[str, str] | None = None,
+    ) -> None:
+        self.random_state, self.chunk_size, self.kinds = random_state, chunk_size, kinds
+        self.memory, self.n_neighbors = memory, n_neighbors
+        self.learning_rate, self.forgetting_factor = learning_rate, forgetting_factor
 
-    def _method(self) -> str:
-        return "auto"
+    def _learner(self) -> OnlineLearner:
+        return KnnLdaEnsemble(
+            self._checked("memory", SHORTEST_WINDOW, MAX_MEMORY),
+            self._checked("n_neighbors", 1),
+            self._checked("learning_rate", 0, kind=Real),
+            self._checked("forgetting_factor", 0, 1, kind=Real),
+        )
 
 
 class KAOGINC(StreamEstimator):
-    """The incremental K-associated optimal graph: each chunk adds components, and those that win no vote are dropped.
+    """The incremental K-associated optimal graph [1]_.
 
-    With `semi_supervised` it is KAOGINCSSL, which first labels a chunk's unlabelled rows by KAOGSS and keeps them too.
-    `random_state` is used by `ask` alone.
+    Each chunk adds the components of its own optimal graph, and those that long win no vote are dropped. X is a mixed
+    frame or a dense array, and may have empty cells.
 
+    Parameters
+    ----------
+    semi_supervised : bool, default=False
+        KAOGINCSSL [2]_: a chunk's unlabelled rows are first labelled by KAOGSS, and are kept too.
+    random_state : int, RandomState or None, default=0
+        Used by `ask` alone.
+    memory : int, default=3200
+        The most rows that the graph keeps, up to 4096. The oldest go first.
+    max_age : int, default=1000
+        A component is dropped after this many rows with no part in a winning vote.
+    max_k : int, default=30
+        The largest K that a chunk's optimal graph tries, up to 30.
+    chunk_size : int, default=50
+        A longer batch is learned in chunks of this many rows, at most 4096. Each gives one optimal graph.
+    kinds : dict, default=None
+        The kinds of some columns, as for `StreamClassifier`. Ids and row numbers among the others are not used.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes so far, sorted.
+    schema_ : Schema
+        Each column's kind. It is settled after 1,600 rows.
+    n_samples_seen_ : int
+        The rows learned, with or without a label.
+    n_features_in_ : int
+        The number of columns in the first rows.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    References
+    ----------
+    .. [1] J. R. Bertini Jr., L. Zhao and A. A. Lopes, "An incremental learning algorithm based on the K-associated
+       graph for non-stationary data classification", Information Sciences 246, 2013.
+    .. [2] J. R. Bertini Jr., A. A. Lopes and L. Zhao, "Partially labeled data stream classification with the
+       semi-supervised K-associated graph", Journal of the Brazilian Computer Society 18, 2012.
+
+    Examples
+    --------
     >>> KAOGINC().partial_fit([[0.0], [1.0], [8.0], [9.0]], ["low", "low", "high", "high"]).predict([[7.0]]).tolist()
     ['high']
     """
 
-    def __init__(self, semi_supervised: bool = False, random_state: Any = 0) -> None:
-        self.semi_supervised = semi_supervised
-        self.random_state = random_state
+    def __init__(
+        self,
+        semi_supervised: bool = False,
+        random_state: Any = 0,
+        *,
+        memory: int = MEMORY,
+        max_age: int = MAX_AGE,
+        max_k: int = MOST_K,
+        chunk_size: int = CHUNK_SIZE,
+        kinds: Mapping[str, str] | None = None,
+    ) -> None:
+        self.random_state, self.chunk_size, self.kinds = random_state, chunk_size, kinds
+        self.semi_supervised, self.memory, self.max_age, self.max_k = semi_supervised, memory, max_age, max_k
 
-    def _method(self) -> str:
-        return "kaogincssl" if self.semi_supervised else "kaoginc"
+    def _learner(self) -> OnlineLearner:
+        return IncrementalKAOG(
+            bool(self.semi_supervised),
+            self._checked("memory", 1, MAX_MEMORY),
+            self._checked("max_age", 1),
+            self._checked("max_k", 1, MOST_K),
+        )
 
 
-def _coded(y: Any, rows: int, code_of: dict[Any, int]) -> Array:
+def _encode_labels(y: Any, rows: int, code_of: dict[Any, int]) -> Array:
     """Each label's code, or -1. New classes are added to `code_of`."""
     if isinstance(y, np.ndarray | pd.Series) and y.shape == (rows,):
         with suppress(KeyError, TypeError):  # labels that have all been seen before need no checking
             return np.array([-1 if label is None else code_of[label] for label in y.tolist()], np.int32)
-    found, labels = read_labels(y, rows)
+    found, target = read_labels(y, rows)
     codes = np.full(rows, -1, np.int32)
-    codes[labels.known] = [code_of.setdefault(label, len(code_of)) for label in found[labels.codes[labels.known]]]
+    codes[target.known] = [code_of.setdefault(label, len(code_of)) for label in found[target.codes[target.known]]]
     if len(code_of) > MOST_CLASSES:
         raise InputError(f"y has more than {MOST_CLASSES:,} different values, so it is not a column of classes.")
     return codes

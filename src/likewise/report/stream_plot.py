@@ -7,23 +7,23 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from likewise.arrays import Array
-from likewise.methods.streams.tally import GUESSERS, Tally
+from likewise.methods.online.drift import PREDICTORS, PrequentialErrors
 from likewise.report.plotting import FAINT, GREY, PALETTE, caption, new_figure, save_figure
 
-# A point is the error on this share of the stream before it, and on no fewer labels than LEAST_LABELS.
-SMOOTHED = 0.02
-LEAST_LABELS = 50
+# A point is the error on this fraction of the stream before it, and on no fewer labels than MIN_WINDOW.
+WINDOW_FRACTION = 0.02
+MIN_WINDOW = 50
 
 
-def error_curves(tally: Tally) -> tuple[Array, Array]:
-    """Row numbers, and rows × guessers: the error on the labels just before each."""
-    used = np.flatnonzero(tally.counts[:, 0])
-    running = np.vstack([np.zeros(tally.counts.shape[1]), tally.counts[used].cumsum(axis=0)])
-    window = max(SMOOTHED * tally.scored, LEAST_LABELS)
+def error_curves(errors: PrequentialErrors) -> tuple[Array, Array]:
+    """Row numbers, and rows × predictors: the error on the labels just before each."""
+    used = np.flatnonzero(errors.counts[:, 0])
+    running = np.vstack([np.zeros(errors.counts.shape[1]), errors.counts[used].cumsum(axis=0)])
+    window = max(WINDOW_FRACTION * errors.n_scored, MIN_WINDOW)
     starts = (np.searchsorted(running[:, 0], running[1:, 0] - window, side="right") - 1).clip(0)
     within = running[1:] - running[starts]
-    steady = within[:, 0] >= min(LEAST_LABELS, tally.scored) / 2
-    return ((used + 1) * tally.stretch)[steady], (within[:, 1:] / within[:, :1])[steady]
+    steady = within[:, 0] >= min(MIN_WINDOW, errors.n_scored) / 2
+    return ((used + 1) * errors.bin_width)[steady], (within[:, 1:] / within[:, :1])[steady]
 
 
 def label_axes(axes: Axes) -> None:
@@ -34,19 +34,19 @@ def label_axes(axes: Axes) -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
-def plot_errors(tally: Tally, target: str, path: Path) -> None:
-    rows, errors = error_curves(tally)
+def plot_errors(errors: PrequentialErrors, target: str, path: Path) -> None:
+    rows, curves = error_curves(errors)
     with new_figure(8, 3.8) as figure:
         axes = figure.subplots()
         styles = (PALETTE[0], 1.8, 4), (PALETTE[1], 1.0, 3), (GREY, 1.0, 2)
         for name, error, right, (colour, width, order) in zip(
-            GUESSERS, errors.T, tally.accuracy(), styles, strict=True
+            PREDICTORS, curves.T, errors.accuracy(), styles, strict=True
         ):
-            overall = f": {1 - right:.1%}" if tally.scored else ""
+            overall = f": {1 - right:.1%}" if errors.n_scored else ""
             axes.plot(rows, error, color=colour, linewidth=width, zorder=order, label=name + overall)
-        if tally.changes:
+        if errors.changes:
             tall = axes.get_xaxis_transform()
-            axes.vlines(tally.changes, 0, 1, FAINT, transform=tall, linewidth=2, zorder=1, label="concept changed")
+            axes.vlines(errors.changes, 0, 1, FAINT, transform=tall, linewidth=2, zorder=1, label="concept changed")
         axes.set_title(f"Error in predicting {caption(target)}, before each label was learned")
         label_axes(axes)
         figure.legend(loc="outside lower center", ncols=4)

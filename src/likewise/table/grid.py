@@ -22,65 +22,73 @@ from likewise.words import counted, listed, shortened
 
 def read_grid(records: Records, header: int | str | None, wanted: str | None, names: Row | None = None) -> Sheet:
     """The table among the records. `names` are those of a file whose columns are declared elsewhere."""
-    if not any(map(filled, records.head)):
-        where = "" if len(records.head) < HEAD_ROWS else f" in its first {HEAD_ROWS} rows"
-        raise InputError(f"{records.name} is empty{where}. It needs a row of column names and rows below it.")
-    found = _header(records, "none" if names else header, wanted)
-    titles, notes = (list(names), []) if names else _titles(records, found, header is not None)
+    found, titles, notes = read_header(records.head, records.name, "none" if names else header, wanted)
+    if names:
+        titles, notes = list(names), []
     columns = records.columns(found.start, len(titles))
     titles += [""] * (len(columns) - len(titles))
-    is_case, row_notes = _cases(columns, None if found.row is None else titles, found.start)
-    if not is_case.any():
+    is_data, row_notes = _data_rows(columns, None if found.row is None else titles, found.start)
+    if not is_data.any():
         raise InputError(f"{records.name} has a header but no rows. If its one row is data, give --header none.")
 
     named = unique_names([title.strip() for title in titles])
-    places = {named[place]: place for place, title in enumerate(titles) if title.strip() or _has_text(columns[place])}
-    for name, place in places.items():
-        check_cell_sizes(columns[place], name, found.start + 1, records.name)
-    skipped, rows = np.flatnonzero(~is_case), np.flatnonzero(is_case) + found.start
+    positions = {named[at]: at for at, title in enumerate(titles) if title.strip() or _has_text(columns[at])}
+    for name, at in positions.items():
+        check_cell_sizes(columns[at], name, found.start + 1, records.name)
+    skipped, rows = np.flatnonzero(~is_data), np.flatnonzero(is_data) + found.start
     others = _other_rows(records.head, columns, found.start, skipped)
     if found.row is not None and len(records.head[found.row]) < len(titles):
         others[found.row] = titles
-    kept = [columns[place].filter(is_case) if len(skipped) else columns[place] for place in places.values()]
+    kept = [columns[at].filter(is_data) if len(skipped) else columns[at] for at in positions.values()]
     return Sheet(
-        text_frame(kept, list(places)),
+        text_frame(kept, list(positions)),
         typed=False,
         name=records.name,
         notes=(*_header_notes(records, found), *notes, *row_notes, *repeat_notes(titles, wanted, records.name)),
-        titles={name: titles[place] for name, place in places.items() if found.row is not None},
+        titles={name: titles[at] for name, at in positions.items() if found.row is not None},
         lines=rows + 1,
-        layout=Layout(found.row, rows, places, len(columns), others),
+        layout=Layout(found.row, rows, positions, len(columns), others),
     )
 
 
-def _header(records: Records, asked: int | str | None, wanted: str | None) -> Header:
-    head = records.head
+def read_header(
+    head: Sequence[Row], name: str, asked: int | str | None, wanted: str | None
+) -> tuple[Header, list[str], list[str]]:
+    """The header among the first rows of a table or a stream, each column's title, and any note on the titles."""
+    if not any(map(filled, head)):
+        where = "" if len(head) < HEAD_ROWS else f" in its first {HEAD_ROWS} rows"
+        raise InputError(f"{name} is empty{where}. It needs a row of column names and rows below it.")
+    found = _locate_header(head, name, asked, wanted)
+    return found, *_titles(head, name, found, asked is not None)
+
+
+def _locate_header(head: Sequence[Row], name: str, asked: int | str | None, wanted: str | None) -> Header:
     if asked is None:
         return find_header(head, wanted)
     if str(asked).strip().lower() == "none":
-        return Header(None, next((place for place, row in enumerate(head) if not is_remark(row)), 0))
+        return Header(None, next((at for at, row in enumerate(head) if not is_remark(row)), 0))
     if not re.fullmatch(r"[1-9]\d{0,8}", str(asked)):
         raise InputError(f"--header is the number of the header's row, counted from 1, or none; not '{asked}'.")
     row = int(asked) - 1
     if row >= min(len(head), HEAD_ROWS - 1) or not filled(head[row]):
         cause = f"is beyond the first {HEAD_ROWS - 1}" if row >= HEAD_ROWS - 1 else "has no names"
-        raise InputError(f"Row {asked} of {records.name} {cause}, so it cannot be the header. Give another --header.")
+        raise InputError(f"Row {asked} of {name} {cause}, so it cannot be the header. Give another --header.")
     return Header(row, below_header(head, row))
 
 
-def _titles(records: Records, found: Header, asked: bool) -> tuple[list[str], list[str]]:
+def _titles(head: Sequence[Row], name: str, found: Header, asked: bool) -> tuple[list[str], list[str]]:
     """The file's own name for each column, which may be blank or repeated, and any note on them."""
-    below = [row for row in records.head[found.start :] if filled(row)]
+    below = [row for row in head[found.start :] if filled(row)]
     if found.row is None:
         usual = Counter(map(len, below)).most_common(1)[0][0]
-        note = f"{records.name} has no header, so its columns are called column1, column2 and so on."
+        note = f"{name} has no header, so its columns are called column1, column2 and so on."
         return [""] * max(usual, len(below[0])), [note if asked else f"{note} If it has one, give --header ROW."]
-    titles = list(records.head[found.row])
+    titles = list(head[found.row])
     if len(below) < 2 or any(len(row) != len(titles) + 1 for row in below) or not any(row[-1].strip() for row in below):
         return titles, []
     if not asked and not _has_row_names(below):
         raise InputError(
-            f"The header of {records.name} (row {found.row + 1}) has {counted(len(titles), 'name')}, but the rows "
+            f"The header of {name} (row {found.row + 1}) has {counted(len(titles), 'name')}, but the rows "
             f"have {len(titles) + 1:,} cells. Add the missing name, or put quotes round cells that hold the separator. "
             f"If it is the first column that has no name, give --header {found.row + 1}."
         )
@@ -94,7 +102,7 @@ def _has_row_names(rows: Sequence[Row]) -> bool:
 
 
 def _other_rows(head: Sequence[Row], columns: Sequence[pa.Array], start: int, skipped: Array) -> dict[int, Row]:
-    """The rows that are no cases. Only the head still tells an empty line from a row of empty cells."""
+    """The rows that hold no data. Only the head still tells an empty line from a row of empty cells."""
     others = dict(enumerate(head[:start]))
     for row, cells in zip((skipped + start).tolist(), rows_at(columns, skipped), strict=True):
         others[row] = head[row] if row < len(head) else cells if any(cells) else []
@@ -105,15 +113,15 @@ def _has_text(column: pa.Array) -> bool:
     return bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(column), "")).as_py())
 
 
-def _cases(columns: Sequence[pa.Array], titles: Row | None, start: int) -> tuple[Array, list[str]]:
-    """Which rows are cases, and notes on the others."""
-    is_case = np.ones(len(columns[0]), bool)
+def _data_rows(columns: Sequence[pa.Array], titles: Row | None, start: int) -> tuple[Array, list[str]]:
+    """Which rows hold data, and notes on the others."""
+    is_data = np.ones(len(columns[0]), bool)
     empty = rows_like(columns, [""] * len(columns))
     repeats = rows_like(columns, titles) if titles and len(filled(titles)) > 1 else empty[:0]
-    is_case[empty] = is_case[repeats] = False
-    rows = np.flatnonzero(is_case)
+    is_data[empty] = is_data[repeats] = False
+    rows = np.flatnonzero(is_data)
     footer = rows[len(rows) - footer_length(columns, rows) :]
-    is_case[footer] = False
+    is_data[footer] = False
     # Empty rows below the last one with text are not worth a word.
     inner = int(np.count_nonzero(empty < rows.max(initial=0)))
     kinds = [counted(inner, "empty row")] if inner else []
@@ -124,7 +132,7 @@ def _cases(columns: Sequence[pa.Array], titles: Row | None, start: int) -> tuple
         if len(found):
             where = f"row{'s' * (len(found) > 1)} {listed(found + start + 1, 4)}"
             kinds.append(f"{counted(len(found), one, many)} ({where})")
-    return is_case, [f"Not cases: {listed(kinds)}."] if kinds else []
+    return is_data, [f"Not cases: {listed(kinds)}."] if kinds else []
 
 
 def _header_notes(records: Records, found: Header) -> list[str]:

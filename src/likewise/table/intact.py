@@ -15,7 +15,7 @@ from likewise.arrays import Array
 from likewise.files.arrow import to_arrow
 from likewise.files.cell_text import column_text, decimal_mark, exact_values, holds_text, with_nulls
 from likewise.files.formats import Format, ending, unpacked
-from likewise.files.text import STANDARD_STREAM, TextForm
+from likewise.files.text import STANDARD_STREAM, Encoding
 from likewise.table.columns import Kind
 
 
@@ -25,16 +25,16 @@ class Layout:
 
     header: int | None
     rows: Array  # of the cases
-    places: Mapping[str, int]  # of the columns
+    columns: Mapping[str, int]  # the position of each
     width: int
     others: Mapping[int, Sequence[str]]  # the header, and every other row that is no case
     workbook: bytes | None = field(default=None, repr=False)
     title: str = ""  # of the worksheet
 
-    def places_of(self, names: Sequence[str]) -> dict[str, int]:
-        """The place of each column: the one that it had, or the next after the last."""
+    def positions(self, names: Sequence[str]) -> dict[str, int]:
+        """The position of each column: the one that it had, or the next after the last."""
         free = count(self.width)
-        return {name: self.places[name] if name in self.places else next(free) for name in names}
+        return {name: self.columns[name] if name in self.columns else next(free) for name in names}
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Sheet:
     polars: Any = None  # the schema of a polars frame
     sep: str | None = None
     format: Format | None = None  # None for a frame
-    form: TextForm = field(default_factory=TextForm)
+    encoding: Encoding = field(default_factory=Encoding)
     titles: Mapping[str, Hashable] = field(default_factory=dict)  # the source's own name for each column
     levels: tuple[Hashable, ...] = (None,)  # the names of a frame's levels of columns
     schema: pa.Schema | None = None  # of Parquet or polars

@@ -14,16 +14,18 @@ import pyarrow as pa
 from likewise.errors import InputError
 from likewise.files.arrow import read_parquet, read_parquet_folder, text_frame, to_frame
 from likewise.files.attributes import Attribute, c45_attributes, c45_records, read_arff
-from likewise.files.delimited import Delimited, separator
+from likewise.files.delimited import Delimited, find_separator
 from likewise.files.formats import Format, binary_format, ending, text_format, unpacked
 from likewise.files.json_lines import read_json_lines
 from likewise.files.limits import check_cell_sizes, check_width
-from likewise.files.text import STANDARD_STREAM, decode, read_bytes
+from likewise.files.text import STANDARD_STREAM, decode, read_bytes, source_name
+from likewise.files.workbook import Workbook, Worksheet
 from likewise.table.columns import Kind
 from likewise.table.grid import read_grid, repeat_notes
-from likewise.table.header import unique_names
+from likewise.table.header import filled, find_header, unique_names
 from likewise.table.intact import Sheet
 from likewise.table.names import matching_columns
+from likewise.words import listed
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def _from_arrow(table: pa.Table, wanted: str | None, name: str) -> Sheet:
 
 def open_file(path: Path, hints: Hints) -> Sheet:
     """A file, a folder of Parquet parts, or standard input."""
-    name = "standard input" if str(path) == STANDARD_STREAM else path.name or str(path)
+    name = source_name(path)
     paths = [] if str(path) == STANDARD_STREAM else [path]
     if paths and os.path.isdir(path):  # noqa: PTH112, since Path.is_dir raises on a name that is too long
         table, parts = read_parquet_folder(path)
@@ -78,9 +80,7 @@ def open_file(path: Path, hints: Hints) -> Sheet:
     if binary_format(data) is Format.PARQUET:
         sheet = open_parquet(read_parquet(data, name), hints, name)
     elif binary_format(data) is Format.WORKBOOK:
-        from likewise.table.worksheets import open_worksheet
-
-        sheet = open_worksheet(data, name, hints.sheet, hints.header, hints.wanted)
+        sheet = _worksheet(data, hints, name)
     else:
         sheet = _text(path, data, hints, name)
     return replace(sheet, paths=(*paths, *sheet.paths))
@@ -91,7 +91,7 @@ def open_parquet(table: pa.Table, hints: Hints, name: str) -> Sheet:
 
 
 def _text(path: Path, raw: bytes, hints: Hints, name: str) -> Sheet:
-    data, form = decode(raw, hints.encoding, name)
+    data, encoding = decode(raw, hints.encoding, name)
     if not data or data.isspace():
         raise InputError(f"{name} is empty. It needs a row of column names and rows below it.")
     found = text_format(path, data, name)
@@ -103,19 +103,25 @@ def _text(path: Path, raw: bytes, hints: Hints, name: str) -> Sheet:
     else:
         sheet = _c45(path, data, hints, name) or _delimited(data, hints, name)
     notes = sheet.notes
-    if form.encoding == "cp1252" and hints.encoding is None:
+    if encoding.codec == "cp1252" and hints.encoding is None:
         notes = (f"{name} is not UTF-8, and was read as Windows-1252. If letters look wrong, give --encoding.", *notes)
-    return replace(sheet, format=found, form=form, notes=notes)
+    return replace(sheet, format=found, encoding=encoding, notes=notes)
 
 
 def _delimited(data: bytes, hints: Hints, name: str) -> Sheet:
-    sep = separator(data, hints.sep)
+    sep = find_separator(data, hints.sep)
     sheet = read_grid(Delimited(data, sep, name), hints.header, hints.wanted)
-    if sep is None and hints.wanted is not None and not matching_columns(hints.wanted, sheet.cells.columns):
-        for mark, option in (("|", "'|'"), (" ", "space")):
-            if matching_columns(hints.wanted, sheet.cells.columns[0].split(mark)):
-                raise InputError(f"The cells of {name} are not separated by , ; or tabs. Give --sep {option}.")
+    if sep is None:
+        check_single_column(sheet.cells.columns[0], hints.wanted, name)
     return replace(sheet, sep=sep)
+
+
+def check_single_column(title: str, wanted: str | None, name: str) -> None:
+    """Refuse a text that showed no separator, if another one would find the wanted column in its title."""
+    if wanted is not None and not matching_columns(wanted, [title]):
+        for sep, option in (("|", "'|'"), (" ", "space")):
+            if matching_columns(wanted, title.split(sep)):
+                raise InputError(f"The cells of {name} are not separated by , ; or tabs. Give --sep {option}.")
 
 
 def _declared(names: Sequence[str], attributes: Sequence[Attribute]) -> dict[str, Kind]:
@@ -139,9 +145,48 @@ def _c45(path: Path, data: bytes, hints: Hints, name: str) -> Sheet | None:
     attributes = c45_attributes(decode(read_bytes(beside, beside.name), hints.encoding, beside.name)[0].decode())
     if not attributes or hints.header not in (None, "none"):
         return None
-    records = Delimited(c45_records(data), separator(data, hints.sep or ","), name)
+    records = Delimited(c45_records(data), find_separator(data, hints.sep or ","), name)
     if len(attributes) not in map(len, records.head):
         return None
     sheet = read_grid(records, None, hints.wanted, [attribute.name for attribute in attributes])
     declared = _declared(unique_names([attribute.name for attribute in attributes]), attributes)
     return replace(sheet, declared=declared, paths=(beside,), sep=",", layout=None)
+
+
+def _worksheet(data: bytes, hints: Hints, name: str) -> Sheet:
+    book = Workbook(data, name)
+    records = _best_sheet(book, hints.wanted) if hints.sheet is None else _named_sheet(book, str(hints.sheet))
+    sheet = read_grid(records, hints.header, hints.wanted)
+    layout = sheet.layout and replace(sheet.layout, workbook=data, title=records.title)
+    return replace(sheet, format=Format.WORKBOOK, layout=layout)
+
+
+def _named_sheet(book: Workbook, asked: str) -> Worksheet:
+    """A sheet by its name, or else by its number from 1."""
+    numbered = [title for number, title in enumerate(book.titles, 1) if str(number) == asked]
+    if titles := matching_columns(asked, book.titles) or numbered:
+        return book.sheet(titles[0])
+    raise InputError(f"{book.name} has no sheet '{asked}'. Its sheets are {listed(map(repr, book.titles), 12)}.")
+
+
+def _best_sheet(book: Workbook, wanted: str | None) -> Worksheet:
+    """The one visible sheet that has the wanted column, or else the one that has a table."""
+    sheets = [book.sheet(title) for title in book.visible or book.titles]
+    if not sheets:
+        raise InputError(f"{book.name} has no worksheet. Save the table in one.")
+    sheets = [sheet for sheet in sheets if any(map(filled, sheet.head))] or sheets[:1]
+    tables = [sheet for sheet in sheets if sum(len(filled(row)) > 1 for row in sheet.head) > 1] or sheets
+    # The wanted name is no hint here, or a sheet that describes the columns would seem to have it.
+    holding = [sheet for sheet in sheets if wanted is not None and _has_column(sheet, wanted)]
+    if len(chosen := holding or tables) == 1:
+        return chosen[0]
+    what = f"a column '{wanted}'" if holding else "a table"
+    raise InputError(
+        f"In {book.name}, the sheets {listed((repr(sheet.title) for sheet in chosen), 12)} each have {what}. "
+        f"Choose one, as in --sheet {chosen[0].title!r}."
+    )
+
+
+def _has_column(sheet: Worksheet, wanted: str) -> bool:
+    row = find_header(sheet.head).row
+    return row is not None and row < len(sheet.head) and bool(matching_columns(wanted, sheet.head[row]))

@@ -1,30 +1,35 @@
 """The one path by which a table is written."""
 
-import gzip
+import datetime
 import re
-import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from likewise.errors import InputError
 from likewise.files.arrow import write_parquet
-from likewise.files.atomic import check_output, os_reason, replacing
-from likewise.files.cell_text import column_text, holds_text
-from likewise.files.delimited_writing import delimited_text
-from likewise.files.formats import Format, ending, is_gzip, output_format
-from likewise.files.json_lines import json_lines_text
+from likewise.files.atomic import check_output, replacing, write_text
+from likewise.files.cell_text import column_text, holds_text, plain
+from likewise.files.delimited import delimited_text
+from likewise.files.formats import Format, output_format, output_separator
+from likewise.files.json_lines import json_line
 from likewise.files.records import text_scalar
-from likewise.files.text import STANDARD_STREAM, TextForm, write_text
+from likewise.files.text import STANDARD_STREAM, Encoding
 from likewise.table.header import filled
 from likewise.table.intact import Layout, Sheet
 
+# So many cells at the top of a workbook's column show what type it holds.
+_SAMPLE_ROWS = 200
+
 
 def check_table_output(path: str | Path, inputs: Iterable[Path], force: bool) -> None:
-    """Refuse, before any work is done, a place or a format that cannot be written."""
+    """Refuse, before any work is done, a position or a format that cannot be written."""
     if str(path) != STANDARD_STREAM:
         check_output(Path(path), inputs, force)
         output_format(Path(path))
@@ -46,27 +51,17 @@ def write_table(
     like = like or Sheet(frame, typed=True)
     frame = with_index(frame)
     whole = whole and len(frame) == len(like.cells)
-    if str(path) == STANDARD_STREAM:
-        shown = Format.JSON_LINES if like.format is Format.JSON_LINES else Format.CSV
-        return _write_as_text(frame, shown, like, whole, _to_standard_output)
-    path, written = Path(path), output_format(Path(path))
+    if str(path := Path(path)) == STANDARD_STREAM:
+        return _write_text(frame, path, like, whole, like.format is Format.JSON_LINES)
+    written = output_format(path)
     check_output(path, like.paths, force=True)
     with replacing(path) as temporary:
         if written is Format.PARQUET:
             write_parquet(_arrow_table(frame, like), temporary)
             return []
         if written is Format.WORKBOOK:
-            from likewise.table.workbook_output import write_workbook
-
-            return write_workbook(frame, temporary, like, whole, marks)
-        if written is Format.CSV and like.text_format is Format.TSV and ending(path) == ".csv":
-            like = replace(like, sep=",")  # asked for by name, CSV is not the input's TSV
-
-        def to_file(parts: Iterable[str], form: TextForm) -> None:
-            with temporary.open("wb") as file, gzip.GzipFile("", "wb", 6, file, 0) if is_gzip(path) else file as stream:
-                write_text(parts, stream, form)
-
-        return _write_as_text(frame, written, like, whole, to_file)
+            return _write_workbook(frame, temporary, like, whole, marks)
+        return _write_text(frame, temporary, like, whole, written is Format.JSON_LINES)
 
 
 def with_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -75,34 +70,34 @@ def with_index(frame: pd.DataFrame) -> pd.DataFrame:
     return (frame.reset_index(named) if named else frame).rename(columns=str)
 
 
-def _write_as_text(
-    frame: pd.DataFrame, written: Format, like: Sheet, whole: bool, write: Callable[[Iterable[str], TextForm], None]
-) -> list[str]:
-    if written is Format.JSON_LINES:
-        write(json_lines_text(list(frame.columns), [like.values(cells) for _, cells in frame.items()]), TextForm())
+def _write_text(frame: pd.DataFrame, path: Path, like: Sheet, whole: bool, as_json: bool) -> list[str]:
+    if as_json:
+        names, rows = list(frame.columns), zip(*(like.values(cells) for _, cells in frame.items()), strict=True)
+        write_text((json_line(dict(zip(names, map(plain, row), strict=True))) for row in rows), path, Encoding())
         return []
-    sep = "\t" if written is Format.TSV else like.sep if like.sep not in (None, " ") else ","
+    tabs_named_csv = like.sep == "\t" and like.text_format is Format.CSV
+    sep = "\t" if tabs_named_csv else output_separator(path, like.sep)
     columns, others = _rows(frame, like, like.layout if whole and like.format is not Format.WORKBOOK else None)
-    form, notes = like.form, []
-    if not form.encoding.startswith("utf") and not _fits(columns, others, form.encoding):
-        notes.append(f"The output is UTF-8, since the input's encoding ({form.encoding}) lacks some of its letters.")
-        form = replace(form, encoding="utf-8", bom=True)
-    write(delimited_text(columns, others, sep or ",", form.newline), form)
+    encoding, notes = like.encoding, []
+    if not encoding.codec.startswith("utf") and not _fits(columns, others, encoding.codec):
+        notes.append(f"The output is UTF-8, since the input's encoding ({encoding.codec}) lacks some of its letters.")
+        encoding = replace(encoding, codec="utf-8", bom=True)
+    write_text(delimited_text(columns, others, sep, encoding.newline), path, encoding)
     return notes
 
 
 def _rows(frame: pd.DataFrame, like: Sheet, layout: Layout | None) -> tuple[list[pa.Array], dict[int, Sequence[str]]]:
-    """The columns of a text file, and its other rows by their place: the header, and with a layout all that it had."""
+    """The columns of a text file, and its other rows by position: the header, and with a layout all that it had."""
     texts = {name: column_text(cells, like.decimal) for name, cells in frame.items()}
     if layout is None:
         return list(texts.values()), {0: [like.title(name) for name in texts]}
-    places = layout.places_of(list(texts))
-    columns = [pa.repeat(text_scalar(""), len(frame))] * max(layout.width, max(places.values()) + 1)
+    positions = layout.positions(list(texts))
+    columns = [pa.repeat(text_scalar(""), len(frame))] * max(layout.width, max(positions.values()) + 1)
     header = [*layout.others.get(layout.header, ())][: layout.width]  # type: ignore[arg-type]
     header += [""] * (len(columns) - len(header))
-    for name, place in places.items():
-        columns[place] = texts[name]
-        header[place] = header[place] if layout.header is not None and name in layout.places else name
+    for name, position in positions.items():
+        columns[position] = texts[name]
+        header[position] = header[position] if layout.header is not None and name in layout.columns else name
     added = [""] * (len(columns) - layout.width)
     others = {
         row: [*cells, *added] if filled(cells) and len(cells) == layout.width > 1 else cells
@@ -117,28 +112,13 @@ def _rows(frame: pd.DataFrame, like: Sheet, layout: Layout | None) -> tuple[list
     return columns, {first: header} | {row + (row > first): cells for row, cells in others.items()}
 
 
-def _fits(columns: Sequence[pa.Array], others: Mapping[int, Sequence[str]], encoding: str) -> bool:
+def _fits(columns: Sequence[pa.Array], others: Mapping[int, Sequence[str]], codec: str) -> bool:
     try:
         for texts in (*others.values(), *(column.unique().to_pylist() for column in columns)):
-            "".join(texts).encode(encoding)
+            "".join(texts).encode(codec)
     except UnicodeEncodeError:
         return False
     return True
-
-
-def _to_standard_output(parts: Iterable[str], form: TextForm) -> None:
-    try:
-        if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
-            # A terminal would obey the control codes in a user's text.
-            sys.stdout.writelines(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", part) for part in parts)
-        else:
-            sys.stdout.flush()
-            write_text(parts, sys.stdout.buffer, form)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        raise  # the reader has all that it wants, and the command line leaves quietly
-    except OSError as error:
-        raise InputError(f"Could not write to standard output: {os_reason(error)}.") from error
 
 
 def _arrow_table(frame: pd.DataFrame, like: Sheet) -> pa.Table:
@@ -149,3 +129,52 @@ def _arrow_table(frame: pd.DataFrame, like: Sheet) -> pa.Table:
         # pandas finds its index and dtypes here.
         return table.replace_schema_metadata(like.schema.metadata if set(like.cells) <= set(frame) else None)
     return table
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path, like: Sheet, whole: bool, marks: pd.DataFrame | None) -> list[str]:
+    """The input's own workbook with the changes put in, or a new one."""
+    from likewise.files.workbook_writing import WorkbookCopy, check_fits, write_new
+
+    check_fits(len(frame) + 1, frame.shape[1])
+    flags = {} if marks is None else marks
+    highlighted = [(int(row), name) for name in flags if name in frame for row in np.flatnonzero(flags[name])]
+    if not (whole and (layout := like.layout) and layout.workbook):
+        titles, values = [like.title(name) for name in frame], [like.values(cells) for _, cells in frame.items()]
+        write_new(path, titles, values, {(row, frame.columns.get_loc(name)) for row, name in highlighted})
+        return []
+    book = WorkbookCopy(layout.workbook, layout.title, like.name)
+    columns, rows = layout.positions(list(frame.columns)), layout.rows.tolist()
+    check_fits(rows[-1] + 2, max(columns.values()) + 1)
+    added = [name for name in frame if name not in layout.columns]
+    header = rows[0] if layout.header is None else layout.header
+    changes: dict[tuple[int, int], Any] = {}
+    if added and layout.header is None:  # new columns need names
+        book.insert_row(header)
+        book.change({(header, column): name for name, column in layout.columns.items()}, [])
+        rows = [row + 1 for row in rows]
+    for name in added:
+        new = like.values(frame[name])
+        book.add_column(header, columns[name], name, new, styled_like=max(layout.columns.values()))
+        changes |= {(row, columns[name]): value for row, value in zip(rows, new, strict=True)}
+    for name, column in layout.columns.items():
+        cells = frame[name] if name in frame else pd.Series("", frame.index)
+        changed = np.flatnonzero(pc.not_equal(column_text(cells), column_text(like.cells[name]))).tolist()
+        types = {type(book.value(row, column)) for row in rows[:_SAMPLE_ROWS]} if changed else set()
+        changes |= {(rows[row], column): _like_its_column(cells.iloc[row], types) for row in changed}
+    book.change(changes, [(rows[row], columns[name]) for row, name in highlighted])
+    book.save(path)
+    return book.notes
+
+
+def _like_its_column(value: Any, types: set[type]) -> Any:
+    """A new text as a number, a date or a truth value, where its column holds such."""
+    if not isinstance(value, str):
+        return value
+    if bool in types and value in ("TRUE", "FALSE"):
+        return value == "TRUE"
+    if types & {int, float} and re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?", value):
+        return float(value)
+    if datetime.datetime in types:
+        with suppress(ValueError):
+            return datetime.datetime.fromisoformat(value)
+    return value

@@ -1,1 +1,1 @@
-"""The parts of the `stream` job."""
+"""`stream`: predict each row as it arrives, write it out, and then learn from it."""

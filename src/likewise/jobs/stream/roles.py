@@ -20,14 +20,14 @@ from likewise.table.spelling import match_levels
 from likewise.table.target import Target
 
 # Spellings and headers that have been worked out are forgotten past this many, and worked out again.
-MOST_REMEMBERED = 2000
+CACHE_SIZE = 2000
 # Only so many other labels show whether NA is a code like theirs. Until then it is no label.
 LABELS_BEFORE_NA = 20
 
 
 @dataclass(frozen=True)
-class Places:
-    """Where one header has the target, the id and each of the evidence columns, and which columns are likewise's."""
+class HeaderRoles:
+    """One header's names for the target, the id and each evidence column, and for the columns that likewise wrote."""
 
     target: str | None
     id: str | None
@@ -46,42 +46,42 @@ class Roles:
     evidence: list[str] = field(default_factory=list)
 
     def check_evidence(self, names: Sequence[str]) -> None:
-        if not any(self.places(tuple(names)).evidence):
+        if not any(self.locate(tuple(names)).evidence):
             raise InputError(f"No column is left to predict '{self.target}' from. Is the separator another (--sep)?")
 
-    def places(self, names: tuple[str, ...]) -> Places:
-        if names not in self._places:
-            if len(self._places) > MOST_REMEMBERED:
-                self._places.clear()
-            self._places[names] = self._placed(names)
-        return self._places[names]
+    def locate(self, names: tuple[str, ...]) -> HeaderRoles:
+        if names not in self._cache:
+            if len(self._cache) > CACHE_SIZE:
+                self._cache.clear()
+            self._cache[names] = self._match(names)
+        return self._cache[names]
 
-    def _placed(self, names: tuple[str, ...]) -> Places:
+    def _match(self, names: tuple[str, ...]) -> HeaderRoles:
         target, id_name = (next(iter(matching_columns(name, names)), None) for name in (self.target, self.id or ()))
         check_result_names(names, target or self.target)
         own = own_columns(names, target or self.target)
         aside = {target, id_name, *own, *(found for name in self.ignore for found in matching_columns(name, names))}
         free = [name for name in self.evidence if name not in names]
-        spelled: dict[str, str] = {}
+        spellings: dict[str, str] = {}
         for name in (name for name in names if name not in aside):
             if name in self.evidence:
-                spelled[name] = name
+                spellings[name] = name
             elif earlier := matching_columns(name, free):
-                spelled[free.pop(free.index(earlier[0]))] = name
+                spellings[free.pop(free.index(earlier[0]))] = name
             else:
                 self.evidence.append(name)
-                spelled[name] = name
+                spellings[name] = name
         check_width(len(self.evidence), "The stream")
-        return Places(target, id_name, [spelled.get(name) for name in self.evidence], own)
+        return HeaderRoles(target, id_name, [spellings.get(name) for name in self.evidence], own)
 
     @cached_property
-    def _places(self) -> dict[tuple[str, ...], Places]:
+    def _cache(self) -> dict[tuple[str, ...], HeaderRoles]:
         return {}
 
 
 @stored("declared", "values", "counts", "last", "commonest")
 @dataclass
-class Classes:
+class ClassEncoder:
     """Each class as it was first written, and how often it has come. `declared`: the user says they are classes."""
 
     declared: bool = False
@@ -106,7 +106,7 @@ class Classes:
                 code = len(names)
                 self.values.append(value.strip() if isinstance(value, str) else value)
                 self.counts.append(0)
-            if code == len(names) or len(self._codes) > MOST_REMEMBERED:  # beside a new class, NA may be one too
+            if code == len(names) or len(self._codes) > CACHE_SIZE:  # beside a new class, NA may be one too
                 self._codes.clear()
             self._codes[text] = code
         return self._codes[text]

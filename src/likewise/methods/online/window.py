@@ -1,7 +1,7 @@
-"""The rows that a stream model remembers, made ready for distances under several weightings at once.
+"""A sliding window of rows, standardised for nearest-neighbour search under several feature weightings at once.
 
-Coordinates and weights are whole numbers, so the arithmetic is exact. A row therefore has the same neighbours, ties
-included, whether it arrives alone or in a batch, and a pipe's timing cannot change a prediction.
+Features and weights are quantised to whole numbers, so the arithmetic is exact. A row therefore has the same
+neighbours, ties included, whether it arrives alone or in a batch, and a pipe's timing cannot change a prediction.
 """
 
 from dataclasses import dataclass
@@ -12,24 +12,27 @@ import numpy as np
 from likewise.arrays import Array, blocks
 from likewise.graphs.knn import Neighbours
 
-# Steps in a standard deviation, the farthest coordinate, and the sum of a weighting: together they fill 53 bits.
+# Steps in a standard deviation, the largest value, and the sum of a weighting: together they fill 53 bits.
 STEPS = 2**10
-FARTHEST = 40 * STEPS
+LARGEST_VALUE = 40 * STEPS
 TOTAL_WEIGHT = 2**20
-# A key's low bits hold the remembered row's position, so at most 4,096 rows can be remembered.
-POSITION_MASK = 2**12 - 1
-# A value is pulled in to this many ranges beyond the middle 96%, so that one slip cannot flatten its column.
+# A key's low bits hold a row's position, which bounds the window.
+MAX_MEMORY = 2**12
+POSITION_MASK = MAX_MEMORY - 1
+# The labelled rows that a learner keeps: time and the state's size grow in step with them.
+MEMORY = 3200
+# A value is winsorised at this many ranges beyond the middle 96%, so that one typo cannot flatten its column.
 OUTLYING_RANGES = 3
 SAMPLED_ROWS = 100
 # Distances are worked out this many at a time, which stay in the cache until they are rounded.
 CACHED_DISTANCES = 1 << 16
 
-Found = TypeVar("Found")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
-    """`points` are the remembered rows, standardised. `squares` are theirs, or the expected one for an empty cell."""
+class Window:
+    """`points` are the rows, standardised. `squares` are theirs, or the expected one for an empty cell."""
 
     low: Array
     high: Array
@@ -39,8 +42,8 @@ class Space:
     squares: Array
 
     @classmethod
-    def of(cls, rows: Array) -> Self:
-        low, middle, high = _usual_range(rows)
+    def fit(cls, rows: Array) -> Self:
+        low, middle, high = _winsorising_range(rows)
         empty = np.divmod(np.flatnonzero(np.isnan(rows)), rows.shape[1])
         known = (len(rows) - np.bincount(empty[1], minlength=rows.shape[1])).clip(1)
         points = rows.clip(low, high)
@@ -50,26 +53,26 @@ class Space:
         points -= mean
         points[empty] = 0
         variance = np.einsum("ij,ij->j", points, points) / known
-        points = _on_grid(points, variance)
+        points = _quantise(points, variance)
         squares = points**2
         squares[empty] = STEPS**2
         return cls(low, high, middle + mean, variance, points, squares)
 
-    def standard_weights(self, owners: Array) -> Array:
-        """Each column counts the same, however many coordinates it has."""
-        by_column = np.bincount(owners, self.variance)[owners]
+    def standard_weights(self, column_of: Array) -> Array:
+        """Each column counts the same, however many features it has."""
+        by_column = np.bincount(column_of, self.variance)[column_of]
         return np.asarray(self.variance / np.where(by_column > 0, by_column, 1))
 
-    def placed(self, rows: Array) -> Array:
+    def standardise(self, rows: Array) -> Array:
         """Other rows, standardised as `points` are. An empty cell is at the centre."""
-        return _on_grid(np.where(np.isnan(rows), 0, rows.clip(self.low, self.high) - self.centre), self.variance)
+        return _quantise(np.where(np.isnan(rows), 0, rows.clip(self.low, self.high) - self.centre), self.variance)
 
     def keys(self, rows: Array, weightings: Array, among: slice = slice(None)) -> Array:
-        """Weightings × rows × the remembered rows `among`: integers that sort by squared distance, then by position.
+        """Weightings × rows × the window's rows `among`: integers that sort by squared distance, then by position.
 
         A cell that is empty in one of `rows` is left out of that row's distances.
         """
-        empty, queries = np.isnan(rows), self.placed(rows)
+        empty, queries = np.isnan(rows), self.standardise(rows)
         weights = np.rint(weightings * (TOTAL_WEIGHT / weightings.sum(axis=1, keepdims=True).clip(1e-300)))
         count, width = len(weights), rows.shape[1]
 
@@ -95,17 +98,17 @@ class Space:
         return np.asarray(keys.reshape(count, len(rows), len(sides)))
 
 
-class Recent(Generic[Found]):
+class QueryCache(Generic[Result]):
     """The last search. A chunk is usually predicted just before it is learned, and need not be searched twice."""
 
-    _last: tuple[Array, int, Found] | None = None
+    _last: tuple[Array, int, Result] | None = None
 
-    def keep(self, points: Array, classes: int, found: Found) -> None:
-        self._last = points, classes, found
+    def put(self, points: Array, n_classes: int, result: Result) -> None:
+        self._last = points, n_classes, result
 
-    def recalled(self, points: Array, classes: int) -> Found | None:
+    def get(self, points: Array, n_classes: int) -> Result | None:
         last = self._last
-        return last[2] if last and last[1] == classes and np.array_equal(points, last[0], equal_nan=True) else None
+        return last[2] if last and last[1] == n_classes and np.array_equal(points, last[0], equal_nan=True) else None
 
 
 def smallest(keys: Array, k: int) -> Array:
@@ -113,29 +116,29 @@ def smallest(keys: Array, k: int) -> Array:
     return keys if keys.shape[-1] <= k else np.partition(keys, k - 1, axis=-1)[..., :k]
 
 
-def unpacked(keys: Array) -> Neighbours:
+def unpack(keys: Array) -> Neighbours:
     """The positions and squared distances that keys hold."""
     return Neighbours(keys & POSITION_MASK, (keys & ~POSITION_MASK).view(np.float32))
 
 
-def newest_first(new: Array, old: Array, most: int) -> Array:
-    """The rows `new`, last one first, and then `old`, which is empty in any coordinates that it lacks."""
+def prepend(new: Array, old: Array, most: int) -> Array:
+    """At most `most` rows: `new`, last one first, and then `old`, which is empty in features that it lacks."""
     if new.ndim == 2 and old.shape[1] < new.shape[1]:
         old = np.pad(old, ((0, 0), (0, new.shape[1] - old.shape[1])), constant_values=np.nan)
     return np.concatenate([new[::-1], old])[:most]
 
 
-def _usual_range(rows: Array) -> tuple[Array, Array, Array]:
-    """Each coordinate's lowest plausible value, a value from its middle, and its highest plausible value."""
+def _winsorising_range(rows: Array) -> tuple[Array, Array, Array]:
+    """Each feature's lowest plausible value, a value from its middle, and its highest plausible value."""
     ordered = np.sort(rows[:: max(1, len(rows) // SAMPLED_ROWS)], axis=0)
     last = ((~np.isnan(ordered)).sum(axis=0) - 1).clip(0)
-    places = np.rint(np.outer([0.02, 0.5, 0.98], last)).astype(int)
-    low, middle, high = np.nan_to_num(np.take_along_axis(ordered, places, axis=0))
-    reach = np.where(high > low, OUTLYING_RANGES * (high - low), np.inf)
-    return low - reach, middle, high + reach
+    ranks = np.rint(np.outer([0.02, 0.5, 0.98], last)).astype(int)
+    low, middle, high = np.nan_to_num(np.take_along_axis(ordered, ranks, axis=0))
+    margin = np.where(high > low, OUTLYING_RANGES * (high - low), np.inf)
+    return low - margin, middle, high + margin
 
 
-def _on_grid(centred: Array, variance: Array) -> Array:
-    """In place."""
+def _quantise(centred: Array, variance: Array) -> Array:
+    """Standardise and round, in place."""
     centred *= STEPS / np.sqrt(np.where(variance > 0, variance, np.inf))
-    return np.asarray(np.rint(centred.clip(-FARTHEST, FARTHEST, out=centred), out=centred))
+    return np.asarray(np.rint(centred.clip(-LARGEST_VALUE, LARGEST_VALUE, out=centred), out=centred))

@@ -1,0 +1,129 @@
+"""Prequential (test-then-train) processing: each row of a stream is predicted, and then learned.
+
+The model changes only after every so many rows, and a row's prediction does not depend on the rows that arrive with
+it. So however the rows fall into batches, the output is the same.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from likewise.files.arrow import text_frame
+from likewise.files.cell_text import cell_text
+from likewise.files.records import transposed
+from likewise.jobs.stream.roles import HeaderRoles
+from likewise.jobs.stream.state import PendingRow, State
+from likewise.methods.active.stream import margins
+from likewise.table.columns import Column, Numbers
+from likewise.table.names import matching_columns
+
+PREDICTED = "likewise_predicted"
+ASK = "likewise_ask"
+
+Row = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Prequential:
+    """`ask` is the fraction of the unlabelled rows to ask labels for, if any."""
+
+    state: State
+    ask: float | None = None
+    seed: int = 0
+
+    def output_names(self, first: Row) -> list[str]:
+        """The output's columns. The target is among them, even if the first row came without it."""
+        target, names = self.state.roles.target, [name for name in first if name not in self._added]
+        return [*names, *([] if matching_columns(target, names) else [target]), *self._added]
+
+    @property
+    def _added(self) -> list[str]:
+        target = self.state.roles.target
+        return [PREDICTED, f"{target}_confidence", f"{target}_filled", *([] if self.ask is None else [ASK])]
+
+    def process(self, rows: Sequence[Row]) -> Iterator[Row]:
+        """Each row with its added columns. An answer to an earlier row is learned, but is no row itself."""
+        state, done = self.state, 0
+        while done < len(rows):
+            part = rows[done : done + state.chunk_rows - len(state.chunk)]
+            done += len(part)
+            headers = [state.roles.locate(tuple(row)) for row in part]
+            cells = [_evidence(row, header) for row, header in zip(part, headers, strict=True)]
+            frame, columns = self._read(cells)
+            for row in map(self._step, part, headers, cells, self._predictions(columns, len(part))):
+                if row is not None:
+                    yield row
+            if len(state.chunk) == state.chunk_rows:
+                chunk = [row for row, _ in state.chunk]
+                self._learn(*((frame, columns) if chunk == cells else self._read(chunk)))
+
+    def _predictions(self, columns: list[Column], rows: int) -> Iterator[tuple[int, float, float]]:
+        """Each row's class, confidence and margin. Laplace's rule of succession leaves room for a class yet to come."""
+        proba = self.state.classifier.predict_proba(columns, rows)
+        codes = proba.argmax(axis=1) if proba.shape[1] else np.full(rows, -1)
+        labels = self.state.counts["learned"]
+        confidence = (proba.max(axis=1, initial=0) * (labels + 1) / (labels + 2)).round(3).clip(max=0.999)
+        return zip(codes.tolist(), confidence.tolist(), margins(proba).tolist(), strict=True)
+
+    def _step(
+        self, row: Row, header: HeaderRoles, cells: list[str], prediction: tuple[int, float, float]
+    ) -> Row | None:
+        state, classes, (predicted, confidence, margin) = self.state, self.state.classes, prediction
+        code = classes.code(row[header.target], state.columns.conventions) if header.target else -1
+        key = cell_text(row[header.id]).strip() if header.id else ""
+        if key and code >= 0:
+            if earlier := state.pending.pop(key):
+                state.counts["answers"] += 1
+                self._add_label(earlier, code)
+                return None
+            if not "".join(cells).strip():
+                state.counts["unmatched"] += 1
+                return None
+
+        state.counts["rows"] += 1
+        this = PendingRow(state.counts["rows"], cells, [predicted, classes.last, classes.commonest])
+        asked = code < 0 and self.ask is not None and state.sampler.query(margin, self.ask, self.seed)
+        state.counts["asked"] += asked
+        if code >= 0:
+            self._add_label(this, code)
+        else:
+            state.chunk.append((cells, -1))
+            if key:
+                state.pending.add(key, this, asked)
+        predicted_class = classes.values[predicted] if predicted >= 0 else None
+        filled = row[header.target] if header.target and code >= 0 else predicted_class
+        added = predicted_class, confidence if predicted >= 0 else None, filled, asked
+        kept = {name: value for name, value in row.items() if name not in header.own} if header.own else row
+        return {**kept, **dict(zip(self._added, added, strict=False))}
+
+    def _add_label(self, row: PendingRow, code: int) -> None:
+        state = self.state
+        if row.predictions[0] >= 0:
+            state.errors.add(row.row, row.predictions, code)
+        state.classes.count(code, state.roles.target)
+        state.chunk.append((row.cells, code))
+
+    def _learn(self, frame: pd.DataFrame, columns: list[Column]) -> None:
+        state = self.state
+        for column in columns:
+            if isinstance(column, Numbers) and (empty := column.empty).any():
+                unreadable = empty & ~state.columns.schema.truly_empty(frame, column.name, typed=False)
+                state.unreadable[column.name] += int(unreadable.sum())
+        codes = np.array([code for _, code in state.chunk], np.int32)
+        for chunk in state.columns.chunks(frame, codes, state.classifier.chunk_size, columns):
+            state.classifier.learn(chunk)
+        state.counts["learned"] += int(np.count_nonzero(codes >= 0))
+        state.chunk = []
+
+    def _read(self, rows: Sequence[list[str]]) -> tuple[pd.DataFrame, list[Column]]:
+        """The rows as text and as typed columns. A row that came before some column did is empty in it."""
+        names = self.state.roles.evidence
+        frame = text_frame(transposed(rows, len(names)), names) if names else pd.DataFrame(index=range(len(rows)))
+        return frame, self.state.columns.read(frame)
+
+
+def _evidence(row: Row, header: HeaderRoles) -> list[str]:
+    return ["" if name is None else cell_text(row[name]) for name in header.evidence]

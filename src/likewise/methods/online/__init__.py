@@ -1,0 +1,1 @@
+"""Online learning: classifiers that learn a stream chunk by chunk in fixed memory, and follow its concept drift."""

@@ -1,1 +1,0 @@
-"""Learning from rows in arrival order, in fixed memory."""

@@ -1,0 +1,207 @@
+"""Typing the columns of a stream, whose cells have not all arrived.
+
+The first rows are too few to type a column by. So they are buffered and typed again each time their number doubles, and
+if a column then means something else, they are replayed to the model. A column that is constant so far stays evidence,
+for it may yet vary. One that is empty or ambiguous so far is pending.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from likewise.arrays import Array, blocks
+from likewise.errors import InputError
+from likewise.table.columns import Column, Kind, Numbers
+from likewise.table.names import matching_columns
+from likewise.table.numbers import usable
+from likewise.table.schema import Field, Schema
+from likewise.table.screen import filled_only_where_labelled
+
+# After this many rows the columns' kinds are settled.
+BUFFER_ROWS = 1600
+# A model that needs refitting gets it after this many labels, on the newest `BUFFER_ROWS` of them.
+REFIT_LABELS = 800
+# Past this many levels a column forgets the older half, which is still more than the rows that a model remembers.
+MAX_LEVELS = 8000
+# How the reason of a pending field begins. States hold these words.
+_PENDING = "not typed yet: "
+_EMPTY = f"{_PENDING}empty so far"
+
+
+class Chunk(NamedTuple):
+    """The class `codes` of some new rows, -1 where unlabelled, and the `columns` to learn.
+
+    With `replay_codes` the model must start again: those and the columns are then of the buffered rows, new ones too.
+    """
+
+    codes: Array
+    columns: list[Column]
+    replay_codes: Array | None = None
+
+
+@dataclass(eq=False)
+class StreamSchema:
+    """A `schema` that follows a stream.
+
+    Cells are `typed` as a frame's are, or else text, where one that cannot be read is empty and stops nothing.
+    `refits` is for a model whose intervals and levels go stale: the newest labelled rows stay buffered for it.
+    """
+
+    typed: bool
+    kinds: dict[str, str] = field(default_factory=dict)
+    conventions: dict[str, Any] = field(default_factory=dict)
+    refits: bool = False
+    schema: Schema = field(default_factory=lambda: Schema(()))
+    n_rows: int = 0
+    buffer: list[pd.DataFrame] = field(default_factory=list)
+    buffer_codes: Array = field(default_factory=lambda: np.zeros(0, np.int32))
+    retype_at: int = 0
+    labels_since_refit: int = 0
+
+    def read(self, cells: pd.DataFrame) -> list[Column]:
+        """The evidence columns of any rows. Reading changes nothing."""
+        return self._read(self.schema, cells)
+
+    def chunks(
+        self, cells: pd.DataFrame, codes: Array, size: int, columns: list[Column] | None = None
+    ) -> Iterator[Chunk]:
+        """Take in the next rows, `size` at a time. Pass `columns` if `read` has just made them of `cells`."""
+        if len(cells) > size:
+            for block in blocks(len(cells), 1, size):
+                yield from self.chunks(cells[block], codes[block], size)
+            return
+        if self.n_rows < BUFFER_ROWS:
+            replay = self._retype(cells, codes)
+        else:
+            replay = self.refits and self._slide_buffer(cells, codes)
+        if replay:
+            chunk = Chunk(codes, self.read(self.buffer[0]), self.buffer_codes)
+        else:
+            earlier, self.schema = self.schema, self._widened(cells, codes >= 0)
+            chunk = Chunk(codes, columns if columns is not None and self.schema is earlier else self.read(cells))
+        self.n_rows += len(cells)
+        if self.n_rows >= BUFFER_ROWS and not self.refits:
+            self.buffer, self.buffer_codes = [], codes[:0]
+        yield chunk
+
+    def ambiguities(self) -> dict[str, str]:
+        """Once the kinds are settled, the columns that have cells but no kind, each with the cause and the remedy."""
+        pending = (one for one in self.schema.fields if one.why.startswith(_PENDING) and one.why != _EMPTY)
+        return {one.name: one.why.removeprefix(_PENDING) for one in pending} if self.n_rows >= BUFFER_ROWS else {}
+
+    def _retype(self, cells: pd.DataFrame, codes: Array) -> bool:
+        """Buffer the first rows, and type them all when that is due. True if they must then be replayed."""
+        buffer, all_codes, replay = [*self.buffer, cells.copy()], np.r_[self.buffer_codes, codes], False
+        late = self.refits and self._with_late_columns(cells, codes >= 0) is not self.schema
+        if late or len(all_codes) >= self.retype_at:
+            buffer = [pd.concat(buffer, ignore_index=True)]
+            schema = self._infer(buffer[0], all_codes >= 0)
+            replay = self.refits or _signature(schema) != _signature(self.schema)
+            self.schema, self.retype_at = schema, min(2 * len(all_codes), BUFFER_ROWS)
+        self.buffer, self.buffer_codes = buffer, all_codes
+        return replay
+
+    def _slide_buffer(self, cells: pd.DataFrame, codes: Array) -> bool:
+        """Buffer the labelled rows. True if the newest must now be replayed, with only their own levels."""
+        if len(known := np.flatnonzero(codes >= 0)):
+            self.buffer.append(cells.iloc[known])
+            self.buffer_codes = np.r_[self.buffer_codes, codes[known]]
+            self.labels_since_refit += len(known)
+        schema = self._with_late_columns(cells, codes >= 0)
+        if self.labels_since_refit < REFIT_LABELS and _signature(schema) == _signature(self.schema):
+            return False
+        newest = np.flatnonzero(self.buffer_codes >= 0)[-BUFFER_ROWS:]
+        rows = pd.concat([*self.buffer, cells[:0]], ignore_index=True).iloc[newest]
+        self.buffer, self.buffer_codes, self.labels_since_refit = [rows], self.buffer_codes[newest], 0
+        without_levels = replace(schema, fields=tuple(replace(one, levels=()) for one in schema.fields))
+        self.schema = without_levels.widened(rows, typed=self.typed)
+        return True
+
+    def _widened(self, cells: pd.DataFrame, labelled: Array) -> Schema:
+        """With late columns, and the labelled rows' new levels. A forgotten level comes back as a new one."""
+        schema = self._with_late_columns(cells, labelled)
+        if labelled.any():
+            if not self.refits and any(len(one.levels) > MAX_LEVELS for one in schema.fields):
+                schema = replace(schema, fields=tuple(map(_newer_levels, schema.fields)))
+            schema = schema.widened(cells if labelled.all() else cells[labelled], typed=self.typed)
+        return schema
+
+    def _with_late_columns(self, cells: pd.DataFrame, labelled: Array) -> Schema:
+        """New and pending columns that these rows settle are put last, so that the others keep their positions."""
+        settled = {one.name for one in self.schema.fields if not one.why.startswith(_PENDING)}
+        late = [name for name in cells.columns.tolist() if name not in settled and _has_values(cells[name])]
+        typed = self._infer(cells[late], labelled).fields if late else ()
+        if all(one.why.startswith(_PENDING) for one in typed):
+            return self.schema
+        return replace(self.schema, fields=(*(one for one in self.schema.fields if one.name not in late), *typed))
+
+    def _infer(self, cells: pd.DataFrame, labelled: Array) -> Schema:
+        """What these rows show each column to be. Ids, row numbers and columns that leak the label are set aside."""
+        try:
+            schema = self._fit(cells, screen=False)
+            ids = [one for one in self._fit(cells, screen=True).fields if one.kind is Kind.ID]
+        except InputError as error:
+            if self.typed:
+                raise
+            bare = self._fit(cells[[]], screen=False)
+            if cells.shape[1] == 1:
+                return replace(bare, fields=(Field(cells.columns[0], Kind.IGNORED, f"{_PENDING}{error}"),))
+            return replace(bare, fields=tuple(self._infer(cells[[name]], labelled).fields[0] for name in cells))
+        columns = self._read(schema, cells)
+        unasked = [column for column in columns if not matching_columns(column.name, self.kinds)]
+        reasons = {column.name: _EMPTY for column in columns if column.empty.all()}
+        reasons |= dict.fromkeys(filled_only_where_labelled(unasked, labelled), "filled only on labelled rows")
+        aside = {one.name: one for one in (*ids, *(Field(name, Kind.IGNORED, why) for name, why in reasons.items()))}
+        return replace(schema, fields=tuple(aside.get(one.name, one) for one in schema.fields))
+
+    def _fit(self, cells: pd.DataFrame, screen: bool) -> Schema:
+        kinds = {found: Kind(kind) for name, kind in self.kinds.items() for found in matching_columns(name, cells)}
+        return Schema.fit(cells, typed=self.typed, kinds=kinds, screen=screen, **self.conventions)
+
+    def _read(self, schema: Schema, cells: pd.DataFrame) -> list[Column]:
+        if self.typed:
+            return _plain_numbers(schema, cells) or schema.read(cells)
+        return _read_text(schema, cells) or [
+            _read_leniently(replace(schema, fields=(one,)), cells[[one.name]]) for one in schema.evidence
+        ]
+
+
+def _read_text(schema: Schema, cells: pd.DataFrame) -> list[Column]:
+    """The columns, or none if some cell cannot be read."""
+    try:
+        return schema.read(cells, typed=False)
+    except InputError:
+        return []
+
+
+def _read_leniently(schema: Schema, cells: pd.DataFrame) -> Column:
+    """The one column of a schema, in which the cells that cannot be read are empty."""
+    if columns := _read_text(schema, cells):
+        return columns[0]
+    readable = np.array([bool(_read_text(schema, cells[at : at + 1])) for at in range(len(cells))])
+    return schema.read(cells.where(readable[:, None], None), typed=False)[0]
+
+
+def _signature(schema: Schema) -> list[tuple[object, ...]]:
+    """What must stay the same for rows that were read earlier to be comparable with later ones."""
+    return [(one.name, one.kind, one.number.decimal == ",", one.date.order, one.length) for one in schema.evidence]
+
+
+def _plain_numbers(schema: Schema, cells: pd.DataFrame) -> list[Column]:
+    """A frame of floats in one piece: taking its columns one by one would cost as much as predicting a chunk."""
+    names = [one.name for one in schema.evidence if one.kind is Kind.NUMBER]
+    if len(names) < len(schema.evidence) or names != cells.columns.tolist():
+        return []
+    values = cells.to_numpy()
+    return list(map(Numbers, names, usable(values, schema.conventions.missing).T)) if values.dtype == float else []
+
+
+def _newer_levels(one: Field) -> Field:
+    return replace(one, levels=one.levels[-MAX_LEVELS // 2 :]) if len(one.levels) > MAX_LEVELS else one
+
+
+def _has_values(cells: pd.Series) -> bool:
+    return any(not isinstance(value, str) or value for value in cells.dropna().tolist())
