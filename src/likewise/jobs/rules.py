@@ -29,7 +29,7 @@ from likewise.table.table import TableOptions
 class Rules(Summarised):
     """An ordered list: the first rule that a row meets decides it. `graph` and `kaog` are what `plot` draws."""
 
-    listed: RuleList
+    rule_list: RuleList
     schema: Schema
     target: str
     classes: Sequence[Any]
@@ -52,21 +52,21 @@ class Rules(Summarised):
         return cls(rules_from_counts(graph), schema, target, classes, inputs, graph)
 
     def __len__(self) -> int:
-        return len(self.listed.rules)
+        return len(self.rule_list.rules)
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A line for each rule: rule, conditions, class, coverage, precision, and the rows it was measured on."""
-        return rules_frame(self.listed, self.schema, self.classes)
+        return rules_frame(self.rule_list, self.schema, self.classes)
 
     @cached_property
     def summary(self) -> Summary:
-        return rules_summary(self.table, self.listed, self.target, self.model_accuracy)
+        return rules_summary(self.table, self.rule_list, self.target, self.model_accuracy)
 
     def predict(self, table: Source | Sheet, **options: Unpack[TableOptions]) -> pd.Series:
         """Each row's class by the rules alone."""
         source = later_table(table, self.schema, None, self.id, options)
-        return per_row(source, pd.Series(self.classes).take(self.listed.codes(source.columns)), self.target)
+        return per_row(source, pd.Series(self.classes).take(self.rule_list.predict(source.columns)), self.target)
 
     def write(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
         """Write the table in the format that `path` ends in. An existing file is replaced only with `force`."""

@@ -31,53 +31,54 @@ def condition_words(condition: Condition, schema: Schema) -> str:
     if field.kind in (Kind.SET, Kind.TEXT):
         return f'{name} {"lacks" if condition.lacks else "has"} "{shortened(field.levels[condition.values[0]])}"'
     if field.kind is Kind.CATEGORY:
-        others = sorted(set(range(len(field.levels))) - set(condition.values))
+        # A hashed level has no labelled row, so it counts as a new value.
+        others = [at for at in range(len(field.levels)) if at not in condition.values and not field.is_hashed(at)]
         negated = 0 < len(others) < len(condition.values)
         *most, last = [shortened(field.levels[at]) for at in (others if negated else condition.values)]
         return f"{name} is {'not ' if negated else ''}{', '.join(most)}{' or ' if most else ''}{last}"
     return interval_words(condition.name, condition.above, condition.up_to, schema)
 
 
-def rules_frame(listed: RuleList, schema: Schema, classes: Sequence[Any]) -> pd.DataFrame:
-    decides, right = np.array([(rule.decides, rule.right) for rule in listed.rules], float).T
+def rules_frame(rule_list: RuleList, schema: Schema, classes: Sequence[Any]) -> pd.DataFrame:
+    n_covered, n_correct = np.array([(rule.n_covered, rule.n_correct) for rule in rule_list.rules], float).T
     return pd.DataFrame(
         {
-            "rule": np.arange(len(decides)) + 1,
-            "conditions": [rule_words(rule, schema) for rule in listed.rules],
-            "class": [classes[rule.code] for rule in listed.rules],
-            "coverage": (decides / (listed.rows or np.nan)).round(4),
-            "precision": (right / np.where(decides > 0, decides, np.nan)).round(4),
-            "rows": decides.round().astype(int),
+            "rule": np.arange(len(n_covered)) + 1,
+            "conditions": [rule_words(rule, schema) for rule in rule_list.rules],
+            "class": [classes[rule.code] for rule in rule_list.rules],
+            "coverage": (n_covered / (rule_list.n_rows or np.nan)).round(4),
+            "precision": (n_correct / np.where(n_covered > 0, n_covered, np.nan)).round(4),
+            "rows": n_covered.round().astype(int),
         }
     )
 
 
-def rules_summary(frame: pd.DataFrame, listed: RuleList, target: str, model_accuracy: float | None) -> Summary:
+def rules_summary(frame: pd.DataFrame, rule_list: RuleList, target: str, model_accuracy: float | None) -> Summary:
     lines = [
         [str(number), str(name), _percent(coverage), _percent(precision), f"{rows:,}", conditions]
         for number, conditions, name, coverage, precision, rows in frame.itertuples(index=False)
     ]
-    accuracy = sum(rule.right for rule in listed.rules) / listed.rows if listed.rows else None
+    accuracy = sum(rule.n_correct for rule in rule_list.rules) / rule_list.n_rows if rule_list.n_rows else None
     return Summary(
         f"{counted(len(lines), 'rule')} for {shortened(target, 40)}. The first that a row meets decides it.",
         [
             Grid(["", "class", "coverage", "precision", "rows", "rule"], lines, widest=2000),
-            _standing(listed, accuracy, model_accuracy),
+            _caveat(rule_list, accuracy, model_accuracy),
         ],
         facts={
             "rules": frame.astype(object).where(frame.notna(), None).to_dict("records"),
             "accuracy": accuracy,
-            "held_out": listed.held_out,
+            "held_out": rule_list.held_out,
             "model_accuracy": model_accuracy,
         },
     )
 
 
-def _standing(listed: RuleList, accuracy: float | None, model_accuracy: float | None) -> str:
+def _caveat(rule_list: RuleList, accuracy: float | None, model_accuracy: float | None) -> str:
     if accuracy is None:
         return "There were too few labels to keep any back, so these rules are untested."
-    rows = counted(round(listed.rows), "row")
-    if not listed.held_out:
+    rows = counted(round(rule_list.n_rows), "row")
+    if not rule_list.held_out:
         return (
             f"The figures are estimated from the counts of about {rows}, of which the rules get {accuracy:.0%} right. "
             "No row was held out, so expect less on new ones."

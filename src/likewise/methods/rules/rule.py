@@ -1,16 +1,18 @@
-"""A rule, and an ordered list of them."""
+"""A rule, and a decision list of them (Rivest, 1987)."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from likewise.arrays import Array
+from likewise.files.codec import decode, encode, stored
 from likewise.graphs.vertices import Flat, flattened
 from likewise.table.columns import Categories, Column, Numbers
 
 
+@stored("attribute", "name", "above", "up_to", "values", "lacks")
 @dataclass(frozen=True)
 class Condition:
     """On one attribute: a number `above` and `up_to`, a category among `values`, or a set that has or `lacks` one.
@@ -34,50 +36,52 @@ class Condition:
         return np.asarray((column.members[:, list(self.values)].sum(axis=1) > 0) != self.lacks)
 
 
+@stored("conditions", "code", n_covered="decides", n_correct="right")
 @dataclass(frozen=True)
 class Rule:
-    """If all `conditions` are met, the class is `code`. It `decides` so many of the rows, and has so many `right`."""
+    """If all `conditions` are met, the class is `code`. The counts are of the rows that no earlier rule covers."""
 
     conditions: tuple[Condition, ...]
     code: int
-    decides: float = 0.0
-    right: float = 0.0
+    n_covered: float = 0.0
+    n_correct: float = 0.0
 
 
+@stored("rules", "held_out", n_rows="rows")
 @dataclass(frozen=True)
 class RuleList:
-    """The first rule that a row meets decides it; the last has no conditions. Its figures are counts among `rows`.
+    """The first rule that a row meets decides it; the last has no conditions. Its figures are counts among `n_rows`.
 
     Those are `held_out` rows, or else the rows that it was drawn from.
     """
 
     rules: tuple[Rule, ...]
-    rows: float = 0.0
+    n_rows: float = 0.0
     held_out: bool = False
 
-    def deciding(self, columns: Sequence[Column]) -> Array:
+    def apply(self, columns: Sequence[Column]) -> Array:
         """The position of the rule that decides each row."""
         flat = flattened(columns)
-        deciding = np.zeros(len(flat[0].empty), np.int64)
+        first = np.zeros(len(flat[0].empty), np.int64)
         for at, rule in reversed(list(enumerate(self.rules))):
-            met = np.ones(len(deciding), bool)
+            met = np.ones(len(first), bool)
             for condition in rule.conditions:
                 met &= condition.met(flat[condition.attribute])
-            deciding[met] = at
-        return deciding
+            first[met] = at
+        return first
 
-    def codes(self, columns: Sequence[Column]) -> Array:
-        return np.asarray(np.array([rule.code for rule in self.rules])[self.deciding(columns)])
+    def predict(self, columns: Sequence[Column]) -> Array:
+        return np.asarray(np.array([rule.code for rule in self.rules])[self.apply(columns)])
 
-    def measured(self, columns: Sequence[Column], truth: Array, weight: float = 1.0) -> "RuleList":
+    def scored(self, columns: Sequence[Column], truth: Array, weight: float = 1.0) -> "RuleList":
         """With each rule's figures on these rows, each of which stands for `weight`."""
-        deciding = self.deciding(columns)
+        first = self.apply(columns)
+        covered = (truth[first == at] for at in range(len(self.rules)))
         rules = [
-            replace(rule, decides=weight * len(decided), right=weight * int(np.sum(decided == rule.code)))
-            for at, rule in enumerate(self.rules)
-            for decided in [truth[deciding == at]]
+            replace(rule, n_covered=weight * len(codes), n_correct=weight * int(np.sum(codes == rule.code)))
+            for rule, codes in zip(self.rules, covered, strict=True)
         ]
-        return replace(self, rules=tuple(rules), rows=weight * len(truth))
+        return replace(self, rules=tuple(rules), n_rows=weight * len(truth))
 
     def renumbered(self, attributes: Array) -> "RuleList":
         """For all of a table's attributes, when the rules were drawn from only these."""
@@ -88,13 +92,9 @@ class RuleList:
 
         return replace(self, rules=tuple(map(moved, self.rules)))
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+    def to_json(self) -> Any:
+        return encode(self)
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "RuleList":
-        def rule(fields: dict[str, Any]) -> Rule:
-            conditions = tuple(Condition(**one | {"values": tuple(one["values"])}) for one in fields["conditions"])
-            return replace(Rule(**fields), conditions=conditions)
-
-        return replace(cls(**saved), rules=tuple(map(rule, saved["rules"])))
+    def from_json(cls, saved: Any) -> Any:
+        return decode(cls, saved)
