@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -6,9 +8,10 @@ import pytest
 from running import run
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import cross_val_score
-from tables import animals, named, noise, saved
+from tables import animals, as_text, named, noise, saved, tickets
 
 import likewise
+from likewise.methods.repair import errors, mixture
 
 RNG = np.random.default_rng(0)
 TRUTH = animals(300).assign(
@@ -165,3 +168,52 @@ def test_one_slip_does_not_give_a_column_of_whole_numbers_decimals(tmp_path):
     table = GAPPED.assign(teeth=GAPPED["teeth"].astype(object).where(GAPPED.index != 1, 3.15))
     filled = likewise.impute(saved(table, tmp_path / "zoo.csv"), "kind").table["teeth"]
     assert filled[~filled.str.isdecimal()].tolist() == ["3.15"]
+
+
+@pytest.mark.parametrize(("method", "most"), [("auto", 3), ("abdg", 12)])
+def test_an_everyday_table_is_filled_and_barely_changed(method, most):
+    table = tickets()
+    table.loc[::10, "opened"], table.loc[::15, "branch"] = pd.NaT, None
+    filled = likewise.impute(table, "team", method=method).table
+    assert filled.notna().all().all()
+    assert filled.dtypes.equals(table.dtypes)
+    pd.testing.assert_frame_equal(filled.mask(table.isna()), table)
+    assert len(likewise.clean(table, "team", method=method).changes) <= most
+
+
+@pytest.mark.parametrize("form", ["frame", "polars", "csv", "xlsx"])
+@pytest.mark.parametrize("job", [likewise.impute, likewise.clean])
+def test_a_result_survives_pickling_before_and_after_it_is_read(job, form, tmp_path):
+    table = as_text(tickets(150))
+    table.loc[3, "amount"] = -1e6
+    table.to_excel(tmp_path / "in.xlsx", index=False)
+    sources = {"frame": table, "polars": pl.from_pandas(table), "csv": saved(table, tmp_path / "in.csv")}
+    result = job(sources.get(form, tmp_path / "in.xlsx"), "team")
+    unread = pickle.loads(pickle.dumps(result))
+    result.write(tmp_path / "first.csv")
+    text = repr(result)
+    fields = {
+        name: getattr(result, name) for name in ("table", "changes", "repaired", "suspicion") if hasattr(result, name)
+    }
+    assert len(result.changes)
+    for copy in (unread, pickle.loads(pickle.dumps(result))):
+        assert repr(copy) == text
+        assert all(getattr(copy, name).equals(value) for name, value in fields.items())
+        copy.write(tmp_path / "again.csv", force=True)
+        assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "first.csv").read_bytes()
+
+
+def test_a_new_kind_of_error_is_one_class_and_one_entry(monkeypatch):
+    class Inches(errors.ErrorModel):
+        def _explain(self, cells):
+            converted = cells.values * 2.54
+            self.likelihood[np.abs(converted - cells.prediction.value) < 3 * cells.prediction.error] = 0.5
+            self.likelihood *= cells.marginal.edges is not None
+            self.replacement[:], self.reason[:] = converted, "looks to be in inches"
+
+    monkeypatch.setattr(mixture, "ERROR_MODELS", (*errors.ERROR_MODELS, Inches))
+    table = TRUTH.copy()
+    table.loc[9, "height"] = round(table.loc[9, "height"] / 2.54, 1)
+    [change] = likewise.clean(table, "kind").changes.query("row == 9").itertuples()
+    assert change.new == round(table.loc[9, "height"] * 2.54, 1)
+    assert change.reason.startswith("looks to be in inches")

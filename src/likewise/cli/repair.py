@@ -10,7 +10,9 @@ from likewise.cli.running import run_job
 if TYPE_CHECKING:
     from likewise.table.sheet import Sheet
 
-Spared = Annotated[str | None, option("COL", "The labels' column: neither changed nor used as evidence.", "--target")]
+UnusedTarget = Annotated[
+    str | None, option("COL", "The labels' column: neither changed nor used as evidence.", "--target")
+]
 Only = Annotated[Repeated, option("COL", "Change this column alone. Repeats.", "--only")]
 Method = Annotated[str, choice(REPAIR_METHODS, "--method")]
 
@@ -19,7 +21,7 @@ def impute(
     files: Files,
     flags: TableFlags,
     output: OutputFlags,
-    target: Spared = None,
+    target: UnusedTarget = None,
     only: Only = None,
     method: Method = "auto",
     form: Form = "default",
@@ -43,7 +45,7 @@ def clean(
     files: Files,
     flags: TableFlags,
     output: OutputFlags,
-    target: Spared = None,
+    target: UnusedTarget = None,
     only: Only = None,
     apply: Annotated[bool, option(None, "Write the repaired table, and the changes beside it.", "--apply")] = False,
     method: Method = "auto",

@@ -11,15 +11,12 @@ import pandas as pd
 from likewise.arrays import Array
 from likewise.files.formats import Format
 from likewise.jobs.inputs import labels_of
-from likewise.jobs.repairing import Scope
+from likewise.jobs.repair import RepairInput
 from likewise.jobs.result import Result
 from likewise.methods.misspelling import misspelt_levels
-from likewise.methods.repair.by_graph import mend_by_graph
-from likewise.methods.repair.cleaning import mend
-from likewise.methods.repair.outcome import Mending
-from likewise.methods.repair.published import mend_as_published
-from likewise.report.repair_reasons import mending_reasons
-from likewise.report.repaired import clean_summary
+from likewise.methods.repair.abdg import clean_as_published, clean_by_graph, fit_graph
+from likewise.methods.repair.clean import Correction, clean_cells
+from likewise.report.repair import clean_summary, correction_reasons
 from likewise.report.summary import Summary
 from likewise.table.changes import Change, changed, marks_of
 from likewise.table.columns import Categories, Numbers
@@ -35,17 +32,17 @@ class Cleaned(Result):
     With `apply`, it writes the repaired table, and the changes to NAME.changes.EXT.
     """
 
-    scope: Scope
-    mendings: list[Mending]
+    data: RepairInput
+    corrections: list[Correction]
     apply: bool = False
 
     @cached_property
     def changes(self) -> pd.DataFrame:
         """A line for each suspect cell, the likeliest to be wrong first."""
-        listing = self.scope.listing(
+        listing = self.data.listing(
             self._changes,
-            confidence=[mending.confidence for mending in self.mendings],
-            reason=[mending_reasons(self.source, self.scope.cells, mending) for mending in self.mendings],
+            confidence=[correction.confidence for correction in self.corrections],
+            reason=[correction_reasons(self.source, self.data.cells, one) for one in self.corrections],
         )
         return listing.sort_values(["confidence", "row"], ascending=[False, True], kind="stable", ignore_index=True)
 
@@ -56,12 +53,14 @@ class Cleaned(Result):
 
     @cached_property
     def suspicion(self) -> Any:
-        """For each cell, the chance that it is wrong; 0 where it is empty or was not looked at."""
+        """For each cell, the probability that it is wrong; 0 where it is empty or was not looked at."""
         sheet = self.source.sheet
-        chances = np.zeros(sheet.cells.shape, np.float32, order="F")
-        for mending in self.mendings:
-            chances[:, sheet.cells.columns.get_loc(self.scope.columns[mending.at].name)] = mending.suspicion
-        return sheet.for_lists().native(pd.DataFrame(chances, sheet.cells.index, sheet.cells.columns))
+        probabilities = np.zeros(sheet.cells.shape, np.float32, order="F")
+        for correction in self.corrections:
+            probabilities[:, sheet.cells.columns.get_loc(self.data.columns[correction.column].name)] = (
+                correction.suspicion
+            )
+        return sheet.for_lists().native(pd.DataFrame(probabilities, sheet.cells.index, sheet.cells.columns))
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -73,10 +72,10 @@ class Cleaned(Result):
 
     @cached_property
     def summary(self) -> Summary:
-        looked_at = {
-            self.scope.columns[one.at].name: int(self.scope.cells.known(one.at).sum()) for one in self.mendings
+        examined = {
+            self.data.columns[one.column].name: int(self.data.cells.known(one.column).sum()) for one in self.corrections
         }
-        return clean_summary(self.source, self.changes, looked_at, self.scope.left, self.scope.form, self.apply)
+        return clean_summary(self.source, self.changes, examined, self.data.excluded, self.data.form, self.apply)
 
     @property
     def _beside(self) -> tuple[str, ...]:
@@ -93,7 +92,7 @@ class Cleaned(Result):
 
     @cached_property
     def _changes(self) -> list[Change]:
-        return [self.scope.change(mending.at, mending.rows, mending.values) for mending in self.mendings]
+        return [self.data.change(one.column, one.rows, one.values) for one in self.corrections]
 
     @cached_property
     def _repaired(self) -> pd.DataFrame:
@@ -123,31 +122,31 @@ def clean(
     >>> clean(table).changes[["row", "old", "new"]].values.tolist()
     [[4, 84.0, 8.4]]
     """
-    scope = Scope.load(table, target, only, (method, form, seed), options)
-    wanted = [at for at in scope.wanted if np.count_nonzero(scope.cells.variables[at].counts) > 1]
-    if not wanted:
+    data = RepairInput.load(table, target, only, method, form, seed, options)
+    selected = [index for index in data.selected if np.count_nonzero(data.cells.variables[index].counts) > 1]
+    if not selected:
         found = []
     elif form == "published":
-        found = mend_as_published(scope.cells, wanted, labels_of(scope.source), seed)
+        found = clean_as_published(data.cells, selected, labels_of(data.source), seed)
     elif method == "abdg":
-        found = mend_by_graph(scope.cells, wanted)
+        found = clean_by_graph(data.cells, fit_graph(data.cells, selected))
     else:
-        found = mend(scope.cells, wanted, _misspelt(scope), seed)
-    return Cleaned(scope.source, scope, [_visible(scope, mending) for mending in found], apply)
+        found = clean_cells(data.cells, selected, _misspelt(data), seed)
+    return Cleaned(data.source, data, [_visible(data, correction) for correction in found], apply)
 
 
-def _misspelt(scope: Scope) -> dict[int, Array]:
+def _misspelt(data: RepairInput) -> dict[int, Array]:
     return {
-        at: misspelt_levels(column.levels, scope.cells.variables[at].counts)
-        for at, column in enumerate(scope.columns)
+        index: misspelt_levels(column.levels, data.cells.variables[index].counts)
+        for index, column in enumerate(data.columns)
         if isinstance(column, Categories)
     }
 
 
-def _visible(scope: Scope, mending: Mending) -> Mending:
+def _visible(data: RepairInput, correction: Correction) -> Correction:
     """Without the changes that vanish at the column's own precision."""
-    column = scope.columns[mending.at]
+    column = data.columns[correction.column]
     if not isinstance(column, Numbers):
-        return mending
-    new = scope.field(mending.at).rounded(scope.cells.variables[mending.at].decoded(mending.values))
-    return mending.take(new != column.values[mending.rows])
+        return correction
+    new = data.source.schema[column.name].rounded(data.cells.variables[correction.column].decode(correction.values))
+    return correction.take(new != column.values[correction.rows])

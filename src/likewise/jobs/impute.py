@@ -10,14 +10,11 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.jobs.inputs import labels_of
-from likewise.jobs.repairing import Scope
+from likewise.jobs.repair import RepairInput
 from likewise.jobs.result import Result
-from likewise.methods.repair.by_graph import fill_by_graph
-from likewise.methods.repair.filling import fill
-from likewise.methods.repair.outcome import Filling
-from likewise.methods.repair.published import fill_as_published
-from likewise.report.repair_reasons import filling_reasons
-from likewise.report.repaired import impute_summary
+from likewise.methods.repair.abdg import impute_as_published, impute_by_graph
+from likewise.methods.repair.impute import Imputation, impute_cells
+from likewise.report.repair import imputation_reasons, impute_summary
 from likewise.report.summary import Summary
 from likewise.table.changes import Change, changed, marks_of
 from likewise.table.output import write_table
@@ -29,8 +26,8 @@ from likewise.table.table import TableOptions
 class Imputed(Result):
     """`write` also writes the changes, to NAME.changes.EXT beside the table."""
 
-    scope: Scope
-    fillings: list[Filling]
+    data: RepairInput
+    imputations: list[Imputation]
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -38,19 +35,19 @@ class Imputed(Result):
 
     @cached_property
     def changes(self) -> pd.DataFrame:
-        """A line for each filled cell. A number lies from `low` to `high` with the chance `confidence`."""
-        listing = self.scope.listing(
+        """A line for each filled cell. A number lies from `low` to `high` with probability `confidence`."""
+        listing = self.data.listing(
             self._changes,
-            confidence=[filling.confidence for filling in self.fillings],
-            reason=[filling_reasons(self.source, self.scope.cells, filling) for filling in self.fillings],
-            low=[self._bounds(filling, filling.low) for filling in self.fillings],
-            high=[self._bounds(filling, filling.high) for filling in self.fillings],
+            confidence=[imputation.confidence for imputation in self.imputations],
+            reason=[imputation_reasons(self.source, self.data.cells, one) for one in self.imputations],
+            low=[self._bounds(imputation, imputation.low) for imputation in self.imputations],
+            high=[self._bounds(imputation, imputation.high) for imputation in self.imputations],
         )
         return listing.sort_values("row", kind="stable", ignore_index=True)
 
     @cached_property
     def summary(self) -> Summary:
-        return impute_summary(self.source, self.scope.cells, self.fillings, self.scope.left, self.scope.form)
+        return impute_summary(self.source, self.data.cells, self.imputations, self.data.excluded, self.data.form)
 
     @property
     def _beside(self) -> tuple[str, ...]:
@@ -63,12 +60,12 @@ class Imputed(Result):
 
     @cached_property
     def _changes(self) -> list[Change]:
-        return [self.scope.change(filling.at, filling.rows, filling.values) for filling in self.fillings]
+        return [self.data.change(one.column, one.rows, one.values) for one in self.imputations]
 
-    def _bounds(self, filling: Filling, values: Array) -> Any:
-        if not self.scope.cells.variables[filling.at].is_measure:
+    def _bounds(self, imputation: Imputation, values: Array) -> Any:
+        if not self.data.cells.variables[imputation.column].is_continuous:
             return np.full(len(values), None)
-        return self.scope.change(filling.at, filling.rows, values).cells.astype(object)
+        return self.data.change(imputation.column, imputation.rows, values).cells.astype(object)
 
 
 def impute(
@@ -88,14 +85,16 @@ def impute(
     >>> impute(table).changes[["row", "column", "new"]].values.tolist()
     [[4, 'size', 'L']]
     """
-    scope = Scope.load(table, target, only, (method, form, seed), options)
-    source, holes = scope.source, dict[int, Array]()
-    for at in scope.wanted:
-        if scope.columns[at].empty.any():
-            empty = source.schema.truly_empty(source.sheet.cells, scope.columns[at].name, typed=source.sheet.typed)
-            holes |= {at: np.flatnonzero(empty)} if empty.any() else {}
-    if not holes:
-        return Imputed(source, scope, [])
-    if form == "published":
-        return Imputed(source, scope, fill_as_published(scope.cells, holes, labels_of(source), seed))
-    return Imputed(source, scope, (fill if method == "auto" else fill_by_graph)(scope.cells, holes, seed))
+    data = RepairInput.load(table, target, only, method, form, seed, options)
+    source, missing = data.source, dict[int, Array]()
+    for column in data.selected:
+        if data.columns[column].empty.any():
+            empty = source.schema.truly_empty(source.sheet.cells, data.columns[column].name, typed=source.sheet.typed)
+            missing |= {column: np.flatnonzero(empty)} if empty.any() else {}
+    if not missing:
+        imputations = []
+    elif form == "published":
+        imputations = impute_as_published(data.cells, missing, labels_of(source), seed)
+    else:
+        imputations = (impute_cells if method == "auto" else impute_by_graph)(data.cells, missing, seed)
+    return Imputed(source, data, imputations)

@@ -2,7 +2,7 @@
 
 from likewise.models.inductive import AbDGClassifier, KAOGClassifier
 from likewise.models.kaogss import KAOGSS
-from likewise.models.repair import AbDGCleaner, AbDGImputer
+from likewise.models.repair import AbDGCleaner, AbDGImputer, LikewiseImputer
 from likewise.models.streams import KAOGINC, StreamClassifier
 from likewise.models.transductive import HypergraphPropagation, PoissonLearning, RelaxationLabeling
 
@@ -14,6 +14,7 @@ __all__ = [
     "AbDGImputer",
     "HypergraphPropagation",
     "KAOGClassifier",
+    "LikewiseImputer",
     "PoissonLearning",
     "RelaxationLabeling",
     "StreamClassifier",

@@ -1,4 +1,4 @@
-"""A table as one matrix of floats: a measure's numbers, a choice's codes, and NaN for a cell that is no evidence."""
+"""A table as one matrix of floats, and each column's bins and standardised coordinates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,140 +10,189 @@ from likewise.arrays import Array
 from likewise.features.binning import frequency_cuts, interval_codes
 from likewise.table.columns import Categories, Numbers
 
-# A number with this few values, each used a few times, is a rating or a flag: a choice among ordered steps.
-MOST_STEPS = 6
-ROWS_A_STEP = 3
+# A number with this few values, each used a few times, is ordinal: a rating or a flag.
+MAX_ORDINAL_LEVELS, MIN_ROWS_PER_LEVEL = 6, 3
 # A small table gets fewer intervals, so that a pair of them still holds some rows.
-FEWEST_INTERVALS, MOST_INTERVALS = 4, 8
-# The rarer values of a larger category share its last vertex.
-MOST_VERTICES = 32
+MIN_INTERVALS, MAX_INTERVALS = 4, 8
+# The infrequent levels of a larger category share its last bin.
+MAX_BINS = 32
 # A column that is seldom filled adds up to this many of its rows to a sample.
-FEWEST_SAMPLED = 300
+MIN_SAMPLED = 300
 # A number this many times the column's 5-95% span outside that span would swamp every mean and covariance.
-WILD_SPANS = 6
+FENCE_SPANS = 6
+# Quantiles that stand in for a number's ranks.
+N_QUANTILES = 64
+# No one cell adds more to a distance than a number this many standard deviations out.
+MAX_COORDINATE = 4
+# Beyond this a z-score would overflow single precision once squared.
+MAX_Z_SCORE = 1e4
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A column to predict or to predict from. A measure is cut into intervals; a choice has levels.
+    """A continuous column, binned at `cuts`, or a discrete one, whose levels have `level_bins`.
 
-    `counts` are the rows of each interval or level, and `typical` the value that stands for each vertex.
+    `counts` are the rows of each interval or level, and `bin_values` the value that stands for each bin.
+    The levels of an ordinal column are the numbers `ordinal_values`.
     """
 
     name: str
     counts: Array
-    typical: Array
+    bin_values: Array
     cuts: Array | None = None
-    steps: Array | None = None
-    level_vertices: Array | None = None
+    ordinal_values: Array | None = None
+    level_bins: Array | None = None
 
     @classmethod
-    def fit(cls, column: Numbers | Categories, intervals: int | None = None) -> Self:
+    def fit(cls, column: Numbers | Categories, n_intervals: int | None = None) -> Self:
         if isinstance(column, Categories):
             counts = np.bincount(column.codes[column.codes >= 0], minlength=max(len(column.levels), 1))
             commonest = np.argsort(-counts, kind="stable")
-            vertices = np.minimum(commonest.argsort(), MOST_VERTICES - 1)
-            return cls(column.name, counts, commonest[:MOST_VERTICES].astype(float), level_vertices=vertices)
+            bins = np.minimum(commonest.argsort(), MAX_BINS - 1)
+            return cls(column.name, counts, commonest[:MAX_BINS].astype(float), level_bins=bins)
         known = np.sort(column.values[~column.empty])
-        steps, counts = np.unique(known, return_counts=True) if len(known) else (np.zeros(1), np.zeros(1, int))
-        if len(steps) == 1 or len(steps) <= min(MOST_STEPS, len(known) // ROWS_A_STEP):
-            codes = np.arange(len(steps))
-            return cls(column.name, counts, codes.astype(float), steps=steps, level_vertices=codes)
-        cuts = frequency_cuts(known, intervals or int(np.clip(len(known) ** 0.5 / 3, FEWEST_INTERVALS, MOST_INTERVALS)))
+        levels, counts = np.unique(known, return_counts=True) if len(known) else (np.zeros(1), np.zeros(1, int))
+        if len(levels) == 1 or len(levels) <= min(MAX_ORDINAL_LEVELS, len(known) // MIN_ROWS_PER_LEVEL):
+            codes = np.arange(len(levels))
+            return cls(column.name, counts, codes.astype(float), ordinal_values=levels, level_bins=codes)
+        cuts = frequency_cuts(known, n_intervals or int(np.clip(len(known) ** 0.5 / 3, MIN_INTERVALS, MAX_INTERVALS)))
         ends = np.r_[0, np.searchsorted(known, cuts, side="right"), len(known)]
         return cls(column.name, np.diff(ends), known[(ends[:-1] + ends[1:] - 1) // 2], cuts)
 
     @property
-    def is_measure(self) -> bool:
+    def is_continuous(self) -> bool:
         return self.cuts is not None
 
     @property
     def is_ordered(self) -> bool:
-        return self.is_measure or self.steps is not None
+        return self.is_continuous or self.ordinal_values is not None
 
     @property
-    def size(self) -> int:
-        """Its vertices."""
-        return len(self.typical)
+    def n_bins(self) -> int:
+        return len(self.bin_values)
 
     @property
-    def has_rare_vertex(self) -> bool:
-        """Whether the last vertex stands for many levels."""
-        return len(self.counts) > self.size
+    def has_infrequent_bin(self) -> bool:
+        return len(self.counts) > self.n_bins
 
-    def encoded(self, column: Numbers | Categories) -> Array:
+    def encode(self, column: Numbers | Categories) -> Array:
         if isinstance(column, Categories):
             return np.where(column.empty, np.nan, column.codes)
-        if self.steps is None:
+        if (levels := self.ordinal_values) is None:
             return column.values
-        return np.where(column.empty, np.nan, interval_codes(column.values, self.steps[:-1] / 2 + self.steps[1:] / 2))
+        return np.where(column.empty, np.nan, interval_codes(column.values, levels[:-1] / 2 + levels[1:] / 2))
 
-    def decoded(self, values: Array) -> Array:
+    def decode(self, values: Array) -> Array:
         """As the column holds them: numbers, or a category's codes."""
-        return values if self.steps is None else self.steps[values.astype(np.intp)]
+        return values if self.ordinal_values is None else self.ordinal_values[values.astype(np.intp)]
 
-    def vertices(self, values: Array) -> Array:
-        """The vertex that each value lights, or -1."""
+    def bins(self, values: Array) -> Array:
+        """Each value's bin, or -1."""
         if self.cuts is not None:
             return interval_codes(values, self.cuts)
-        assert self.level_vertices is not None
+        assert self.level_bins is not None
         empty = np.isnan(values)
-        return np.where(empty, -1, self.level_vertices[np.where(empty, 0, values).astype(np.intp)]).astype(np.int32)
+        return np.where(empty, -1, self.level_bins[np.where(empty, 0, values).astype(np.intp)]).astype(np.int32)
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """`values` is rows × variables, stored column by column."""
+    """`values` is rows × variables, stored column by column: numbers, codes of levels, and NaN for missing."""
 
     variables: tuple[Variable, ...]
     values: Array
 
     @classmethod
-    def fit(cls, columns: Sequence[Numbers | Categories], intervals: int | None = None) -> Self:
-        return cls.read(tuple(Variable.fit(column, intervals) for column in columns), columns)
+    def fit(cls, columns: Sequence[Numbers | Categories], n_intervals: int | None = None) -> Self:
+        return cls.read(tuple(Variable.fit(column, n_intervals) for column in columns), columns)
 
     @classmethod
     def read(cls, variables: tuple[Variable, ...], columns: Sequence[Numbers | Categories]) -> Self:
-        return cls(variables, np.array([one.encoded(column) for one, column in zip(variables, columns, strict=True)]).T)
+        return cls(variables, np.array([one.encode(column) for one, column in zip(variables, columns, strict=True)]).T)
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def known(self, at: int) -> Array:
-        return np.asarray(~np.isnan(self.values[:, at]))
+    def known(self, column: int) -> Array:
+        return np.asarray(~np.isnan(self.values[:, column]))
 
     def take(self, rows: Array | slice) -> "Cells":
         return Cells(self.variables, np.asfortranarray(self.values[rows]))
 
-    def without(self, hidden: Array) -> "Cells":
+    def without(self, mask: Array) -> "Cells":
         """With the cells of a rows × variables mask emptied."""
-        return Cells(self.variables, np.asfortranarray(np.where(hidden, np.nan, self.values))) if hidden.any() else self
+        return Cells(self.variables, np.asfortranarray(np.where(mask, np.nan, self.values))) if mask.any() else self
 
-    def vertices(self, rows: Array | slice = slice(None), among: Array | None = None) -> Array:
-        """Rows × the variables `among`: the vertex that each cell lights, or -1."""
-        chosen = range(len(self.variables)) if among is None else among
-        lit = np.array([self.variables[at].vertices(self.values[rows, at]) for at in chosen], np.int32)
-        return lit.reshape(len(chosen), len(self.values[rows, 0])).T
+    def bins(self, rows: Array | slice = slice(None), columns: Array | None = None) -> Array:
+        """Rows × columns: each cell's bin, or -1."""
+        chosen = range(len(self.variables)) if columns is None else columns
+        bins = np.array([self.variables[column].bins(self.values[rows, column]) for column in chosen], np.int32)
+        return bins.reshape(len(chosen), len(self.values[rows, 0])).T
 
-    def sample(self, most: int, seed: int) -> Array:
-        """About `most` rows in the table's order, with enough cells of the columns that are seldom filled."""
+    def sample(self, size: int, seed: int) -> Array:
+        """About `size` rows in the table's order, with enough cells of the columns that are seldom filled."""
         order = np.random.default_rng(seed).permutation(len(self))
         chosen = np.zeros(len(self), bool)
-        chosen[order[:most]] = True
-        for at in range(len(self.variables) if len(self) > most else 0):
-            known = self.known(at)
-            lacking = FEWEST_SAMPLED - np.count_nonzero(known & chosen)
-            if lacking > 0 and np.count_nonzero(chosen) < 3 * most:
+        chosen[order[:size]] = True
+        for column in range(len(self.variables) if len(self) > size else 0):
+            known = self.known(column)
+            lacking = MIN_SAMPLED - np.count_nonzero(known & chosen)
+            if lacking > 0 and np.count_nonzero(chosen) < 3 * size:
                 chosen[order[(known & ~chosen)[order]][:lacking]] = True
         return np.flatnonzero(chosen)
 
-    def wild(self) -> Array:
-        """Rows × variables: the numbers that lie absurdly far out, such as 99999 among ages."""
-        wild = np.zeros(self.values.shape, bool, order="F")
-        for at, variable in enumerate(self.variables):
-            if variable.is_measure:
-                values = self.values[:, at]
-                low, high = np.quantile(values[self.known(at)], [0.05, 0.95], method="nearest")
-                if margin := WILD_SPANS * (high - low):
-                    wild[:, at] = (values < low - margin) | (values > high + margin)
-        return wild
+    def fences(self) -> Array:
+        """2 × variables: the limits beyond which a number is a gross outlier, such as 99999 among ages."""
+        fences = np.tile([[-np.inf], [np.inf]], len(self.variables))
+        for column, variable in enumerate(self.variables):
+            if variable.is_continuous:
+                low, high = np.nanquantile(self.values[:, column], [0.05, 0.95], method="nearest")
+                if margin := FENCE_SPANS * (high - low):
+                    fences[:, column] = low - margin, high + margin
+        return fences
+
+    def within(self, fences: Array) -> "Cells":
+        """With the outliers emptied."""
+        return self.without((self.values < fences[0]) | (self.values > fences[1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """Standardises a continuous variable, and one-hot encodes a discrete one. A missing cell becomes all zeros."""
+
+    variable: Variable
+    mean: Array
+    scale: float = 1.0
+    quantiles: Array | None = None
+    ranks: Array | None = None
+
+    @classmethod
+    def fit(cls, variable: Variable, values: Array) -> Self:
+        known = np.sort(values[~np.isnan(values)])
+        if not variable.is_continuous:
+            return cls(variable, np.bincount(variable.bins(known), minlength=variable.n_bins) / max(len(known), 1))
+        known = known if len(known) else variable.bin_values
+        quantiles = np.unique(known[np.linspace(0, len(known) - 1, N_QUANTILES).astype(int)])
+        ranks = (np.searchsorted(known, quantiles) + np.searchsorted(known, quantiles, side="right")) / (2 * len(known))
+        largest = float(np.abs(known).max()) or 1.0  # divided out, so that no square overflows
+        scale = float((known / largest).std()) * largest or 1.0
+        return cls(variable, known.mean(keepdims=True), scale, quantiles, (ranks - 0.5) * 12**0.5)
+
+    def standardise(self, values: Array) -> Array:
+        return np.asarray((values - self.mean) / self.scale)
+
+    def transform(self, values: Array) -> tuple[Array, Array]:
+        """Z-scores for regression and coordinates for distances, each dimensions × rows.
+
+        A number's coordinate is the mean of its z-score and its standardised rank.
+        """
+        if self.quantiles is None or self.ranks is None:
+            bins = self.variable.bins(values)
+            one_hot = bins == np.arange(len(self.mean))[:, None]
+            centred = (one_hot - self.mean[:, None].astype(np.float32)) * (bins >= 0)
+            return centred, centred
+        z_scores, empty = self.standardise(values).clip(-MAX_Z_SCORE, MAX_Z_SCORE), np.isnan(values)
+        ranks = np.interp(values, self.quantiles, self.ranks)
+        coordinates = (ranks + z_scores.clip(-MAX_COORDINATE, MAX_COORDINATE)) / 2
+        z_scores[empty] = coordinates[empty] = 0
+        return z_scores[None].astype(np.float32), coordinates[None].astype(np.float32)

@@ -1,87 +1,110 @@
-"""Ridge regression on whichever cells a row has: over all donors, and over the row's neighbours."""
+"""Ridge regression on whichever cells a row has.
 
-from dataclasses import dataclass
-from typing import Self
+In the methods, `features` and `known` are rows × dimensions, and `left_out` is each row's position among the training
+rows, or -1. A training row's own value plays no part in its prediction.
+"""
 
 import numpy as np
 
 from likewise.arrays import Array, blocks
-from likewise.methods.repair.nearby import Nearby
+from likewise.methods.learners.ridge import solve_ridge
+from likewise.methods.repair.neighbours import Neighbours
 
-# A solve takes the cube of this, and further coordinates are seldom worth it.
-MOST_PREDICTORS = 24
-# A donor is predicted by the covariance of the other folds, so that its own value plays no part.
-FOLDS = 16
-# The penalty over all donors, on standard scores; small, so that exact sums and ratios are found.
-GLOBAL_RIDGE = 1e-3
-# Among neighbours: a floor, a share of their mean variance, and how much of the global covariance is mixed in.
-LOCAL_FLOOR, LOCAL_RIDGE, GLOBAL_SHARE = 5e-5, 0.02, 0.05
+# A solve takes the cube of this, and further dimensions are seldom worth it.
+MAX_DIMENSIONS = 24
+# A training row is predicted from the covariance of the other folds.
+N_FOLDS = 16
+# The penalty over all rows, on z-scores; small, so that exact sums and ratios are found.
+GLOBAL_PENALTY = 1e-3
+# Among neighbours: the least penalty, its share of their mean variance, and the shrinkage to the global covariance.
+MIN_LOCAL_PENALTY, LOCAL_PENALTY, SHRINKAGE = 5e-5, 0.02, 0.05
+# The classifier's penalty, in rows.
+CLASSIFIER_PENALTY = 10.0
 
 
-@dataclass(frozen=True, eq=False)
-class Regression:
-    """`points` is donors × (the `chosen` coordinates, then the predicted score).
+class RidgeRegressor:
+    """Ridge from the covariance matrix, global and locally weighted (Cleveland and Devlin, 1988).
 
-    `means` and `covariances` have an entry without each fold, and a last one of all donors.
+    `points` is training rows × (the `selected` dimensions, then the response). `means` and `covariances` have an entry
+    without each fold, and a last one of all rows.
     """
 
-    chosen: Array
-    points: Array
-    means: Array
-    covariances: Array
-
-    @classmethod
-    def fit(cls, scores: Array, target: Array) -> Self:
-        centred = scores - scores.mean(axis=0)
-        lengths = np.linalg.norm(centred, axis=0)
-        chosen = np.argsort(-np.abs(target @ centred) / lengths.clip(1e-3), kind="stable")[:MOST_PREDICTORS]
-        points = np.ascontiguousarray(np.column_stack([scores[:, chosen], target]), np.float32)
-        folds = [*(points[fold::FOLDS].astype(float) for fold in range(FOLDS)), points[:0]]
-        rows, sums, squares = (
+    def __init__(self, features: Array, response: Array) -> None:
+        centred = features - features.mean(axis=0)
+        correlations = np.abs(response @ centred) / np.linalg.norm(centred, axis=0).clip(1e-3)
+        self.selected = np.argsort(-correlations, kind="stable")[:MAX_DIMENSIONS]
+        self.points = np.ascontiguousarray(np.column_stack([features[:, self.selected], response]), np.float32)
+        folds = [*(self.points[fold::N_FOLDS].astype(float) for fold in range(N_FOLDS)), self.points[:0]]
+        n_rows, sums, products = (
             np.sum(parts, axis=0) - np.array(parts)
             for parts in zip(*((len(fold), fold.sum(axis=0), fold.T @ fold) for fold in folds), strict=True)
         )
-        means = sums / rows.clip(1)[:, None]
-        return cls(chosen, points, means, squares / rows.clip(1)[:, None, None] - means[:, :, None] * means[:, None])
+        self.means = sums / n_rows.clip(1)[:, None]
+        self.covariances = products / n_rows.clip(1)[:, None, None] - self.means[:, :, None] * self.means[:, None]
 
-    def overall(self, scores: Array, known: Array, own: Array) -> Array:
-        """Rows that share a fold and have the same cells share one solve."""
-        fold, known = _folds(own), known[:, self.chosen]
-        patterns = known @ (1 << np.arange(known.shape[1])) * (FOLDS + 1) + fold
+    def predict(self, features: Array, known: Array, left_out: Array) -> Array:
+        folds = _folds(left_out)
+        means, slopes = self.means[folds], self._global_slopes(known, folds)
+        return np.asarray(means[:, -1] + (slopes * (features[:, self.selected] - means[:, :-1])).sum(axis=1))
+
+    def residual_variance(self, known: Array) -> Array:
+        """What is left unexplained in each row, given which cells it has."""
+        covariance = self.covariances[-1]
+        slopes = self._global_slopes(known, np.full(len(known), N_FOLDS))
+        return np.asarray(covariance[-1, -1] - slopes @ covariance[:-1, -1])
+
+    def predict_locally(self, features: Array, known: Array, left_out: Array, neighbours: Neighbours) -> Array:
+        predicted, width = np.empty(len(features)), self.points.shape[1]
+        features, known = features[:, self.selected], known[:, self.selected]
+        shrunk = (SHRINKAGE * self.covariances).astype(np.float32)
+        for block in blocks(len(features), 2 * neighbours.indices.shape[1] * width):
+            points, weights = self.points.take(neighbours.indices[block], axis=0), neighbours.wide_weights[block]
+            means = (weights[:, None] @ points)[:, 0]
+            points -= means[:, None]
+            covariances = (points * weights[:, :, None]).mT @ points
+            penalty = MIN_LOCAL_PENALTY + LOCAL_PENALTY * np.einsum("rpp->r", covariances)[:, None] / width
+            covariances += shrunk[_folds(left_out[block])]
+            slopes = _slopes(covariances, known[block], penalty)
+            predicted[block] = means[:, -1] + (slopes * (features[block] - means[:, :-1])).sum(axis=1)
+        return predicted
+
+    def _global_slopes(self, known: Array, folds: Array) -> Array:
+        """Rows that share a fold and a pattern of missing cells share one solve."""
+        known = known[:, self.selected]
+        patterns = known @ (1 << np.arange(known.shape[1])) * (N_FOLDS + 1) + folds
         _, first, pattern = np.unique(patterns, return_index=True, return_inverse=True)
-        slopes = _slopes(self.covariances[fold[first]], known[first], GLOBAL_RIDGE)[pattern]
-        return np.asarray(
-            self.means[fold, -1] + (slopes * (scores[:, self.chosen] - self.means[fold, :-1])).sum(axis=1)
-        )
-
-    def unexplained(self, known: Array) -> Array:
-        """The variance that is left to each row, given which cells it has."""
-        known, whole = known[:, self.chosen], self.covariances[-1:]
-        _, first, pattern = np.unique(known @ (1 << np.arange(known.shape[1])), return_index=True, return_inverse=True)
-        slopes = _slopes(whole.repeat(len(first), axis=0), known[first], GLOBAL_RIDGE)
-        return np.asarray(whole[0, -1, -1] - slopes @ whole[0, :-1, -1])[pattern]
-
-    def local(self, scores: Array, known: Array, own: Array, nearby: Nearby) -> Array:
-        guesses, width = np.empty(len(scores)), self.points.shape[1]
-        shared = (GLOBAL_SHARE * self.covariances).astype(np.float32)
-        for block in blocks(len(scores), 2 * nearby.found.shape[1] * width):
-            around, weights = self.points.take(nearby.found[block], axis=0), nearby.wide[block]
-            centre = (weights[:, None] @ around)[:, 0]
-            around -= centre[:, None]
-            covariance = (around * weights[:, :, None]).mT @ around
-            ridge = LOCAL_FLOOR + LOCAL_RIDGE * np.einsum("rpp->r", covariance)[:, None] / width
-            covariance += shared[_folds(own[block])]
-            slopes = _slopes(covariance, known[block][:, self.chosen], ridge)
-            guesses[block] = centre[:, -1] + (slopes * (scores[block][:, self.chosen] - centre[:, :-1])).sum(axis=1)
-        return guesses
+        return np.asarray(_slopes(self.covariances[folds[first]], known[first], GLOBAL_PENALTY)[pattern])
 
 
-def _folds(own: Array) -> Array:
-    return np.where(own >= 0, own % FOLDS, FOLDS)
+def _folds(left_out: Array) -> Array:
+    return np.where(left_out >= 0, left_out % N_FOLDS, N_FOLDS)
 
 
-def _slopes(covariances: Array, known: Array, ridge: Array | float) -> Array:
-    """Of the last coordinate on the others. A huge penalty takes out the coordinates that a row lacks."""
-    system, diagonal = covariances[:, :-1, :-1].astype(float), np.arange(known.shape[1])
-    system[:, diagonal, diagonal] += np.where(known, ridge, 1e12)
-    return np.asarray(np.linalg.solve(system, covariances[:, :-1, -1:])[:, :, 0] * known)
+def _slopes(covariances: Array, known: Array, penalty: Array | float) -> Array:
+    """Of the last dimension on the others. A huge penalty takes out the dimensions that a row lacks."""
+    penalties = np.where(known, penalty, 1e12).astype(float)
+    return np.asarray(solve_ridge(covariances[:, :-1, :-1], covariances[:, :-1, -1:], penalties)[:, :, 0] * known)
+
+
+class RidgeClassifier:
+    """Ridge on an indicator for each level, with leave-one-out predictions from the leverages."""
+
+    def __init__(self, features: Array, codes: Array, n_levels: int) -> None:
+        design, self.codes = _with_intercept(features), codes
+        gram = (design.T @ design).astype(float)
+        self.inverse = solve_ridge(gram, np.eye(len(gram)), CLASSIFIER_PENALTY).astype(np.float32)
+        self.slopes = self.inverse @ (design.T @ (codes[:, None] == np.arange(n_levels)).astype(np.float32))
+
+    def scores(self, features: Array, left_out: Array) -> Array:
+        """Rows × levels."""
+        design, training = _with_intercept(features), np.flatnonzero(left_out >= 0)
+        scores = design @ self.slopes
+        leverage = ((design[training] @ self.inverse) * design[training]).sum(axis=1).clip(max=0.999)
+        scores[training, self.codes[left_out[training]]] -= leverage
+        scores[training] /= 1 - leverage[:, None]
+        return np.asarray(scores.clip(-1, 2))
+
+
+def _with_intercept(features: Array) -> Array:
+    """A large constant, so that the penalty barely touches it."""
+    return np.column_stack([features, np.full(len(features), 10, np.float32)])

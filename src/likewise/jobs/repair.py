@@ -12,8 +12,8 @@ from likewise.arrays import Array
 from likewise.catalog import FORMS, REPAIR_METHODS, check_choice
 from likewise.errors import InputError
 from likewise.jobs.inputs import checked_seed
+from likewise.methods.repair.abdg import PUBLISHED_INTERVALS
 from likewise.methods.repair.cells import Cells
-from likewise.methods.repair.published import INTERVALS
 from likewise.table.changes import Change
 from likewise.table.columns import Categories, Kind, Numbers
 from likewise.table.field import Field
@@ -26,13 +26,13 @@ MOSTLY_EMPTY = "more than half empty, so it may be the labels"
 
 
 @dataclass(frozen=True, eq=False)
-class Scope:
-    """The `columns` that are evidence, the positions of those `wanted` for change, and why each other is `left`."""
+class RepairInput:
+    """The `columns` that are evidence, the indices of those `selected` for change, and why others are `excluded`."""
 
     source: Table
     columns: list[Numbers | Categories]
-    wanted: list[int]
-    left: dict[str, str]
+    selected: list[int]
+    excluded: dict[str, str]
     form: str
 
     @classmethod
@@ -41,11 +41,11 @@ class Scope:
         table: Source | Sheet,
         target: str | None,
         only: str | Sequence[str] | None,
-        setting: tuple[str, str, int],
+        method: str,
+        form: str,
+        seed: int,
         options: TableOptions,
     ) -> Self:
-        """`setting` is the method, the form and the seed."""
-        method, form, seed = setting
         check_choice("method", method, REPAIR_METHODS)
         check_choice("form", form, FORMS)
         checked_seed(seed)
@@ -61,40 +61,41 @@ class Scope:
             plain["ignore"] = [*several(options.get("ignore")), target]
             source = load_table(sheet, fold=False, **plain)
         listed = [find_column(name, names, "--only") for name in several(only)]
-        left = {field.name: why for field in source.schema.fields if (why := _why_left(field, target))}
+        excluded = {field.name: why for field in source.schema.fields if (why := _why_excluded(field, target))}
         columns = [column for column in source.columns if isinstance(column, Numbers | Categories)]
-        left |= {one.name: MOSTLY_EMPTY for one in columns if one.empty.mean() > 0.5 and one.name not in listed}
-        for name in set(listed) & left.keys():
+        excluded |= {one.name: MOSTLY_EMPTY for one in columns if one.empty.mean() > 0.5 and one.name not in listed}
+        for name in set(listed) & excluded.keys():
             remedy = "" if name == target else " To say what it holds, add --kind COL=number, category or date."
-            raise InputError(f"--only names '{shortened(name)}', which cannot be changed: {left[name]}.{remedy}")
-        columns = [column for column in columns if column.name not in left]
-        wanted = [at for at, one in enumerate(columns) if (not listed or one.name in listed) and not one.empty.all()]
-        return cls(source, columns, wanted, left, form)
+            raise InputError(f"--only names '{shortened(name)}', which cannot be changed: {excluded[name]}.{remedy}")
+        columns = [column for column in columns if column.name not in excluded]
+        selected = [
+            index for index, one in enumerate(columns) if (not listed or one.name in listed) and not one.empty.all()
+        ]
+        return cls(source, columns, selected, excluded, form)
 
     @cached_property
     def cells(self) -> Cells:
-        return Cells.fit(self.columns, INTERVALS if self.form == "published" else None)
+        return Cells.fit(self.columns, PUBLISHED_INTERVALS if self.form == "published" else None)
 
-    def field(self, at: int) -> Field:
-        return self.source.schema[self.columns[at].name]
-
-    def change(self, at: int, rows: Array, values: Array) -> Change:
+    def change(self, index: int, rows: Array, values: Array) -> Change:
         """From a variable's values to the column's own cells."""
-        field, decoded = self.field(at), self.cells.variables[at].decoded(values)
+        field, decoded = self.source.schema[self.columns[index].name], self.cells.variables[index].decode(values)
         return Change.of(field, rows, decoded, self.source.sheet.cells[field.name])
 
     def listing(self, changes: Sequence[Change], **details: Sequence[Any]) -> pd.DataFrame:
         """A line for each changed cell. Each of the `details` has an array for each change."""
         sheet = self.source.sheet
-        rows = _joined([change.rows for change in changes], int)
+        rows = _concatenate([change.rows for change in changes], int)
         titles = [np.full(len(one.rows), sheet.title(one.column), object) for one in changes]
         listed: dict[str, Any] = {
             "row": rows,
-            "column": _joined(titles, object),
-            "old": _joined([sheet.cells[one.column].iloc[one.rows].astype(object) for one in changes], object),
-            "new": _joined([change.cells.astype(object) for change in changes], object),
+            "column": _concatenate(titles, object),
+            "old": _concatenate([sheet.cells[one.column].iloc[one.rows].astype(object) for one in changes], object),
+            "new": _concatenate([change.cells.astype(object) for change in changes], object),
         }
-        listed |= {name: _joined(parts, float if name == "confidence" else object) for name, parts in details.items()}
+        listed |= {
+            name: _concatenate(parts, float if name == "confidence" else object) for name, parts in details.items()
+        }
         listed["confidence"] = listed["confidence"].round(3).clip(max=0.999)
         if sheet.lines is not None:
             listed["line"] = sheet.lines[rows]
@@ -105,7 +106,7 @@ class Scope:
         return frame.astype(dict.fromkeys(texts, "str"))
 
 
-def _why_left(field: Field, target: str | None) -> str:
+def _why_excluded(field: Field, target: str | None) -> str:
     if field.name == target:
         return "the target"
     if field.kind in (Kind.NUMBER, Kind.CATEGORY, Kind.DATE):
@@ -113,5 +114,5 @@ def _why_left(field: Field, target: str | None) -> str:
     return f"a {field.kind}" if field.is_evidence else field.why or field.kind
 
 
-def _joined(parts: Sequence[Any], dtype: type) -> Array:
+def _concatenate(parts: Sequence[Any], dtype: type) -> Array:
     return np.concatenate([np.zeros(0, dtype), *(np.asarray(part, dtype) for part in parts)])

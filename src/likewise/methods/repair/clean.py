@@ -1,0 +1,174 @@
+"""Finding wrong cells, method `auto`: probabilistic noise identification, after Kubica and Moore (ICDM 2003).
+
+A first round, without neighbours, screens every cell. Later rounds no longer count the suspect cells as evidence, and
+predict again the sample, which sets the rates of error, and whatever the first round found unlikely.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from likewise import progress
+from likewise.arrays import Array
+from likewise.methods.repair.cells import Cells
+from likewise.methods.repair.errors import Marginal, Observations, SwapNoise, UniformNoise
+from likewise.methods.repair.mixture import SKEWED, Likelihoods, Mixture, fit_mixtures
+from likewise.methods.repair.predictors import Chain, Explainer, Noise, Prediction, Settings
+from likewise.parallel import in_parallel
+
+LATER_ROUNDS = 2
+# Each round, up to this share more of a row's cells stop counting as evidence.
+MASKED_SHARE = 0.2
+# Until the rates are fitted, a category is taken to be this noisy, so that wrong cells do not blunt its predictor.
+INITIAL_RATES = np.array([0.07, 0.03])
+# A cell outside the sample is predicted again if its value is this many times likelier wrong than right.
+SCREENING_RATIO = 3
+# In a skewed column with noise this rare, a number up to so many expected errors out is the column's own tail;
+RARE_NOISE, TAIL_ERRORS = 0.03, 15
+# and in one this skewed, any number is.
+LONG_TAIL = 3
+# A few slips also stretch the range of the uniform noise, so EM cannot tell the two apart. People mostly slip.
+RECOVERY_ODDS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Correction:
+    """Better `values` for some `rows` of a column, which are wrong with probability `confidence`.
+
+    `reasons` are those of the error models, and may be empty. `suspicion` is for the whole column.
+    """
+
+    column: int
+    rows: Array
+    values: Array
+    confidence: Array
+    reasons: Array
+    suspicion: Array
+    explainer: Explainer
+
+    def take(self, kept: Array) -> Self:
+        parts = {name: getattr(self, name)[kept] for name in ("rows", "values", "confidence", "reasons")}
+        return replace(self, **parts)
+
+
+class ColumnState:
+    """One column from round to round. It starts with the first.
+
+    `rows` are those predicted again: the `n_sampled` of the sample, then the unlikely ones. `p_wrong` is each of these
+    cells' probability of being wrong, and `suspicion` is for the whole column.
+    """
+
+    def __init__(self, cells: Cells, chain: Chain, column: int, intended: Array | None) -> None:
+        self.column, self.variable, self.observed = column, cells.variables[column], cells.values[:, column]
+        known = np.flatnonzero(cells.known(column))
+        sampled = np.isin(known, chain.sample.rows, kind="table")
+        self.rows, self.n_sampled = np.r_[known[sampled], known[~sampled]], int(sampled.sum())
+        self.marginal = Marginal.fit(self.variable, self.observed[known], intended)
+        self.skewness = _skewness(chain, column)
+        self.p_wrong = 1.0 - chain.table.known(column)[self.rows]
+        self.predict(chain, INITIAL_RATES, first=True)
+        self.update(*fit_mixtures([self.likelihoods], [self.n_sampled], first=True))
+        self.suspicion = np.zeros(len(cells), np.float32)
+        self.suspicion[self.rows] = self.p_wrong * self.mixture.rate(UniformNoise) / 10
+        again = self.likelihoods.wrong.max(axis=0) > SCREENING_RATIO * self.mixture.weights @ self.likelihoods.right
+        again[: self.n_sampled] = True
+        self.rows, self.p_wrong = self.rows[again], self.p_wrong[again]
+        del self.likelihoods, self.prediction  # they cover every row, and so take far more room than the table
+
+    def predict(self, chain: Chain, rates: Array, *, first: bool = False) -> None:
+        predictor, (sampled, others) = chain.predictor(self.column), np.split(self.rows, [self.n_sampled])
+        fitted = predictor.fit_predict(
+            chain.table, sampled, self.observed, Noise(self.p_wrong[: self.n_sampled], *rates)
+        )
+        self.prediction = Prediction.concatenate([fitted, predictor.predict(chain.table, others, self.observed)])
+        cells = Observations(self.marginal, self.observed[self.rows], self.prediction)
+        self.likelihoods = Likelihoods(cells, 0 if first else _skewness(chain, self.column))
+        self.explainer = predictor.explainer
+        chain.record(self.column, self.rows, self.prediction)
+
+    def update(self, mixture: Mixture) -> None:
+        self.mixture, self.previous_p_wrong = mixture, self.p_wrong
+        self.p_wrong = mixture.posterior(self.likelihoods).sum(axis=0)
+
+    def correction(self, responsibility: Array) -> Correction:
+        """Propose a change only where it lowers the expected error."""
+        (predicted, error, _), observed, models = self.prediction, self.observed[self.rows], self.likelihoods.errors
+        posterior = responsibility * self.mixture.posterior(self.likelihoods)
+        p_wrong, likelihood = posterior.sum(axis=0), self.mixture.weights @ self.likelihoods.right
+        recovers = np.array([model.recovers_value for model in models])
+        p_recovered = posterior[recovers].sum(axis=0)
+        recovered = RECOVERY_ODDS * p_recovered > posterior[~recovers].sum(axis=0)
+        if self.variable.is_continuous:
+            gap = np.abs(observed - predicted)
+            better = (1 - p_wrong) * gap + p_wrong * error < p_wrong * np.hypot(gap, error)
+            if self.mixture.rate(UniformNoise) < RARE_NOISE and abs(self.skewness) > SKEWED:
+                beyond_tail = (gap > TAIL_ERRORS * error) & (abs(self.skewness) <= LONG_TAIL)
+                better &= recovered | beyond_tail | ((observed - predicted) * self.skewness <= 0)
+        else:  # a level that is drawn anew may happen to be the right one
+            better = (p_wrong * (1 - error) > 1 - p_wrong * (1 - likelihood)) | (p_recovered > 0.5)
+            p_wrong = p_wrong * (1 - likelihood)
+        best = (posterior * (recovers[:, None] == recovered)).argmax(axis=0), np.arange(len(observed))
+        values = np.array([model.replacement for model in models])[best]
+        reasons = np.array([model.reason for model in models])[best]
+        ordinary = np.array([model.follows_marginal for model in models])
+        suspicion = posterior[~ordinary].sum(axis=0) / (1 - posterior[ordinary].sum(axis=0)).clip(1e-12)
+        self.suspicion[self.rows] = suspicion * (1 - likelihood)
+        found = Correction(self.column, self.rows, values, p_wrong, reasons, self.suspicion, self.explainer)
+        return found.take(better & (p_wrong > 0.5) & (values != observed))
+
+
+def clean_cells(cells: Cells, columns: Sequence[int], misspelt: Mapping[int, Array], seed: int) -> list[Correction]:
+    """Each of the `columns` must have two different values. `misspelt` holds some categories' `misspelt_levels`."""
+    chain = Chain(cells.within(cells.fences()), seed, Settings())
+    columns = [column for column in columns if chain.sample.cells.known(column).any()]
+    states: list[ColumnState] = []
+    for state in in_parallel(lambda column: ColumnState(cells, chain, column, misspelt.get(column)), columns):
+        states.append(state)
+        progress.report("Looking for odd cells", 0.1 + 0.25 * len(states) / len(columns))
+    rates = INITIAL_RATES
+    for finished in range(LATER_ROUNDS):
+        chain.next_round(_without_suspects(cells, states, finished + 1))
+        predicting = in_parallel(partial(ColumnState.predict, chain=chain, rates=rates), states)
+        for done, _ in enumerate(predicting, 1):
+            progress.report("Weighing them", 0.35 + 0.5 * (finished + done / len(states)) / LATER_ROUNDS)
+        mixtures = fit_mixtures([state.likelihoods for state in states], [state.n_sampled for state in states])
+        rates = np.mean([[mixture.rate(UniformNoise), mixture.rate(SwapNoise)] for mixture in mixtures], axis=0)
+        for state, mixture in zip(states, mixtures, strict=True):
+            state.update(mixture)
+    return list(map(ColumnState.correction, states, _responsibilities(len(cells), states)))
+
+
+def _skewness(chain: Chain, column: int) -> float:
+    z_scores = chain.sample.z_scores[column][0, chain.sample.cells.known(column)].astype(float)
+    return float(np.mean(z_scores**3))
+
+
+def _without_suspects(cells: Cells, states: list[ColumnState], n_rounds: int) -> Cells:
+    """One wrong cell makes the rest of its row look wrong too, so only the most suspect go, and more each round."""
+    p_right = np.ones(cells.values.shape, np.float32, order="F")
+    for state in states:
+        if (state.p_wrong[: state.n_sampled] <= 0.5).any():
+            p_right[state.rows, state.column] = 1 - state.p_wrong
+    suspect, limit = p_right < 0.5, n_rounds * max(int(MASKED_SHARE * len(states)), 1)
+    over = np.flatnonzero(suspect.sum(axis=1) > limit)
+    suspect[over] &= p_right[over].argsort(axis=1).argsort(axis=1) < limit
+    return cells.without(suspect)
+
+
+def _responsibilities(n_rows: int, states: list[ColumnState]) -> list[Array]:
+    """Each cell's share in a contradiction.
+
+    Cells that contradict each other all look wrong while the others count as evidence, and all look right once they
+    do not. Only one of them need be wrong, so a row's new suspects share the probability by their previous odds.
+    """
+    odds, totals = [], np.zeros(n_rows)
+    for state in states:
+        previous = state.previous_p_wrong
+        odds.append(
+            np.where((state.p_wrong > 0.5) & (previous <= 0.5), (previous + 1e-12) / (1 - previous).clip(0.5), 0)
+        )
+        totals[state.rows] += odds[-1]
+    return [np.where(own > 0, own / totals[state.rows].clip(1e-12), 1) for state, own in zip(states, odds, strict=True)]

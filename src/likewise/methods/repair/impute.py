@@ -1,0 +1,184 @@
+"""Filling missing cells: a predictor for each column, validated on its known cells, with conformal intervals."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol, Self
+
+import numpy as np
+
+from likewise import progress
+from likewise.arrays import Array
+from likewise.methods.repair.cells import Cells, Variable
+from likewise.methods.repair.predictors import (
+    MAX_COLUMNS_FOR_NEIGHBOURS,
+    Chain,
+    Explainer,
+    Noise,
+    Prediction,
+    Settings,
+    StackedPredictor,
+)
+from likewise.parallel import in_parallel
+
+# Known cells that set the stacks' weights and measure their errors: in all, and at least and at most in one column.
+VALIDATION_CELLS, MIN_VALIDATION_ROWS, MAX_VALIDATION_ROWS = 20_000, 200, 1500
+# A middle round, with neighbours, is worth its time only while the table is this small.
+MAX_CELLS_FOR_THREE_ROUNDS = 120_000
+# The probability that a filled number's interval holds the true one.
+COVERAGE = 0.9
+# A predictor that saves less than this share of the baseline's error has learned nothing from the other columns.
+MIN_SKILL = 0.02
+
+
+class Predictor(Protocol):
+    """Predicts the cells of one column."""
+
+    @property
+    def explainer(self) -> Explainer: ...
+
+    def predict(self, table: Cells, rows: Array) -> Prediction: ...
+
+
+class Baseline:
+    """Predicts the (lower) median of an ordered variable, or else the mode."""
+
+    explainer = Explainer()
+
+    def __init__(self, variable: Variable, known: Array) -> None:
+        if variable.is_ordered:
+            self.value = float(np.quantile(known, 0.5, method="lower"))
+        else:
+            self.value = float(np.bincount(known.astype(np.intp)).argmax())
+        frequency = (np.count_nonzero(known == self.value) + 1) / (len(known) + 2)
+        self.error = 1.0 if variable.is_continuous else 1 - frequency
+
+    def predict(self, table: Cells, rows: Array) -> Prediction:
+        return Prediction(np.full(len(rows), self.value), np.full(len(rows), self.error), np.zeros(len(rows)))
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The mean held-out error on known cells, beside the baseline's: a distance, or 1 for a wrong category."""
+
+    n_cells: int
+    error: float
+    baseline_error: float
+
+    @classmethod
+    def of(cls, variable: Variable, predicted: Array, truth: Array) -> Self:
+        predicted, truth = variable.decode(predicted), variable.decode(truth)
+        errors = np.abs(np.array([predicted - truth, Baseline(variable, truth).value - truth]))
+        return cls(len(truth), *(errors if variable.is_ordered else errors > 0).mean(axis=1).tolist())
+
+    @property
+    def has_skill(self) -> bool:
+        return self.error < (1 - MIN_SKILL) * self.baseline_error
+
+
+@dataclass(frozen=True, eq=False)
+class Imputation:
+    """New `values` for some `rows` of a column. The truth is from `low` to `high` with probability `confidence`."""
+
+    column: int
+    rows: Array
+    values: Array
+    low: Array
+    high: Array
+    confidence: Array
+    validation: Validation
+    explainer: Explainer
+
+
+class ColumnImputer:
+    """A predictor, validated by its `held_out` predictions for some known `rows` of the table.
+
+    The median takes its place if that does better, unless the predictor reads the class as the published form does.
+    """
+
+    def __init__(self, table: Cells, column: int, predictor: Predictor, rows: Array, held_out: Prediction) -> None:
+        variable, truth, known = table.variables[column], table.values[rows, column], table.known(column)
+        validation = Validation.of(variable, held_out.value, truth)
+        if (
+            variable.is_continuous
+            and validation.error >= validation.baseline_error
+            and not predictor.explainer.by_class
+        ):
+            truth = table.values[known, column]
+            predictor = Baseline(variable, truth)
+            held_out = predictor.predict(table, np.flatnonzero(known))
+            validation = Validation.of(variable, held_out.value, truth)
+        self.column, self.predictor, self.validation = column, predictor, validation
+        self.limits = table.values[known, column].min(), table.values[known, column].max()
+        self.margins = conformal_margins((truth - held_out.value) / held_out.error) if variable.is_continuous else None
+
+    def impute(self, table: Cells, rows: Array) -> Imputation:
+        return self.with_confidence(rows, self.predictor.predict(table, rows))
+
+    def with_confidence(self, rows: Array, prediction: Prediction) -> Imputation:
+        values, errors, _ = prediction
+        low, high, confidence = values, values, 1 - errors
+        if self.margins:
+            low = (values + self.margins[0] * errors).clip(min=self.limits[0])
+            high = (values + self.margins[1] * errors).clip(max=self.limits[1])
+            # A new value falls between the least and the greatest of n others with probability (n - 1) / (n + 1).
+            n_cells = self.validation.n_cells
+            confidence = np.full(len(rows), min(COVERAGE, (n_cells - 1) / (n_cells + 1)))
+        return Imputation(self.column, rows, values, low, high, confidence, self.validation, self.predictor.explainer)
+
+
+def conformal_margins(scaled_residuals: Array) -> tuple[float, float]:
+    """An interval's ends in expected errors, by locally weighted conformal prediction (Lei et al., JASA 113, 2018)."""
+    ordered = np.sort(scaled_residuals)
+    outside = int((1 - COVERAGE) / 2 * (len(ordered) + 1))
+    return (min(ordered[outside - 1], 0), max(ordered[-outside], 0)) if outside else (-np.inf, np.inf)
+
+
+def impute_cells(cells: Cells, missing: Mapping[int, Array], seed: int) -> list[Imputation]:
+    """Method `auto`. `missing` gives the rows to fill in each column, which must have a known cell."""
+    chain = run_chain(cells.within(cells.fences()), missing, seed, Settings())
+    imputations: list[Imputation] = []
+    for imputation in in_parallel(lambda at: fit_imputer(chain, seed, at).impute(chain.table, missing[at]), missing):
+        imputations.append(imputation)
+        progress.report("Filling", 0.3 + 0.55 * len(imputations) / len(missing))
+    return imputations
+
+
+def run_chain(
+    table: Cells, columns: Iterable[int], seed: int, settings: Settings, n_rounds: int | None = None
+) -> Chain:
+    """All rounds but the last. They complete the sample's cells that the `columns` are predicted from."""
+    chain = Chain(table, seed, settings)
+    features = np.unique(np.concatenate([chain.features[column] for column in columns]))
+    incomplete = [column for column in features if 0 < chain.sample.cells.known(column).mean() < 1]
+    small = table.values.size <= MAX_CELLS_FOR_THREE_ROUNDS and len(table.variables) <= MAX_COLUMNS_FOR_NEIGHBOURS
+    early_rounds = (n_rounds or (3 if small else 2)) - 1
+    for finished in range(early_rounds):
+        for done, _ in enumerate(in_parallel(partial(_complete_sample, chain, seed), incomplete)):
+            share = (finished + done / len(incomplete)) / early_rounds
+            progress.report("Learning how the columns go together", 0.1 + 0.2 * share)
+        chain.next_round(table)
+    return chain
+
+
+def fit_imputer(chain: Chain, seed: int, column: int) -> ColumnImputer:
+    """The last round, for one column."""
+    if chain.sample.cells.known(column).any():
+        return ColumnImputer(chain.table, column, *_fit_stack(chain, seed, column))
+    rows = np.flatnonzero(chain.table.known(column))
+    baseline = Baseline(chain.table.variables[column], chain.table.values[rows, column])
+    return ColumnImputer(chain.table, column, baseline, rows, baseline.predict(chain.table, rows))
+
+
+def _fit_stack(chain: Chain, seed: int, column: int) -> tuple[StackedPredictor, Array, Prediction]:
+    """Also the rows that its weights were fitted on, and their leave-one-out predictions."""
+    known, predictor = chain.sample.rows[chain.sample.cells.known(column)], chain.predictor(column)
+    n_rows = np.clip(VALIDATION_CELLS // len(chain.features), MIN_VALIDATION_ROWS, MAX_VALIDATION_ROWS)
+    rows = np.sort(np.random.default_rng(seed).permutation(known)[:n_rows])
+    noise = Noise(np.zeros(len(rows)))
+    return predictor, rows, predictor.fit_predict(chain.table, rows, chain.table.values[:, column], noise)
+
+
+def _complete_sample(chain: Chain, seed: int, column: int) -> None:
+    (predictor, _, _), rows = _fit_stack(chain, seed, column), chain.sample.rows[~chain.sample.cells.known(column)]
+    chain.record(column, rows, predictor.predict(chain.table, rows))

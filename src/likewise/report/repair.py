@@ -1,0 +1,162 @@
+"""What `impute` and `clean` say: their summaries, and the cells of its own row that speak for each new value."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from likewise.arrays import Array, blocks
+from likewise.files.cell_text import cell_text, column_text
+from likewise.methods.repair.cells import Cells
+from likewise.methods.repair.clean import Correction
+from likewise.methods.repair.impute import Imputation
+from likewise.report.intake import column_kinds
+from likewise.report.reasons import joined
+from likewise.report.summary import Grid, Summary
+from likewise.table.columns import Kind
+from likewise.table.table import Table
+from likewise.words import counted, listed, shortened
+
+SHOWN_CHANGES = 8
+NAMED_CELLS = 2
+# A second cell is named only if it has this share of the first one's attribution.
+MIN_SHARE = 0.25
+BY_CLASS = "the interval or value that best fits the row's class and its other cells"
+_PUBLISHED = (
+    "The published form is here for comparison. It damages good tables, and with --target it writes the class into "
+    "the cells, which flatters any model trained on them."
+)
+
+
+def impute_summary(
+    table: Table, cells: Cells, imputations: Sequence[Imputation], excluded: Mapping[str, str], form: str
+) -> Summary:
+    by_name = {cells.variables[one.column].name: one for one in imputations}
+    facts = {
+        name: {
+            "filled": len(one.rows),
+            "cells": one.validation.n_cells,
+            "error": one.validation.error,
+            "plain_error": one.validation.baseline_error,
+        }
+        for name, one in by_name.items()
+    }
+    lines = [[name, f"{len(one.rows):,}", *_errors(table, cells, one)] for name, one in by_name.items()]
+    total = sum(len(one.rows) for one in imputations)
+    parts: list[str | Grid] = [Grid(["column", "filled", "mean error on known cells", "of median or mode"], lines)]
+    if unaided := [shortened(name, 30) for name, one in by_name.items() if not one.validation.has_skill]:
+        parts.append(f"The other columns tell next to nothing about {listed(unaided)}. Treat those cells as guesses.")
+    return Summary(
+        f"Filled {counted(total, 'empty cell')} in {counted(len(by_name), 'column')}."
+        if total
+        else "No cell was filled.",
+        (parts if total else []) + [_PUBLISHED] * (form == "published"),
+        _notes(table, excluded),
+        ["The file of changes has each filled cell's confidence, range and reason. Keep it with the table."]
+        * bool(total),
+        {"filled": total, "by_column": facts, "left_alone": dict(excluded), "columns": column_kinds(table)},
+    )
+
+
+def _errors(table: Table, cells: Cells, imputation: Imputation) -> list[str]:
+    variable = cells.variables[imputation.column]
+    errors = imputation.validation.error, imputation.validation.baseline_error
+    if not variable.is_ordered:
+        return [f"{error:.0%} wrong" for error in errors]
+    unit = " days" * (table.schema[variable.name].kind is Kind.DATE)
+    return [f"±{error:,.0f}{unit}" if error >= 100 else f"±{error:.3g}{unit}" for error in errors]
+
+
+def clean_summary(
+    table: Table,
+    changes: pd.DataFrame,
+    examined: Mapping[str, int],
+    excluded: Mapping[str, str],
+    form: str,
+    applied: bool,
+) -> Summary:
+    """`examined` counts the cells of each column that was examined."""
+    cells, top, by_column = sum(examined.values()), changes.head(SHOWN_CHANGES), changes["column"].value_counts()
+    headline = f"{'Changed' if applied else 'Suspect:'} {len(changes):,} of {counted(cells, 'cell')}."
+    if not len(changes):
+        headline = f"None of the {counted(cells, 'cell')} examined looks wrong."
+    elif not applied:
+        headline += " The table itself is unchanged."
+    lines = [
+        [name, line.column, cell_text(line.old), cell_text(line.new), f"{min(line.confidence, 0.99):.0%}"]
+        for name, line in zip(table.names(top["row"].to_numpy()), top.itertuples(), strict=True)
+    ]
+    parts: list[str | Grid] = [
+        Grid(["most suspect", "column", "is", "better", "chance wrong"], lines, widest=26),
+        f"By column: {listed(f'{shortened(name, 30)} {count:,}' for name, count in by_column.items())}.",
+    ]
+    advice = ["Check the changes against your records: a rare value can be right."]
+    if not applied:
+        advice.append("To write a repaired table, run again with --apply -o FILE. --only COL limits it to a column.")
+    return Summary(
+        headline,
+        (parts if len(changes) else []) + [_PUBLISHED] * (form == "published"),
+        _notes(table, excluded),
+        advice if len(changes) else [],
+        {
+            "cells": cells,
+            "suspect": len(changes),
+            "applied": applied,
+            "by_column": by_column.to_dict(),
+            "left_alone": dict(excluded),
+            "columns": column_kinds(table),
+        },
+    )
+
+
+def _notes(table: Table, excluded: Mapping[str, str]) -> list[str]:
+    named = [f"{shortened(name, 30)} ({why})" for name, why in excluded.items()]
+    notes = [f"Left alone, and not used as evidence: {listed(named, 12)}."] * bool(named)
+    if any(table.schema[name].is_evidence and "empty" in why for name, why in excluded.items()):
+        notes.append("To include a column that is more than half empty, name it with --only.")
+    return [*notes, *["Links play no part in a cell's value."] * (table.links is not None), *table.notes]
+
+
+def imputation_reasons(table: Table, cells: Cells, imputation: Imputation) -> Array:
+    if imputation.explainer.by_class:
+        return np.full(len(imputation.rows), BY_CLASS, object)
+    usual = "median" if cells.variables[imputation.column].is_ordered else "commonest value"
+    if not imputation.explainer.naive_bayes:
+        return np.full(len(imputation.rows), f"the column's {usual}: the other columns do no better", object)
+    named = _evidence(table, cells, imputation)
+    return np.where(named == "", f"no single cell decides: the column's {usual}, adjusted by the row", "usual " + named)
+
+
+def correction_reasons(table: Table, cells: Cells, correction: Correction) -> Array:
+    if correction.explainer.by_class:
+        return np.full(len(correction.rows), f"lies outside {BY_CLASS}", object)
+    named = _evidence(table, cells, correction)
+    fits = np.where(named == "", "unlike the values of similar rows", "the new value is usual " + named)
+    return joined(correction.reasons, fits)
+
+
+def _evidence(table: Table, cells: Cells, change: Imputation | Correction) -> Array:
+    """Such as `where Island = Dream and Mass = 4875`, or nothing."""
+    rows, model = change.rows, change.explainer.naive_bayes
+    named, predicted = np.full(len(rows), "", object), cells.variables[change.column].bins(change.values)
+    if model and len(model.features):
+        for block in blocks(len(rows), len(model.features)):
+            attributions = model.attributions(cells.bins(rows[block], model.features), predicted[block])
+            best = np.argsort(-attributions, axis=1, kind="stable")[:, :NAMED_CELLS]
+            strength = np.take_along_axis(attributions, best, axis=1)
+            for columns in np.where(strength > MIN_SHARE * strength[:, :1].clip(0), model.features[best], -1).T:
+                named[block] = joined(named[block], _conditions(table, cells, rows[block], columns), " and ")
+    if dependency := change.explainer.dependency:
+        matched = ~np.isnan(dependency.matches(cells, rows)[:, 0])
+        named[matched] = _conditions(table, cells, rows[matched], np.full(matched.sum(), dependency.determinant))
+    return np.where(named == "", "", "where " + named)
+
+
+def _conditions(table: Table, cells: Cells, rows: Array, variables: Array) -> Array:
+    """`COLUMN = cell` for one variable of each row, and nothing for -1."""
+    words = np.full(len(rows), "", object)
+    for column in np.unique(variables[variables >= 0]):
+        name, chosen = cells.variables[column].name, variables == column
+        codes, texts = pd.factorize(np.asarray(column_text(table.sheet.cells[name].iloc[rows[chosen]])))
+        words[chosen] = np.array([f"{shortened(name, 40)} = {shortened(text, 40)}" for text in texts], object)[codes]
+    return words
