@@ -21,7 +21,7 @@ _TABLE = """CREATE TABLE events (
 class Event:
     """An "answer", "review", "skip" or "undo" for the row with this `key`, which the user knew by `name`.
 
-    `predicted` is the hidden guess on a random row. The model then `expected` this accuracy from so many `labels`.
+    `predicted` is the hidden prediction on a random row. The model then `expected` this accuracy from so many `labels`.
     """
 
     number: int

@@ -27,10 +27,10 @@ def text_frame(columns: Sequence[pa.Array], names: Sequence[str]) -> pd.DataFram
 def to_frame(table: pa.Table) -> pd.DataFrame:
     """Whole numbers stay whole beside a null, and lists stay in Arrow. A stored index is a column like any other."""
     frame = table.to_pandas(ignore_metadata=True, types_mapper=_pandas_type)
-    for place, column in enumerate(table.columns):
+    for at, column in enumerate(table.columns):
         if column.null_count and (pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)):
             name = "boolean" if pa.types.is_boolean(column.type) else str(column.type).title().replace("Ui", "UI")
-            frame.isetitem(place, pd.api.types.pandas_dtype(name).__from_arrow__(column))
+            frame.isetitem(at, pd.api.types.pandas_dtype(name).__from_arrow__(column))
     return frame
 
 

@@ -30,16 +30,16 @@ def read_arff(text: str, name: str) -> tuple[list[Attribute], list[pa.Array], li
     import arff
 
     lines = [line.strip() for line in re.split(r"\r\n?|\n", text)]
-    data = next((place for place, line in enumerate(lines) if line.lower().startswith("@data")), None)
+    data = next((at for at, line in enumerate(lines) if line.lower().startswith("@data")), None)
     if data is None:
         raise InputError(f"{name} has no @data line, which an ARFF file needs. It may be cut short.")
     attributes: list[Attribute] = []
-    for place, line in enumerate(lines[:data]):
+    for at, line in enumerate(lines[:data]):
         if line.lower().startswith("@attribute"):
-            attribute, lines[place] = _arff_attribute(line, place + 1, name)
+            attribute, lines[at] = _arff_attribute(line, at + 1, name)
             attributes.append(attribute)
         elif line.lower().startswith("@relation"):
-            lines[place] = "@relation table"
+            lines[at] = "@relation table"
     numbers = [number for number, line in enumerate(lines[data + 1 :], data + 2) if line and line[0] != "%"]
     check_width(len(attributes), name)
     check_memory(len(text), len(attributes) * len(numbers), name)

@@ -178,8 +178,8 @@ class Delimited:
         ends = [0, *(end.end() for end in islice(re.finditer(rb"\r\n?|\n", self._data), line))]
         body = pa.py_buffer(self._data).slice(ends[-1])
         # Arrow would take a byte-order mark off the first cell, so it is given one of its own to take.
-        marked = self._data.startswith(codecs.BOM_UTF8, ends[-1])
-        return pa.py_buffer(codecs.BOM_UTF8 + body.to_pybytes()) if marked else body
+        has_bom = self._data.startswith(codecs.BOM_UTF8, ends[-1])
+        return pa.py_buffer(codecs.BOM_UTF8 + body.to_pybytes()) if has_bom else body
 
     def _parsed(self, body: pa.Buffer, length: int) -> tuple[pa.Table, dict[int, list[str]]]:
         """The rows that have `length` cells, and the others by their position."""

@@ -15,10 +15,11 @@ import pandas as pd
 from likewise.arrays import Array, blocks
 from likewise.errors import InputError
 from likewise.table.columns import Column, Kind, Numbers
+from likewise.table.empty import usable
+from likewise.table.kinds import Field
 from likewise.table.names import matching_columns
-from likewise.table.numbers import usable
-from likewise.table.schema import Field, Schema
-from likewise.table.screen import filled_only_where_labelled
+from likewise.table.schema import Schema
+from likewise.table.screening import filled_only_where_labelled
 
 # After this many rows the columns' kinds are settled.
 BUFFER_ROWS = 1600

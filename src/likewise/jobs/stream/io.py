@@ -10,7 +10,8 @@ import pandas as pd
 
 from likewise.errors import InputError
 from likewise.files.atomic import Appender, check_output
-from likewise.files.cell_text import cell_text, decimal_mark
+from likewise.files.cell_text import cell_text
+from likewise.files.decimal_mark import decimal_mark, implied_mark
 from likewise.files.formats import Format, ending, output_format, output_separator, unpacked
 from likewise.files.records import Record
 from likewise.files.text import STANDARD_STREAM
@@ -67,8 +68,7 @@ def _check_header(state: State, names: list[str], sep: str) -> None:
     else:
         roles.target = find_column(roles.target, names, "--target")
         wanted |= {"--ignore": roles.ignore, "--kind": list(columns.kinds)}
-        if sep == ",":  # between commas, 1,234 is a thousand and more, as it is for the other commands
-            columns.conventions["decimal"] = columns.conventions["decimal"] or "."
+        columns.conventions["decimal"] = columns.conventions["decimal"] or implied_mark(sep)
     for role, asked in wanted.items():
         for name in asked:
             find_column(name, names, role)
@@ -126,5 +126,5 @@ def _new_appender(path: Path, stream: RecordStream, first: Row, names: list[str]
     if as_json:
         return Appender(sep=None)
     sep, cells = output_separator(path, stream.sep), [cell_text(value) for value in first.values()][:-3]
-    decimal = "." if sep == "," else decimal_mark(pd.DataFrame([cells]), stream.sep)
+    decimal = implied_mark(sep) or decimal_mark(pd.DataFrame([cells]), stream.sep)
     return Appender(0, 0, names, sep, decimal, stream.encoding.codec, stream.encoding.newline)

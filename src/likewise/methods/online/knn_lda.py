@@ -165,7 +165,7 @@ def nested_lda(points: Array, codes: Array, n_classes: int, windows: Sequence[in
 
 
 def correlation_ratios(points: Array, codes: Array) -> Array:
-    """η²: the share of each coordinate's variance that lies between the classes.
+    """η²: the fraction of each feature's variance that lies between the classes.
 
     >>> correlation_ratios(np.array([[0.0, 1], [0, 3], [2, 1], [2, 3]]), np.array([0, 0, 1, 1]))
     array([1., 0.])
