@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from running import run
-from tables import accuracy, animals, keeping, links_within_classes, named, saved
+from tables import accuracy, animals, keeping, links_within_classes, named, saved, tickets
 
 import likewise
 from likewise.cluster.connection import connected
@@ -202,7 +202,7 @@ def test_what_a_cluster_cannot_do_is_refused_by_name(at, tmp_path, arguments, na
 
 def test_parts_with_other_columns_are_named(at, tmp_path):
     saved(TABLE.drop(columns="legs"), folder_of(TABLE, tmp_path / "zoo", "csv") / "part.9.csv")
-    assert "part.9.csv differ in 'legs'" in run("label", "zoo", "--target", "kind", *at).err
+    assert "has 'legs' and part.9.csv does not" in run("label", "zoo", "--target", "kind", *at).err
 
 
 def test_other_jobs_refuse_a_dask_frame():
@@ -257,3 +257,30 @@ def test_csv_parts_as_spark_and_people_leave_them(at, tmp_path):
     done = run("label", "zoo", "--target", "kind", *at)
     assert "home=house/0.csv: Not cases: 1 row" in done.err
     assert pd.read_parquet("zoo.label.parquet")["home"].tolist() == sorted(TABLE["home"])
+
+
+def test_an_everyday_table_is_labelled_as_on_one_machine(client):
+    table, options = keeping(tickets(), 90, "team"), {"method": "propagation", "id": "ticket_id"}
+    alone, found = (likewise.label(one, "team", **options) for one in (table, in_parts(table)))
+    assert found.labels.compute().tolist() == alone.labels.tolist()
+
+
+def test_loading_reads_a_partition_three_times(client, small_sample, tmp_path):
+    def counted(part):
+        if len(part) and part.index[0] == 0:
+            with (tmp_path / "reads").open("a") as file:
+                file.write("x")
+        return part
+
+    likewise.pick(in_parts(TABLE).map_partitions(counted, meta=TABLE.iloc[:0]), 5, "kind")
+    assert (tmp_path / "reads").read_text() == "xxx"
+
+
+@pytest.mark.parametrize("ending", ["parquet", "csv"])
+def test_a_partition_may_lack_the_target_and_order_its_columns_otherwise(at, tmp_path, ending):
+    folder, later = folder_of(TRUTH, tmp_path / "zoo", ending), named(animals(60, seed=1))
+    getattr(later[["name", "home", "colour", "legs", "mass"]], f"to_{ending}")(folder / f"a.{ending}", index=False)
+    assert run("label", "zoo", "--target", "kind", "--method", "naive-bayes", *at).status == 0
+    written = pd.read_parquet("zoo.label.parquet")
+    assert written["mass"].astype(float).tolist() == [*later["mass"], *TRUTH["mass"]]
+    assert accuracy(written["kind_filled"][:60], later["kind"]) > 0.9

@@ -1,15 +1,27 @@
-"""`likewise evaluate`."""
+"""The commands that report on a table: `evaluate`, `columns` and `demo`."""
 
+import json
 from typing import Annotated
 
 import likewise
 from likewise import progress
 from likewise.catalog import LABEL_METHODS, PICK_STRATEGIES
-from likewise.cli.options import Files, Form, Graph, OutputFlags, Repeated, Seed, TableFlags, Target, option
+from likewise.cli.options import (
+    Files,
+    Form,
+    Graph,
+    OutputFlags,
+    Repeated,
+    Seed,
+    SummaryFlags,
+    TableFlags,
+    Target,
+    option,
+)
 from likewise.cli.running import check_streams, input_paths, open_files, progress_bar, show
 
 _METHOD = (
-    f"A method to compare; the first also judges the strategies. Repeats. All by default: {', '.join(LABEL_METHODS)}."
+    f"A method to compare; the first also scores the strategies. Repeats. All by default: {', '.join(LABEL_METHODS)}."
 )
 _STRATEGY = f"A strategy to compare. Repeats. One of {', '.join(PICK_STRATEGIES)}."
 
@@ -52,3 +64,26 @@ def evaluate(
         progress.report("Drawing the report", 0.9)
         notes = result.write(path, force=output.force)
     show(result.summary, output, result.paths(path), notes)
+
+
+def demo(output: SummaryFlags, seed: Seed = 0) -> None:
+    """Label a real table with most of its labels hidden, and score the result."""
+    with progress_bar(output):
+        from likewise.jobs.demo import run_demo
+
+        summary = run_demo(seed)
+    show(summary, output)
+
+
+def columns(
+    files: Files,
+    flags: TableFlags,
+    output: SummaryFlags,
+    target: Annotated[str | None, option("COL", "The column that holds the labels.", "--target")] = None,
+) -> None:
+    """Show how the file is read, and what each column is taken for."""
+    with progress_bar(output):
+        from likewise.jobs.columns import describe_columns
+
+        summary = describe_columns(open_files(files, target, flags), target, **flags.keywords())
+    print(json.dumps(summary.json(), indent=2) if output.json else summary.text())

@@ -7,16 +7,16 @@ from typing import Annotated
 import typer
 
 import likewise
-from likewise.cli import audit, columns, evaluate, label, model, pick, repair, serve, stream
+from likewise.cli import evaluate, label, model, repair, stream
 from likewise.cli.options import with_flags
 from likewise.errors import InputError
 
 # In the order that the help lists them.
 COMMANDS: list[Callable[..., None]] = [
     label.label,
-    pick.pick,
-    serve.serve,
-    audit.audit,
+    label.pick,
+    label.serve,
+    label.audit,
     repair.impute,
     repair.clean,
     model.train,
@@ -24,8 +24,8 @@ COMMANDS: list[Callable[..., None]] = [
     model.rules,
     stream.stream,
     evaluate.evaluate,
-    columns.columns,
-    label.demo,
+    evaluate.columns,
+    evaluate.demo,
 ]
 
 app = typer.Typer(

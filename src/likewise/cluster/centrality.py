@@ -1,4 +1,4 @@
-"""The most central rows of a table in parts."""
+"""The most central rows of a distributed table."""
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,8 @@ from likewise.methods.labellers import NO_LINKS
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table
 
-# The power iteration has settled when a step moves the unit vector less than this.
-SETTLED = 1e-6
+# The power iteration has converged when a step moves the unit vector less than this.
+TOLERANCE = 1e-6
 
 
 def most_central(
@@ -30,24 +30,26 @@ def most_central(
     hashes = partitions.array(partitions.map(_hashes, table.tables, broadcast(views)), np.uint64)
     linked = None
     if table.links:
-        salts = partitions.array(partitions.map(_salts, list(partitions.sizes), partitions.starts), float, 1)
-        hashes, linked = hashes + (table.links @ salts)[:, 0].view(np.uint64), degrees(table.links)[:, 0] > 0
+        keys = partitions.array(partitions.map(_random_keys, list(partitions.sizes), partitions.starts), float, 1)
+        hashes, linked = hashes + (table.links @ keys)[:, 0].view(np.uint64), degrees(table.links)[:, 0] > 0
     hashes = hashes.persist()
-    answered = broadcast(gather_rows(hashes, table.rows[codes_of(table.sample) >= 0]))
-    found = compute_all(partitions.map(_best, table.tables, scores, hashes, linked, answered, count, partitions.starts))
-    best = _first(pd.concat([best for best, _ in found], ignore_index=True), count)
+    labelled = broadcast(gather_rows(hashes, table.rows[codes_of(table.sample) >= 0]))
+    found = compute_all(
+        partitions.map(_top_of_partition, table.tables, scores, hashes, linked, labelled, count, partitions.starts)
+    )
+    best = _top(pd.concat([best for best, _ in found], ignore_index=True), count)
     return best, take_rows(concat_sheets([sheet for _, sheet in found]), best.index.to_numpy())
 
 
 def eigenvector(graph: DistributedHypergraph | DistributedLinks) -> DaskArray:
-    """By power iteration, which needs only products. Adding the vector itself keeps it from swinging."""
+    """By power iteration, which needs only products. A shift by the identity prevents oscillation."""
     whole = graph.with_loops() if isinstance(graph, DistributedHypergraph) else graph
     vector = ones(graph).astype(float) / np.sqrt(graph.shape[0])
     for _ in range(MOST_STEPS):
         moved = whole @ vector + vector
         moved = (moved / np.sqrt((moved**2).sum())).persist()
         vector, step = moved, np.sqrt(((moved - vector) ** 2).sum())
-        if step < SETTLED:
+        if step < TOLERANCE:
             break
     return vector[:, 0]
 
@@ -62,22 +64,22 @@ def _graph(table: DistributedTable, views: Views, name: str) -> DistributedHyper
     return DistributedHypergraph.of(table.partitions, table.tables, views.items, lambda sizes: np.ones(len(sizes)))
 
 
-def _hashes(part: Table, fitted: Views) -> Array:
-    return point_hashes(fitted.seeing(part.columns, part.size).points)
+def _hashes(partition: Table, fitted: Views) -> Array:
+    return point_hashes(fitted.seeing(partition.columns, partition.size).points)
 
 
-def _salts(size: int, start: int) -> Array:
+def _random_keys(size: int, start: int) -> Array:
     return np.random.default_rng(start).random((size, 1))
 
 
-def _best(
-    part: Table, scores: Array, hashes: Array, linked: Array | None, answered: Array, count: int, start: int
+def _top_of_partition(
+    partition: Table, scores: Array, hashes: Array, linked: Array | None, labelled: Array, count: int, start: int
 ) -> tuple[pd.DataFrame, Sheet]:
-    blank = Views(part.columns, part.size).empty & (True if linked is None else ~linked)
-    rows = np.flatnonzero(~blank & ~np.isin(hashes, np.r_[answered, hashes[codes_of(part) >= 0]]))
-    best = _first(pd.DataFrame({"row": start + rows, "score": scores[rows], "twin": hashes[rows]}), count)
-    return best, take_rows(part.sheet, best["row"].to_numpy() - start)
+    blank = Views(partition.columns, partition.size).empty & (True if linked is None else ~linked)
+    rows = np.flatnonzero(~blank & ~np.isin(hashes, np.r_[labelled, hashes[codes_of(partition) >= 0]]))
+    best = _top(pd.DataFrame({"row": start + rows, "score": scores[rows], "hash": hashes[rows]}), count)
+    return best, take_rows(partition.sheet, best["row"].to_numpy() - start)
 
 
-def _first(rows: pd.DataFrame, count: int) -> pd.DataFrame:
-    return rows.iloc[descending(rows["score"].to_numpy())].drop_duplicates("twin").head(count)
+def _top(rows: pd.DataFrame, count: int) -> pd.DataFrame:
+    return rows.iloc[descending(rows["score"].to_numpy())].drop_duplicates("hash").head(count)

@@ -1,4 +1,4 @@
-"""The attribute hypergraph of a table in parts. Each product is one sum over the parts, of hyperedges × classes."""
+"""Graphs whose product runs on Dask: the attribute hypergraph, and the links as a block matrix."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -38,10 +38,16 @@ from likewise.table.sheet import Sheet, lies_in_parts
 from likewise.table.table import Table
 from likewise.words import counted
 
+# The matrix is cut into bands of rows, and each band into as many blocks. A band's scores fit a small worker.
+MIN_BANDS, MAX_BAND_ROWS = 2, 1_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class DistributedHypergraph:
-    """Each of `incidences` is a task for one part's rows × items, and `weights` one for all the hyperedges'."""
+    """Each of `incidences` is a task for one partition's rows × items, and `weights` one for all the hyperedges'.
+
+    A product is one sum over the partitions, of hyperedges × classes.
+    """
 
     partitions: Partitions
     incidences: list[Delayed]
@@ -74,11 +80,6 @@ class DistributedHypergraph:
         return self.partitions.array(blocks, scores.dtype, scores.shape[1]).persist()
 
 
-@ones.register
-def _(graph: DistributedHypergraph) -> DaskArray:
-    return graph.partitions.ones()
-
-
 def _incidence(table: Table, items: Items) -> csr_array:
     """Kept between rounds, so in five bytes an entry."""
     whole = items.incidence(table.columns, table.size)
@@ -95,13 +96,9 @@ def _scatter(incidence: csr_array, weights: Array, loops: bool, gathered: Array,
     return Hypergraph(incidence, weights, loops).scatter(gathered, scores).astype(scores.dtype, copy=False)
 
 
-# The matrix is cut into bands of rows, and each band into as many blocks. A band's scores fit a small worker.
-FEWEST_BANDS, MOST_BAND_ROWS = 2, 1_000_000
-
-
 @dataclass(frozen=True, eq=False)
 class DistributedLinks:
-    """`blocks[i][j]` is a task for the weights between the rows of two bands."""
+    """`blocks[i][j]` is a task for the weights between the rows of two bands. No process holds them all."""
 
     partitions: Partitions
     bands: tuple[int, ...]
@@ -120,7 +117,7 @@ class DistributedLinks:
 
 
 @ones.register
-def _(graph: DistributedLinks) -> DaskArray:
+def _(graph: DistributedHypergraph | DistributedLinks) -> DaskArray:
     return graph.partitions.ones()
 
 
@@ -139,7 +136,7 @@ def distributed_links(
     listed, found = len(named), len(known)
     if listed and not found:
         raise InputError("--links links no two rows of the table. The first two columns of links must be ids.")
-    cuts = [*range(0, partitions.size, min(-(-partitions.size // FEWEST_BANDS), MOST_BAND_ROWS)), partitions.size]
+    cuts = [*range(0, partitions.size, min(-(-partitions.size // MIN_BANDS), MAX_BAND_ROWS)), partitions.size]
     both = dd.concat([known, known.rename(columns={"first_row": "second_row", "second_row": "first_row"})])
     by_band = both.set_index("first_row", divisions=cuts).to_delayed(optimize_graph=True)
     split = dask.delayed(_blocks, nout=len(cuts) - 1)

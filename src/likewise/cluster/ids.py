@@ -1,4 +1,4 @@
-"""The ids of a table in parts."""
+"""The ids of a distributed table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Ids:
 
     @classmethod
     def of(cls, partitions: Partitions, name: str) -> "Ids":
-        """Stops if an id repeats, since its rows may lie in different parts."""
+        """Stops if an id repeats, since its rows may lie in different partitions."""
         meta = pd.DataFrame({"id": pd.Series(dtype=ID_TEXT), "row": pd.Series(dtype=np.int64)})
         frame = dd.from_delayed(partitions.map(_rows_by_id, partitions.sheets, name, partitions.starts), meta).persist()
         repeated = frame.shuffle("id").map_partitions(_a_repeat, meta=meta).compute()

@@ -1,9 +1,10 @@
-"""A table in parts, ready for a job: a typed sample of it at hand, and the way to read each part alike."""
+"""Loading a distributed table: its labels and answers, a typed sample at hand, and the way to read each partition."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,6 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.cluster.graphs import DistributedLinks, distributed_links
 from likewise.cluster.ids import Ids, row_entities
-from likewise.cluster.labels import LabelReader, with_answers
 from likewise.cluster.partitions import (
     DaskArray,
     Delayed,
@@ -24,10 +24,15 @@ from likewise.cluster.partitions import (
     take_rows,
 )
 from likewise.methods.validation import MOST_LABELS, UNLABELLED_ROWS, label_chances
+from likewise.table.answers import AnswerFinder, answer_note, open_answers
+from likewise.table.classes import MOST_CLASSES, check_classes
 from likewise.table.columns import Kind
-from likewise.table.distinct import Distinct, strings
+from likewise.table.distinct import Distinct, strings, texts_of
+from likewise.table.empty import Missing, filled_labels
+from likewise.table.entities import Entities
+from likewise.table.names import matching_columns
 from likewise.table.schema import Schema, conventions_of
-from likewise.table.sheet import Sheet
+from likewise.table.sheet import Sheet, open_sheet
 from likewise.table.spelling import match_levels, new_levels
 from likewise.table.table import Table, TableOptions, check_options, load_table, named_columns, several, sources_of
 from likewise.table.target import Target
@@ -37,9 +42,42 @@ from likewise.words import counted
 SAMPLED_ROWS, SAMPLED_CELLS = 50_000, 5_000_000
 
 
+@dataclass(frozen=True)
+class LabelReader:
+    """`known` are the texts that the whole table shows to be classes, so that every partition judges NA alike."""
+
+    target: str
+    id: str | None
+    missing: Missing
+    known: tuple[str, ...] = ()
+
+    def counted(self, surveys: Sequence[tuple[bool, pd.Series]]) -> tuple[Self, pd.Series]:
+        """From each partition's `survey`: the reader that knows the classes, and the count of each label's text."""
+        counts = pd.concat([counts for _, counts in surveys]).groupby(level=0).sum()
+        labels = filled_labels(strings(counts.index.tolist()), all(typed for typed, _ in surveys), self.missing)
+        return replace(self, known=tuple(labels.texts.to_pylist())), counts[labels.codes >= 0]
+
+    def labels(self, sheet: Sheet) -> Target:
+        """Of one partition, with only the classes that it has."""
+        rows = Entities.unnamed(len(sheet.cells))
+        return Target.read(sheet.cells[self.target], sheet.typed, self.missing, rows, self.known)
+
+    def finder(self, sheet: Sheet) -> AnswerFinder:
+        entities, given = row_entities(sheet, self.id), self.labels(sheet).codes
+        return AnswerFinder(sheet.cells, entities, self.id, self.target, given, self.missing, self.known)
+
+    def survey(self, sheet: Sheet) -> tuple[bool, pd.Series]:
+        """Whether a partition is typed, and the count of each text in its target column, if it has one."""
+        name = next(iter(matching_columns(self.target, sheet.cells.columns)), None)
+        values = Distinct.of(strings([]) if name is None else texts_of(sheet.cells[name]))
+        if name and len(values.texts) > MOST_CLASSES:
+            check_classes(replace(self, target=name).labels(sheet), declared=True)
+        return sheet.typed, pd.Series(values.counts, pd.Index(values.texts.to_pylist(), dtype="str"))
+
+
 @dataclass(frozen=True, eq=False)
-class Reader:
-    """Reads any part as the sample was read."""
+class PartitionReader:
+    """Reads any partition as the sample was read."""
 
     schema: Schema
     id: str | None
@@ -50,8 +88,8 @@ class Reader:
         if not self.labels:
             return None
         own = self.labels.labels(sheet)
-        places = np.r_[match_levels(strings(own.classes), strings(self.classes)), -1].astype(np.int32)
-        return replace(own, codes=places[own.codes], classes=self.classes)
+        codes = np.r_[match_levels(strings(own.classes), strings(self.classes)), -1].astype(np.int32)
+        return replace(own, codes=codes[own.codes], classes=self.classes)
 
     def codes(self, sheet: Sheet) -> Array:
         """Without typing the other columns."""
@@ -81,18 +119,18 @@ class DistributedTable:
     labels: LabelReader | None
 
     @property
-    def reader(self) -> Reader:
+    def reader(self) -> PartitionReader:
         target = self.sample.target
-        return Reader(self.sample.schema, self.sample.id, self.labels, target.classes if target else ())
+        return PartitionReader(self.sample.schema, self.sample.id, self.labels, target.classes if target else ())
 
     @cached_property
     def tables(self) -> list[Delayed]:
-        """Each part as a table. It is read afresh whenever it is needed, so no worker keeps more than a few."""
-        return self.partitions.map(Reader.table, broadcast(self.reader), self.partitions.sheets)
+        """Each partition as a table. It is read afresh whenever it is needed, so no worker keeps more than a few."""
+        return self.partitions.map(PartitionReader.table, broadcast(self.reader), self.partitions.sheets)
 
     @cached_property
     def codes(self) -> DaskArray:
-        blocks = self.partitions.map(Reader.codes, broadcast(self.reader), self.partitions.sheets)
+        blocks = self.partitions.map(PartitionReader.codes, broadcast(self.reader), self.partitions.sheets)
         return self.partitions.array(blocks, np.int32).persist()
 
     @property
@@ -107,24 +145,25 @@ def codes_of(table: Table) -> Array:
 def load_distributed(
     source: Any, target: str | None, seed: int, options: TableOptions, *, need_target: bool = True
 ) -> DistributedTable:
-    """What `load_table` does on one machine."""
+    """What `load_table` does on one machine.
+
+    One pass finds the columns and counts the labels, one draws the sample, and one adds the levels that it lacks.
+    """
     check_options(target, options)
     progress.report("Reading the parts", 0.0)
-    partitions = open_partitions(source, target, target, options)
-    id_name, target, _ = named_columns(partitions.names, target, need_target, options)
     missing = conventions_of(options.get("missing"), options.get("decimal"), options.get("dates")).missing
+    survey = None if target is None else LabelReader(target, None, missing).survey
+    partitions = open_partitions(source, target, target, options, survey)
+    id_name, target, _ = named_columns(partitions.names, target, need_target, options)
     ids, links, notes = Ids.of(partitions, id_name) if id_name else None, None, list(partitions.notes)
-    if target and target not in partitions.names:
-        partitions = replace(
-            partitions,
-            sheets=partitions.map(_with_column, partitions.sheets, target),
-            names=[*partitions.names, target],
-        )
-    labels = LabelReader.of(partitions, target, id_name, missing) if target else None
-    if labels and (answers := sources_of(options.get("labels"))):
-        partitions, note = with_answers(partitions, answers, labels, ids)
-        labels = LabelReader.of(partitions, labels.target, id_name, missing)
-        notes.append(note)
+    labels, counts = None, pd.Series(dtype=int)
+    if target:
+        partitions = partitions if target in partitions.names else partitions.with_target(target)
+        labels, counts = LabelReader(target, id_name, missing).counted(partitions.surveys)
+        if answers := sources_of(options.get("labels")):
+            partitions, note = _with_answers(partitions, answers, labels, ids)
+            labels, counts = labels.counted(compute_all(partitions.map(labels.survey, partitions.sheets)))
+            notes.append(note)
     if ids and several(options.get("links")):
         progress.report("Reading the links", 0.05)
         links, link_notes = distributed_links(
@@ -132,16 +171,9 @@ def load_distributed(
         )
         notes += link_notes
     progress.report("Drawing a sample", 0.1)
-    counts = pd.Series(dtype=int)
-    if labels:
-        counts = (
-            pd.concat(compute_all(partitions.map(_class_counts, broadcast(labels), partitions.sheets)))
-            .groupby(level=0)
-            .sum()
-        )
-    rows, sheet = _sample(partitions, labels, counts, seed)
-    apart: Any = {**options, "links": None, "link_weight": None, "labels": None}
-    sample = load_table(sheet, target, need_target=need_target, known=labels.known if labels else (), **apart)
+    rows, sheet = _sample(partitions, target, counts, seed)
+    table_only: Any = {**options, "links": None, "link_weight": None, "labels": None}
+    sample = load_table(sheet, target, need_target=need_target, known=labels.known if labels else (), **table_only)
     notes.append(f"The table has {partitions.size:,} rows in {counted(partitions.npartitions, 'part')}.")
     if len(rows) < partitions.size:
         sample = _with_all_levels(sample, partitions)
@@ -155,34 +187,23 @@ def load_distributed(
     return DistributedTable(partitions, sample, rows, by_class.astype(int), links, labels)
 
 
-def _with_column(sheet: Sheet, name: str) -> Sheet:
-    blank = pd.Series(None if sheet.typed else "", sheet.cells.index, "str")
-    return replace(sheet, cells=sheet.cells.assign(**{name: blank}))
-
-
-def _class_counts(labels: LabelReader, sheet: Sheet) -> pd.Series:
-    own = labels.labels(sheet)
-    return pd.Series(own.counts, pd.Index(own.classes, dtype="str"))
-
-
-def _sample(partitions: Partitions, labels: LabelReader | None, counts: pd.Series, seed: int) -> tuple[Array, Sheet]:
+def _sample(partitions: Partitions, target: str | None, counts: pd.Series, seed: int) -> tuple[Array, Sheet]:
+    """Bernoulli sampling, at one rate for each label and one for the unlabelled rows."""
     wanted = min(SAMPLED_ROWS, max(SAMPLED_CELLS // len(partitions.names), UNLABELLED_ROWS))
-    others = wanted / max(partitions.size - counts.sum(), 1)
-    chances = broadcast(pd.Series(label_chances(counts.to_numpy(), MOST_LABELS), counts.index))
-    drawn = compute_all(
-        partitions.map(_drawn, partitions.sheets, broadcast(labels), chances, others, seed, partitions.starts)
-    )
+    default = wanted / max(partitions.size - counts.sum(), 1)
+    rates = broadcast(pd.Series(label_chances(counts.to_numpy(), MOST_LABELS), counts.index))
+    drawn = compute_all(partitions.map(_draw, partitions.sheets, target, rates, default, seed, partitions.starts))
     return np.concatenate([rows for rows, _ in drawn]), concat_sheets([sheet for _, sheet in drawn])
 
 
-def _drawn(
-    sheet: Sheet, labels: LabelReader | None, chances: pd.Series, others: float, seed: int, start: int
+def _draw(
+    sheet: Sheet, target: str | None, rates: pd.Series, default: float, seed: int, start: int
 ) -> tuple[Array, Sheet]:
-    chance = np.array(others)
-    if labels:
-        own = labels.labels(sheet)
-        chance = np.r_[chances[list(own.classes)], others][own.codes]
-    rows = np.flatnonzero(np.random.default_rng([seed, start]).random(len(sheet.cells)) < chance)
+    rate = np.array(default)
+    if target:
+        values = Distinct.of(texts_of(sheet.cells[target]))
+        rate = values.spread(rates.reindex(values.texts.to_pylist(), fill_value=default).to_numpy(), default)
+    rows = np.flatnonzero(np.random.default_rng([seed, start]).random(len(sheet.cells)) < rate)
     return start + rows, take_rows(sheet, rows)
 
 
@@ -192,9 +213,9 @@ def _with_all_levels(sample: Table, partitions: Partitions) -> Table:
     levelled = replace(schema, fields=tuple(one for one in schema.fields if one.kind in (Kind.CATEGORY, Kind.SET)))
     if not levelled.fields:
         return sample
-    by_part = compute_all(partitions.map(_added_levels, partitions.sheets, broadcast(levelled)))
+    by_partition = compute_all(partitions.map(_added_levels, partitions.sheets, broadcast(levelled)))
     wider = {}
-    for field, added in zip(levelled.fields, zip(*by_part, strict=True), strict=True):
+    for field, added in zip(levelled.fields, zip(*by_partition, strict=True), strict=True):
         met = Distinct.of(strings([level for levels in added for level in levels]))
         wider[field.name] = replace(field, levels=field.levels + new_levels(met, field.levels))
     schema = replace(schema, fields=tuple(wider.get(field.name, field) for field in schema.fields))
@@ -204,3 +225,43 @@ def _with_all_levels(sample: Table, partitions: Partitions) -> Table:
 def _added_levels(sheet: Sheet, schema: Schema) -> list[tuple[str, ...]]:
     wider = schema.widened(sheet.cells, typed=sheet.typed)
     return [wider[field.name].levels[len(field.levels) :] for field in schema.fields]
+
+
+def _with_answers(
+    partitions: Partitions, sources: Sequence[Any], reader: LabelReader, ids: Ids | None
+) -> tuple[Partitions, str]:
+    """The partitions with the answers in their target column, and a note.
+
+    The few rows that the answers may be about are gathered with all their copies, and matched as on one machine.
+    """
+    sheets = tuple(open_answers(source, reader.target, reader.id, _ids_in_header(source, ids)) for source in sources)
+    found = compute_all(
+        partitions.map(_candidates, broadcast(reader), partitions.sheets, broadcast(sheets), partitions.starts)
+    )
+    positions, sheet = np.concatenate([rows for rows, _ in found]), concat_sheets([piece for _, piece in found])
+    own, latest = reader.labels(sheet), reader.finder(sheet).latest(sheets)
+    note = answer_note(own, own.answered(latest.entities, latest.labels, np.arange(len(positions))), latest)
+    by_row = broadcast(latest.labels.set_axis(positions[latest.entities]).sort_index())
+    return replace(
+        partitions, sheets=partitions.map(_answered, broadcast(reader), partitions.sheets, by_row, partitions.starts)
+    ), note
+
+
+def _ids_in_header(source: Any, ids: Ids | None) -> Entities:
+    if ids is None or isinstance(source, pd.DataFrame) or str(source).endswith(".sqlite"):
+        return Entities.unnamed(0)
+    sheet = open_sheet(source)
+    return ids.among([sheet.title(sheet.cells.columns[0])])
+
+
+def _candidates(reader: LabelReader, sheet: Sheet, answers: Sequence[Sheet], start: int) -> tuple[Array, Sheet]:
+    """With a row of each class, so that the note knows which classes are new."""
+    finder = reader.finder(sheet)
+    rows = np.union1d(finder.candidates(answers), np.unique(finder.given, return_index=True)[1])
+    return start + rows, take_rows(sheet, rows)
+
+
+def _answered(reader: LabelReader, sheet: Sheet, by_row: pd.Series, start: int) -> Sheet:
+    answers = by_row.loc[start : start + len(sheet.cells) - 1]
+    cells = reader.labels(sheet).answered(answers.index.to_numpy() - start, answers, np.arange(len(sheet.cells))).cells
+    return replace(sheet, cells=sheet.cells.assign(**{reader.target: cells.array}))

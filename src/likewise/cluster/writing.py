@@ -1,4 +1,4 @@
-"""A table written as a folder of Parquet parts, which appears whole or not at all."""
+"""A table written as a folder of Parquet partitions, which appears whole or not at all."""
 
 import re
 import secrets
@@ -66,7 +66,7 @@ def replacing_folder(path: Path) -> Iterator[Path]:
 
 
 def unify_schemas(folder: Path, schemas: Sequence[pa.Schema]) -> None:
-    """Writes again each part whose types are not those of the whole, such as one with a column of nothing but nulls."""
+    """Rewrites each partition whose types are not those of the whole, such as one with a column of only nulls."""
     whole = pa.schema([_common([schema.field(name) for schema in schemas]) for name in schemas[0].names])
     odd, common = [at for at, schema in enumerate(schemas) if not schema.equals(whole)], broadcast(whole)
     compute_all([dask.delayed(_recast)(partition_path(folder, at), common) for at in odd])
@@ -80,6 +80,6 @@ def _common(fields: Sequence[pa.Field]) -> pa.Field:
 
 
 def _recast(path: Path, schema: pa.Schema) -> None:
-    """By way of another name, so that a worker that dies meanwhile leaves the part readable."""
+    """By way of another name, so that a worker that dies meanwhile leaves the partition readable."""
     pq.write_table(pq.read_table(path, partitioning=None).cast(schema), again := path.with_suffix(".again"))
     again.replace(path)

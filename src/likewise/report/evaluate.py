@@ -14,7 +14,7 @@ from likewise.table.target import Target
 from likewise.words import counted, shortened
 
 # A lead is clear if it is this many standard errors over the repeats, and at least one point.
-CLEAR, LEAST_LEAD = 2.5, 0.01
+STANDARD_ERRORS, MIN_LEAD = 2.5, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Evaluation:
 def _lead(accuracy: pd.DataFrame, one: str, other: str) -> tuple[float, bool]:
     """The mean lead on the same rows, and whether it is clear."""
     leads = (accuracy[one] - accuracy[other]).groupby("repeat").mean()
-    return float(leads.mean()), bool(leads.mean() > max(CLEAR * leads.sem(), LEAST_LEAD) and len(leads) > 1)
+    return float(leads.mean()), bool(leads.mean() > max(STANDARD_ERRORS * leads.sem(), MIN_LEAD) and len(leads) > 1)
 
 
 def _points(share: float) -> str:
@@ -65,7 +65,7 @@ def _method(evaluation: Evaluation) -> str:
     accuracy, best = evaluation.accuracy("method"), evaluation.best_method
     curve = accuracy.groupby("labels").mean()
     last, labels = curve.iloc[-1], curve.index[-1]
-    if last[best] < last[COMMONEST] + 2 * LEAST_LEAD and not _lead(accuracy, best, COMMONEST)[1]:
+    if last[best] < last[COMMONEST] + 2 * MIN_LEAD and not _lead(accuracy, best, COMMONEST)[1]:
         return (
             f"No method does clearly better than always guessing the commonest class ({last[COMMONEST]:.0%}): "
             "with this many labels, the table tells little about the class."
@@ -111,7 +111,7 @@ def _more_labels(evaluation: Evaluation) -> str:
     gain, (before, last) = curve.iloc[-1] - curve.iloc[-2], curve.index[-2:]
     doubling = min(gain / np.log2(last / before), (1 - curve.iloc[-1]) / 2)
     step = f"From {before:,} to {last:,} labels, accuracy {'rose' if gain >= 0 else 'fell'} by {_points(gain)}"
-    if doubling < LEAST_LEAD:
+    if doubling < MIN_LEAD:
         return f"{step}, so more labels would buy little."
     return f"{step}. Twice as many again would buy up to about {counted(round(100 * doubling), 'point')}."
 
@@ -119,13 +119,13 @@ def _more_labels(evaluation: Evaluation) -> str:
 def accuracy_grid(evaluation: Evaluation, contest: str) -> Grid:
     """Mean accuracy in percent ± its standard deviation over the repeats."""
     by_budget = (100 * evaluation.accuracy(contest)).groupby("labels")
-    means, spreads = by_budget.mean(), by_budget.std()
+    means, deviations = by_budget.mean(), by_budget.std()
     rows = [
         [
             name,
             *(
-                f"{mean:.1f}" + f" ±{spread:4.1f}" * (spread >= 0)
-                for mean, spread in zip(means[name], spreads[name], strict=True)
+                f"{mean:.1f}" + f" ±{deviation:4.1f}" * (deviation >= 0)
+                for mean, deviation in zip(means[name], deviations[name], strict=True)
             ),
         ]
         for name in means
@@ -135,7 +135,7 @@ def accuracy_grid(evaluation: Evaluation, contest: str) -> Grid:
 
 def evaluation_summary(table: Table, evaluation: Evaluation) -> Summary:
     assert table.target
-    scores, said = evaluation.scores, findings(evaluation)
+    scores, sentences = evaluation.scores, findings(evaluation)
     how = (
         f"Accuracy in percent on {shortened(table.target.name, 40)}: the mean and standard deviation of "
         f"{counted(scores['repeat'].nunique(), 'repeat')}, each scoring all contenders on the same "
@@ -147,12 +147,12 @@ def evaluation_summary(table: Table, evaluation: Evaluation) -> Summary:
         notes.append(f"A random {used:,} of the {given:,} labelled rows stand for the table.")
     contests = list(scores["contest"].unique())
     return Summary(
-        " ".join(said),
+        " ".join(sentences),
         [how, *(accuracy_grid(evaluation, contest) for contest in contests)],
         notes,
         ["Open the report for the learning curves, the calibration, the confusions and a picture of the graph."],
         {
-            "findings": said,
+            "findings": sentences,
             "best_method": evaluation.best_method,
             "accuracy": {name: evaluation.accuracy(name).groupby("labels").mean().to_dict() for name in contests},
             "columns": column_kinds(table),

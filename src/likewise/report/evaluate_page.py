@@ -1,4 +1,4 @@
-"""`evaluate`'s report: one HTML page that needs nothing beside it."""
+"""`evaluate`'s report: one HTML page that needs nothing beside it, and its plots, each as an SVG file."""
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
@@ -23,6 +23,8 @@ from likewise.report.plotting import FAINT, GREY, INK, PALETTE, caption, colour,
 from likewise.report.summary import Grid, Summary
 from likewise.table.table import Table
 
+MAX_CLASSES = 15
+_BASELINES = (COMMONEST, "random")
 _pages = Environment(loader=PackageLoader("likewise.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
 _pages.filters["address"] = lambda svg: f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
 
@@ -32,9 +34,9 @@ def evaluation_page(table: Table, evaluation: Evaluation, summary: Summary) -> s
     truth, best = evaluation.truth, evaluation.best_method
     order = np.argsort(-truth.counts, kind="stable")
     names, by_method = [evaluation.classes[at] for at in order], dict(list(evaluation.predictions.groupby("contender")))
-    confused = confusion_matrix(by_method[best]["truth"], by_method[best]["predicted"], labels=order)
+    confusion = confusion_matrix(by_method[best]["truth"], by_method[best]["predicted"], labels=order)
     layout, contests = Layout.of(evaluation.views), list(evaluation.scores["contest"].unique())
-    stressed = {"method": best, "graph": "", "strategy": evaluation.accuracy("strategy").columns[0]}
+    highlighted = {"method": best, "graph": "", "strategy": evaluation.accuracy("strategy").columns[0]}
     centralities = _centralities(evaluation.views)
     return _pages.get_template("evaluation.html").render(
         table=table.sheet.name,
@@ -44,11 +46,11 @@ def evaluation_page(table: Table, evaluation: Evaluation, summary: Summary) -> s
         notes=summary.notes,
         best=best,
         labels=f"{evaluation.scores['labels'].max():,}",
-        curves={name: learning_curves(evaluation.accuracy(name), stressed[name]) for name in contests},
+        curves={name: learning_curves(evaluation.accuracy(name), highlighted[name]) for name in contests},
         grids={name: accuracy_grid(evaluation, name) for name in contests},
         calibration=calibration({name: by_method[name] for name in (best, "naive-bayes") if name in by_method}),
-        by_class=_by_class(confused, names),
-        confusions=confusions(confused, names),
+        by_class=_by_class(confusion, names),
+        confusions=confusions(confusion, names),
         counts=class_counts(truth.counts[order], names),
         distributions=centralities and distributions(centralities),
         picture=graph_picture(layout, np.r_[order.argsort(), -1][truth.codes[layout.rows]], names),
@@ -57,11 +59,11 @@ def evaluation_page(table: Table, evaluation: Evaluation, summary: Summary) -> s
     )
 
 
-def _by_class(confused: Array, names: list[str]) -> Grid:
+def _by_class(confusion: Array, names: list[str]) -> Grid:
     rows = []
     for at, name in enumerate(names):
-        right, true, predicted = confused[at, at], confused[at].sum(), confused[:, at].sum()
-        mistakes = np.where(np.arange(len(names)) == at, 0, confused[at])
+        right, true, predicted = confusion[at, at], confusion[at].sum(), confusion[:, at].sum()
+        mistakes = np.where(np.arange(len(names)) == at, 0, confusion[at])
         shares = [f"{right / total:.0%}" if total else "" for total in (true, predicted)]
         rows.append([name, f"{true:,}", *shares, names[mistakes.argmax()] if mistakes.any() else ""])
     return Grid(
@@ -76,19 +78,15 @@ def _centralities(views: Views) -> dict[str, dict[str, Array]]:
     return {on: {name: score(graph) for name, score in CENTRALITIES.items()} for on, graph in graphs.items()}
 
 
-MOST_CLASSES = 15
-_BASELINES = (COMMONEST, "random")
-
-
-def draw_curves(axes: Axes, accuracy: pd.DataFrame, stressed: str = "", *, log: bool = True) -> None:
-    """`accuracy` is (labels, repeat) × contenders. A band spans the repeats of the `stressed` one and of a baseline."""
+def draw_curves(axes: Axes, accuracy: pd.DataFrame, highlighted: str = "", *, log: bool = True) -> None:
+    """`accuracy` is (labels, repeat) × contenders. A band spans the repeats of `highlighted` and of "random"."""
     by_budget, colours = accuracy.groupby("labels"), iter(PALETTE * 2)
     means, lows, highs = by_budget.mean(), by_budget.min(), by_budget.max()
     for name in means:
         shade, style = (GREY, "--") if name in _BASELINES else (next(colours), "-")
-        width = 2.4 if name == stressed else 1.2
+        width = 2.4 if name == highlighted else 1.2
         axes.plot(means.index, means[name], style, color=shade, marker="o", markersize=3, linewidth=width, label=name)
-        if name in (stressed, "random"):
+        if name in (highlighted, "random"):
             axes.fill_between(means.index, lows[name], highs[name], color=shade, alpha=0.13, linewidth=0)
     if log:
         axes.set_xscale("log")
@@ -99,9 +97,9 @@ def draw_curves(axes: Axes, accuracy: pd.DataFrame, stressed: str = "", *, log: 
     axes.grid(axis="y")
 
 
-def learning_curves(accuracy: pd.DataFrame, stressed: str) -> bytes:
+def learning_curves(accuracy: pd.DataFrame, highlighted: str) -> bytes:
     with new_figure(8, 3.4) as figure:
-        draw_curves(figure.subplots(), accuracy, stressed)
+        draw_curves(figure.subplots(), accuracy, highlighted)
         figure.legend(loc="outside right upper")
         return figure_svg(figure)
 
@@ -125,8 +123,8 @@ def calibration(predictions: Mapping[str, pd.DataFrame]) -> bytes:
 
 def confusions(counts: Array, names: Sequence[str]) -> bytes:
     """`counts` is true × predicted classes, the commonest first."""
-    shares = (counts / counts.sum(axis=1, keepdims=True).clip(1))[:MOST_CLASSES, :MOST_CLASSES]
-    shown, side = [caption(name, 22) for name in names[:MOST_CLASSES]], 2.4 + 0.3 * len(shares)
+    shares = (counts / counts.sum(axis=1, keepdims=True).clip(1))[:MAX_CLASSES, :MAX_CLASSES]
+    shown, side = [caption(name, 22) for name in names[:MAX_CLASSES]], 2.4 + 0.3 * len(shares)
     with new_figure(side + 0.6, side) as figure:
         axes = figure.subplots()
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
@@ -140,7 +138,7 @@ def confusions(counts: Array, names: Sequence[str]) -> bytes:
 
 
 def class_counts(counts: Array, names: Sequence[str]) -> bytes:
-    counts, shown = counts[: 2 * MOST_CLASSES], [caption(name) for name in names[: 2 * MOST_CLASSES]]
+    counts, shown = counts[: 2 * MAX_CLASSES], [caption(name) for name in names[: 2 * MAX_CLASSES]]
     with new_figure(7, 0.8 + 0.22 * len(counts)) as figure:
         axes = figure.subplots()
         bars = axes.barh(range(len(counts)), counts, color=[colour(at) for at in range(len(counts))], tick_label=shown)

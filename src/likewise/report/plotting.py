@@ -1,4 +1,4 @@
-"""The one palette, figure set-up and way to save a plot. Figures never touch pyplot or a display."""
+"""Plots: the one palette, style and way to save, and the pictures of a model. None touches pyplot or a display."""
 
 import io
 import warnings
@@ -55,6 +55,9 @@ _STYLE = {
     "savefig.dpi": 130,
     "svg.hashsalt": "likewise",
 }
+SHOWN_COLUMNS, SHOWN_VERTICES, SHOWN_ROWS, SHOWN_COMPONENTS = 6, 9, 1500, 14
+# A vertex is a bar of this half width, where columns lie 1 apart.
+HALF_BAR = 0.24
 
 
 def colour(at: int) -> str:
@@ -96,11 +99,6 @@ def figure_svg(figure: Figure) -> bytes:
     return content.getvalue()
 
 
-SHOWN_COLUMNS, SHOWN_VERTICES, SHOWN_ROWS, SHOWN_COMPONENTS = 6, 9, 1500, 14
-# A vertex is a bar of this half width, where columns lie 1 apart.
-HALF_BAR = 0.24
-
-
 def draw_model(
     path: Path, graph: AttributeGraph | None, kaog: Kaog | None, schema: Schema, classes: Sequence[str]
 ) -> None:
@@ -123,18 +121,20 @@ def draw_model(
 
 
 def _draw_attribute_graph(axes: Axes, graph: AttributeGraph, schema: Schema, colours: Array) -> None:
-    """The most telling columns side by side, each with its commonest vertices, or its most telling words."""
+    """The most informative columns side by side, each with its commonest vertices or most informative words."""
     shown = np.argsort(-graph.information(), kind="stable")[:SHOWN_COLUMNS].tolist()
     vertices, heights = {}, {}
     for x, at in enumerate(shown):
         counts, names = graph.attribute_counts(at), vertex_names(graph.vertices.attributes[at], schema)
         rows = counts.sum(axis=1)
-        merit = rows
+        relevance = rows
         if graph.vertices.attributes[at].several:
-            merit = np.where(
+            relevance = np.where(
                 rows > 0, rel_entr(counts, np.outer(rows, class_weights(counts.sum(axis=0)))).sum(axis=1), -1
             )
-        vertices[at] = kept = np.sort(np.argsort(-merit, kind="stable")[: min(SHOWN_VERTICES, np.count_nonzero(rows))])
+        vertices[at] = kept = np.sort(
+            np.argsort(-relevance, kind="stable")[: min(SHOWN_VERTICES, np.count_nonzero(rows))]
+        )
         heights[at] = (np.arange(len(kept)) + 0.5) / max(len(kept), 1)
         for vertex, y in zip(kept, heights[at], strict=True):
             widths = 2 * HALF_BAR * class_weights(counts[vertex])
@@ -169,16 +169,18 @@ def _draw_rows(axes: Axes, kaog: Kaog, colours: Array) -> None:
     shown = np.random.default_rng(0).permutation(len(rows))[:SHOWN_ROWS]
     centre = rows.coordinates[shown].mean(axis=0)
     directions = randomized_svd(rows.coordinates[shown] - centre, 2, random_state=0)[2]
-    places = np.pad((rows.coordinates - centre) @ directions.T, ((0, 0), (0, 2 - len(directions))))
+    positions = np.pad((rows.coordinates - centre) @ directions.T, ((0, 0), (0, 2 - len(directions))))
     near = without_own(kaog.index.search(rows.take(shown), int(graph.k.max()) + 1), shown).rows
     linked = (np.arange(near.shape[1]) < graph.k[shown, None]) & (graph.component[near] == graph.component[shown, None])
     sources = shown[np.nonzero(linked)[0]]
-    ends = list(np.stack([places[sources], places[near[linked]]], axis=1))
+    ends = list(np.stack([positions[sources], positions[near[linked]]], axis=1))
     axes.add_collection(LineCollection(ends, colors=colours[kaog.codes[sources]], linewidths=0.5, alpha=0.35))
     edges = colours[kaog.codes[shown]]
     faces = np.column_stack([edges[:, :3], graph.purity[shown]])
     size = 18 if len(shown) < 500 else 7
-    axes.scatter(places[shown, 0], places[shown, 1], size, facecolors=faces, edgecolors=edges.tolist(), linewidths=0.6)
+    axes.scatter(
+        positions[shown, 0], positions[shown, 1], size, facecolors=faces, edgecolors=edges.tolist(), linewidths=0.6
+    )
     axes.set(xticks=[], yticks=[], xlabel="first principal axis", ylabel="second principal axis")
     some = f"{len(shown):,} of " * (len(shown) < len(rows))
     axes.set_title(

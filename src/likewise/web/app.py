@@ -1,4 +1,4 @@
-"""The page's addresses. Each parses a request, calls the session, and gives JSON."""
+"""The page's routes, all under /TOKEN/. Each parses a request, calls the session, and gives JSON."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,6 @@ from likewise.jobs.serve import screens
 from likewise.jobs.serve.history import StaleError
 from likewise.jobs.serve.screens import Screen
 from likewise.jobs.serve.session import Session
-from likewise.web.guard import Guard, new_token
 
 
 @dataclass
@@ -31,8 +30,8 @@ class Undo:
     number: int
 
 
-def make_app(session: Session) -> Guard:
-    token, api = new_token(), APIRouter()
+def make_app(session: Session, token: str) -> FastAPI:
+    api = APIRouter()
 
     @api.get("/label")
     def label(row: int | None = None) -> Screen:
@@ -71,7 +70,7 @@ def make_app(session: Session) -> Guard:
     app = FastAPI(openapi_url=None, exception_handlers={InputError: _refusal})
     app.include_router(api, prefix=f"/{token}/api")
     app.mount(f"/{token}", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    return Guard(app, token)
+    return app
 
 
 async def _refusal(_: Request, error: Exception) -> Response:
