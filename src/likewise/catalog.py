@@ -19,7 +19,7 @@ GRAPHS: Choices = {
 }
 
 LABEL_METHODS: Choices = {
-    "auto": "a blend of graphs, trees and ridge models, weighed on your labels",
+    "auto": "a stack of graphs, trees and ridge models, weighed on your labels",
     "propagation": "labels spread along shared values or links",
     "relaxation": "labels adjust to which classes tend to be neighbours",
     "poisson": "Poisson learning, made for very few labels",
@@ -30,7 +30,7 @@ LABEL_METHODS: Choices = {
 }
 
 TRAIN_METHODS: Choices = {
-    "auto": "the better of the two, or their blend, by cross-validation",
+    "auto": "the model of `label`, which learns from the unlabelled rows too",
     "kaog": "the nearest labelled rows vote; the model holds those rows",
     "abdg": "values and pairs of values vote; the model holds only counts",
 }

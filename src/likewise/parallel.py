@@ -39,6 +39,13 @@ def in_parallel(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Itera
             yield running.popleft().result()
 
 
+def map_blocks(work: Callable[[slice], Outcome], rows: int, step: int) -> Iterator[Outcome]:
+    """`work` on `step` rows at a time, in order. A few rows go first, and build the caches that the threads share."""
+    first = rows if rows <= step else min(step, 64)
+    yield work(slice(0, first))
+    yield from in_parallel(work, [slice(start, min(start + step, rows)) for start in range(first, rows, step)])
+
+
 def _use_one_thread() -> None:
     """OpenMP keeps its limit for each thread apart."""
     _thread_pools().limit(limits=1, user_api="openmp")

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from likewise.features.distances import Metric
 from likewise.graphs.kassociated import optimal_graph
-from likewise.graphs.mixed import MixedIndex
+from likewise.graphs.knn import MixedIndex
 from likewise.models import KAOGClassifier
 from likewise.table.schema import Schema
 
@@ -91,6 +91,6 @@ def test_distances_with_categories_and_empty_cells(seed, name):
         return np.nan_to_num(by_number, nan=1) + by_value
 
     columns = Schema.fit(table, screen=False).read(table)
-    placed = Metric.fit(name, columns, codes, 2).place(columns)
+    placed = Metric.fit(name, columns, codes, 2).embed(columns)
     expected = np.sort([[squared(one, other) for other in table.itertuples()] for one in table[:3].itertuples()])
     assert MixedIndex(placed).search(placed.take(slice(3)), 30).distances == pytest.approx(expected, abs=1e-3)

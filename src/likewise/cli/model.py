@@ -25,7 +25,6 @@ from likewise.cli.options import (
 )
 from likewise.cli.running import check_destination, input_paths, open_files, progress_bar, run_job, show
 from likewise.errors import InputError
-from likewise.files.atomic import check_output
 
 ModelFile = Annotated[
     str, typer.Argument(metavar="MODEL", help="A file that train wrote; for rules, also a stream's state.")
@@ -47,6 +46,8 @@ def train(
     cluster: Cluster = None,
 ) -> None:
     """Save a model that labels rows which come later."""
+    from likewise.files.atomic import check_output
+
     if path == "-":
         raise InputError("A model is not text, so it cannot go to standard output. Give -o the name of a file.")
     if cluster:

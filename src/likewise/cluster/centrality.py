@@ -9,11 +9,10 @@ from likewise.cluster.partitions import DaskArray, broadcast, compute_all, conca
 from likewise.cluster.table import DistributedTable, codes_of
 from likewise.errors import InputError
 from likewise.graphs.centrality import CENTRALITIES, MOST_STEPS
+from likewise.graphs.knn_graph import point_hashes
 from likewise.graphs.operators import degrees, ones
-from likewise.graphs.places import point_hashes
-from likewise.graphs.views import Views
+from likewise.graphs.views import NO_LINKS, FeatureSpace, Views
 from likewise.methods.active.strategies import descending
-from likewise.methods.labellers import NO_LINKS
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table
 
@@ -27,7 +26,7 @@ def most_central(
     """The `row` and `score` of the best rows that are worth asking about, and their cells."""
     partitions, central = table.partitions, _graph(table, views, graph)
     scores = eigenvector(central) if name == "eigenvector" else CENTRALITIES[name](central)
-    hashes = partitions.array(partitions.map(_hashes, table.tables, broadcast(views)), np.uint64)
+    hashes = partitions.array(partitions.map(_hashes, table.tables, broadcast(views.space)), np.uint64)
     linked = None
     if table.links:
         keys = partitions.array(partitions.map(_random_keys, list(partitions.sizes), partitions.starts), float, 1)
@@ -59,13 +58,13 @@ def _graph(table: DistributedTable, views: Views, name: str) -> DistributedHyper
         if table.links is None:
             raise InputError(NO_LINKS)
         return table.links
-    if name == "neighbours" or not views.items.count:
+    if name == "neighbours" or not len(views.items):
         raise InputError("Centralities of the neighbour graph do not run on a cluster. Use --strategy auto.")
-    return DistributedHypergraph.of(table.partitions, table.tables, views.items, lambda sizes: np.ones(len(sizes)))
+    return DistributedHypergraph.of(table.partitions, table.tables, views.space, lambda sizes: np.ones(len(sizes)))
 
 
-def _hashes(partition: Table, fitted: Views) -> Array:
-    return point_hashes(fitted.seeing(partition.columns, partition.size).points)
+def _hashes(partition: Table, space: FeatureSpace) -> Array:
+    return point_hashes(Views(partition.columns, partition.size, fitted=space).points)
 
 
 def _random_keys(size: int, start: int) -> Array:

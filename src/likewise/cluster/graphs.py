@@ -28,9 +28,9 @@ from likewise.cluster.partitions import (
     tree_sum,
 )
 from likewise.errors import InputError
-from likewise.features.items import Items
 from likewise.graphs.hypergraph import Hypergraph, hyperedge_sizes
 from likewise.graphs.operators import ones
+from likewise.graphs.views import FeatureSpace, Views
 from likewise.table.entities import Entities
 from likewise.table.links import link_weights, open_links, unknown_link_notes
 from likewise.table.opening import Hints
@@ -56,10 +56,10 @@ class DistributedHypergraph:
 
     @classmethod
     def of(
-        cls, partitions: Partitions, tables: list[Delayed], items: Items, weigh: Callable[[Array], Array]
+        cls, partitions: Partitions, tables: list[Delayed], space: FeatureSpace, weigh: Callable[[Array], Array]
     ) -> "DistributedHypergraph":
         """`weigh` gives the hyperedges' weights from their sizes in the whole table."""
-        incidences = list(dask.persist(*partitions.map(_incidence, tables, broadcast(items))))
+        incidences = list(dask.persist(*partitions.map(_incidence, tables, broadcast(space))))
         return cls(
             partitions, incidences, dask.delayed(weigh)(tree_sum(partitions.map(hyperedge_sizes, incidences))).persist()
         )
@@ -80,9 +80,9 @@ class DistributedHypergraph:
         return self.partitions.array(blocks, scores.dtype, scores.shape[1]).persist()
 
 
-def _incidence(table: Table, items: Items) -> csr_array:
+def _incidence(table: Table, space: FeatureSpace) -> csr_array:
     """Kept between rounds, so in five bytes an entry."""
-    whole = items.incidence(table.columns, table.size)
+    whole = Views(table.columns, table.size, fitted=space).incidence
     return csr_array(
         (whole.data.astype(np.int8), whole.indices.astype(np.int32), whole.indptr.astype(np.int32)), whole.shape
     )

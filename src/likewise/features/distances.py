@@ -13,7 +13,6 @@ of length d weighs as much as √d numbers.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -21,16 +20,18 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from likewise.arrays import Array
+from likewise.files.codec import INLINE, stored
 from likewise.table.columns import Categories, Column, Numbers, Sets
 
 # A column takes at most this many coordinates. With more values than this its distances are close, not exact.
-WIDEST = 64
-# A wild value is drawn in to this many ranges, or it would swamp the other columns in float32.
-FARTHEST = 10.0
+MAX_COORDINATES = 64
+# An outlier is clipped to this many ranges, or it would swamp the other columns in float32.
+MAX_RANGES = 10.0
 
 
+@stored("coordinates", "lengths", "empty")
 @dataclass(frozen=True, eq=False)
-class Placed:
+class Embedded:
     """Rows as `coordinates`, 0 where a cell is empty. `empty` and the squared `lengths` are rows × columns."""
 
     coordinates: Array
@@ -40,16 +41,17 @@ class Placed:
     def __len__(self) -> int:
         return len(self.coordinates)
 
-    def take(self, rows: Array | slice) -> "Placed":
-        return Placed(self.coordinates[rows], self.lengths[rows], self.empty[rows])
+    def take(self, rows: Array | slice) -> "Embedded":
+        return Embedded(self.coordinates[rows], self.lengths[rows], self.empty[rows])
 
 
+@stored(tables=INLINE)
 @dataclass(frozen=True, eq=False)
 class Metric:
     """For each column, a table of its values' coordinates, or for numbers and vectors the lines (centre, spread).
 
     >>> columns = [Numbers("age", np.array([20.0, 30, 60])), Categories("town", np.array([0, 1, -1]), ("A", "B"))]
-    >>> rows = Metric.fit("heom", columns, np.array([0, 0, 1]), 2).place(columns)
+    >>> rows = Metric.fit("heom", columns, np.array([0, 0, 1]), 2).embed(columns)
     >>> squared_distances(rows.take([0]), rows).round(4).tolist()
     [[0.0, 1.0625, 2.0]]
     """
@@ -65,7 +67,7 @@ class Metric:
     def _widths(self) -> Array:
         return np.array([table.shape[1] for table in self.tables])
 
-    def place(self, columns: Sequence[Column]) -> Placed:
+    def embed(self, columns: Sequence[Column]) -> Embedded:
         empty = np.array([column.empty for column in columns])
         coordinates = np.empty((empty.shape[1], self._widths.sum()), np.float32)
         lengths = np.empty(empty.shape, np.float32)
@@ -73,10 +75,7 @@ class Metric:
             part = _coordinates(column, self.tables[at])
             part[empty[at]] = 0
             coordinates[:, stop - part.shape[1] : stop], lengths[at] = part, np.einsum("ij,ij->i", part, part)
-        return Placed(coordinates, lengths.T, empty.T)
-
-    def to_json(self) -> list[Any]:
-        return list(self.tables)
+        return Embedded(coordinates, lengths.T, empty.T)
 
 
 def _table(name: str, column: Column, codes: Array, classes: int) -> Array:
@@ -84,7 +83,7 @@ def _table(name: str, column: Column, codes: Array, classes: int) -> Array:
         table = _overlap(len(column.levels)) if name == "heom" else _value_differences(column, codes, classes)
         return table.astype(np.float32)
     if isinstance(column, Sets):
-        return _topics(column.members).astype(np.float32)
+        return _lsa(column.members).astype(np.float32)
     known = column.values[~column.empty].astype(float)
     known = known[:, None] if known.ndim == 1 else known
     if not len(known):
@@ -97,9 +96,11 @@ def _table(name: str, column: Column, codes: Array, classes: int) -> Array:
 
 def _overlap(levels: int) -> Array:
     """Any two values lie 1 apart: exactly, or for very many values as nearly as random signs do."""
-    if levels <= WIDEST:
-        return _narrowed(np.eye(max(levels, 1)) / np.sqrt(2))
-    return np.asarray(np.random.default_rng(0).choice([-1.0, 1.0], (levels, WIDEST)) / np.sqrt(2 * WIDEST))
+    if levels <= MAX_COORDINATES:
+        return _reduced(np.eye(max(levels, 1)) / np.sqrt(2))
+    return np.asarray(
+        np.random.default_rng(0).choice([-1.0, 1.0], (levels, MAX_COORDINATES)) / np.sqrt(2 * MAX_COORDINATES)
+    )
 
 
 def _value_differences(column: Categories, codes: Array, classes: int) -> Array:
@@ -108,22 +109,22 @@ def _value_differences(column: Categories, codes: Array, classes: int) -> Array:
     counts = np.zeros((max(len(column.levels), 1), classes))
     np.add.at(counts, (column.codes[known], codes[known]), 1)
     counts[~counts.any(axis=1)] = counts.sum(axis=0)
-    return _narrowed(counts / counts.sum(axis=1, keepdims=True).clip(1))
+    return _reduced(counts / counts.sum(axis=1, keepdims=True).clip(1))
 
 
-def _narrowed(table: Array) -> Array:
+def _reduced(table: Array) -> Array:
     """The same distances between lines in as few coordinates as hold them."""
     left, sizes, _ = np.linalg.svd(table - table.mean(axis=0), full_matrices=False)
-    return np.asarray((left * sizes)[:, : np.clip(np.count_nonzero(sizes > 1e-9), 1, WIDEST)])
+    return np.asarray((left * sizes)[:, : np.clip(np.count_nonzero(sizes > 1e-9), 1, MAX_COORDINATES)])
 
 
-def _topics(members: csr_array) -> Array:
-    """Each member weighed by its rarity, and among very many, projected on the main directions of the rows."""
-    rarity = 1 + np.log((1 + members.shape[0]) / (1 + members.sum(axis=0)))
-    if len(rarity) <= WIDEST or not members.nnz:
-        return np.asarray(rarity[:, None] * np.eye(len(rarity), np.clip(len(rarity), 1, WIDEST)))
-    directions = randomized_svd(normalize(csr_array(members * rarity)), WIDEST, n_iter=2, random_state=0)[2]
-    return np.asarray(rarity[:, None] * directions.T)
+def _lsa(members: csr_array) -> Array:
+    """Each member weighed by its IDF, and among very many, projected by latent semantic analysis."""
+    idf = 1 + np.log((1 + members.shape[0]) / (1 + np.bincount(members.indices, minlength=members.shape[1])))
+    if len(idf) <= MAX_COORDINATES or not members.nnz:
+        return np.asarray(idf[:, None] * np.eye(len(idf), np.clip(len(idf), 1, MAX_COORDINATES)))
+    directions = randomized_svd(normalize(csr_array(members * idf)), MAX_COORDINATES, n_iter=2, random_state=0)[2]
+    return np.asarray(idf[:, None] * directions.T)
 
 
 def _coordinates(column: Column, table: Array) -> Array:
@@ -133,10 +134,10 @@ def _coordinates(column: Column, table: Array) -> Array:
         summed = column.members @ table
         return np.asarray(summed / (np.sqrt(2) * np.linalg.norm(summed, axis=1, keepdims=True)).clip(1e-12))
     values = column.values[:, None] if isinstance(column, Numbers) else column.values
-    return np.asarray(((values - table[0]) / table[1]).clip(-FARTHEST, FARTHEST))
+    return np.asarray(((values - table[0]) / table[1]).clip(-MAX_RANGES, MAX_RANGES))
 
 
-def as_points(rows: Placed, gaps: Array) -> tuple[Array, float]:
+def as_points(rows: Embedded, gaps: Array) -> tuple[Array, float]:
     """Coordinates to search among, and a constant for `as_queries`. Only the columns `gaps` may have empty cells.
 
     With e for "is empty" and l for the squared length, a column adds |a - b|² + eₐ + e_b - eₐ·(l_b + e_b) - lₐ·e_b.
@@ -150,7 +151,7 @@ def as_points(rows: Placed, gaps: Array) -> tuple[Array, float]:
     return np.hstack([rows.coordinates, crossed, np.sqrt(own - own.min())[:, None]], dtype=np.float32), -own.min()
 
 
-def as_queries(rows: Placed, gaps: Array, constant: float) -> tuple[Array, Array]:
+def as_queries(rows: Embedded, gaps: Array, constant: float) -> tuple[Array, Array]:
     """Coordinates to search with, and by how much each row's squared distances to `as_points` will be too large."""
     if not len(gaps):
         return rows.coordinates, np.zeros(len(rows))
@@ -160,7 +161,7 @@ def as_queries(rows: Placed, gaps: Array, constant: float) -> tuple[Array, Array
     return np.hstack([rows.coordinates, crossed]), excess
 
 
-def squared_distances(rows: Placed, others: Placed) -> Array:
+def squared_distances(rows: Embedded, others: Embedded) -> Array:
     """Rows × others. One of the two must be few."""
     here, there = 1.0 - rows.empty, 1.0 - others.empty
     both = (rows.lengths - here) @ there.T + here @ others.lengths.T + here.shape[1]

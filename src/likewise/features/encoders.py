@@ -6,20 +6,26 @@ and a vector is centred and scaled as a whole.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
-from likewise.features.items import Items
-from likewise.table.columns import Categories, Column, Numbers, Sets, Vectors
+from likewise.features.binning import frequency_cuts
+from likewise.features.items import Flat, Items, term_columns
+from likewise.files.codec import stored
+from likewise.table.columns import Categories, Column, Kind, Numbers, Vectors
 
 # A category with more values than this is stored sparsely.
 DENSE_LEVELS = 24
 # Ranks are read off this many quantiles.
 KNOTS = 33
-# One wild value must not set the scale for all the others, nor overflow float32.
-WILD_SHARE, FARTHEST = 0.001, 30.0
+# An outlier must not set the scale for all the other values, nor overflow float32.
+OUTLIER_SHARE, MAX_Z_SCORE = 0.001, 30.0
+# The intervals of a number's items: few enough that each holds some of a handful of labels.
+INTERVALS = 6
 
 
 @dataclass(frozen=True)
@@ -62,136 +68,157 @@ class Points:
         squares = np.einsum("ij,ij->", self.dense, self.dense, dtype=float) + np.square(self.sparse.data).sum()
         return max(float(squares / len(self) - mean @ mean), 1e-6)
 
-    def commonest(self, most: int) -> Array:
+    def most_frequent(self, limit: int) -> Array:
         """The sparse features that the most rows have, in order of position."""
         counts = np.bincount(self.sparse.indices, minlength=self.sparse.shape[1])
-        return np.sort(np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))])
+        return np.sort(np.argsort(-counts, kind="stable")[: min(limit, np.count_nonzero(counts))])
 
     def array(self, kept: Array) -> Array:
         """The dense block, and the `kept` features of the sparse one."""
         return np.hstack([self.dense, self.sparse[:, kept].toarray()]) if len(kept) else self.dense
 
 
-@dataclass(frozen=True)
-class _NumberScale:
+@stored("column", "knots", "ranks", "mean", "scale", "clip", tag="number")
+@dataclass(frozen=True, eq=False)
+class NumberEncoder:
+    """With `clip`, a value beyond the fitted range counts as its end: later rows always have later dates."""
+
+    column: int
     knots: Array
     ranks: Array
-    centre: float
-    spread: float
-
-    @classmethod
-    def fit(cls, values: Array) -> "_NumberScale":
-        ordered = np.sort(values[~np.isnan(values)])
-        if not len(ordered) or ordered[0] == ordered[-1]:
-            return cls(np.zeros(1), np.zeros(1), 0.0, np.inf)
-        knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, KNOTS).astype(int)])
-        ranks = (np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, side="right")) / 2.0
-        every = np.interp(ordered, knots, ranks)
-        tamed = _without_wild(ordered)
-        return cls(knots, (ranks - every.mean()) / every.std(), float(tamed.mean()), float(tamed.std()) or np.inf)
-
-    def write(self, column: Column, out: Array) -> None:
-        assert isinstance(column, Numbers)
-        score = ((column.values - self.centre) / self.spread).clip(-FARTHEST, FARTHEST)
-        out[0] = (score + np.interp(column.values, self.knots, self.ranks)) / 2
-        out[0, column.empty] = 0
+    mean: float
+    scale: float
+    clip: bool = False
 
     width = 1
 
+    @classmethod
+    def fit(cls, at: int, column: Numbers) -> Self:
+        ordered = np.sort(column.values[~column.empty])
+        if not len(ordered) or ordered[0] == ordered[-1]:
+            return cls(at, np.zeros(1), np.zeros(1), 0.0, 0.0)
+        knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, KNOTS).astype(int)])
+        ranks = (np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, side="right")) / 2.0
+        every, bulk = np.interp(ordered, knots, ranks), _winsorised(ordered)
+        ranks, scale = (ranks - every.mean()) / every.std(), 1 / (float(bulk.std()) or np.inf)
+        return cls(at, knots, ranks, float(bulk.mean()), scale, column.kind is Kind.DATE)
 
-def _without_wild(ordered: Array) -> Array:
-    """Sorted values, with any that lie absurdly far beyond the bulk drawn in."""
-    trim = int(WILD_SHARE * len(ordered)) + 1
+    def encode(self, column: Numbers) -> Array:
+        values = column.values.clip(self.knots[0], self.knots[-1]) if self.clip else column.values
+        z_scores = ((values - self.mean) * self.scale).clip(-MAX_Z_SCORE, MAX_Z_SCORE)
+        return np.where(column.empty, 0, (z_scores + np.interp(values, self.knots, self.ranks)) / 2)
+
+
+def _winsorised(ordered: Array) -> Array:
+    """Sorted values, clipped to three times their trimmed range beyond it."""
+    trim = int(OUTLIER_SHARE * len(ordered)) + 1
     low, high = ordered[min(trim, len(ordered) - 1)], ordered[max(-trim - 1, -len(ordered))]
     return ordered.clip(low - 3 * (high - low), high + 3 * (high - low)) if high > low else ordered
 
 
-@dataclass(frozen=True)
-class _OneHot:
+@stored("column", "codes", tag="one-hot")
+@dataclass(frozen=True, eq=False)
+class OneHotEncoder:
     """An empty cell is one more value, if the fitted rows had any."""
 
+    column: int
     codes: Array
 
     @property
     def width(self) -> int:
         return len(self.codes)
 
-    def write(self, column: Column, out: Array) -> None:
-        assert isinstance(column, Categories)
-        out[:] = column.codes == self.codes[:, None]
+    def encode(self, column: Categories) -> Array:
+        return np.asarray(column.codes == self.codes[:, None])
 
 
-@dataclass(frozen=True)
-class _VectorScale:
+@stored("column", "mean", "scale", tag="vector")
+@dataclass(frozen=True, eq=False)
+class VectorEncoder:
     """A vector of length d weighs as much as √d numbers: more than one column, less than all it holds."""
 
-    centre: Array
-    spread: float
+    column: int
+    mean: Array
+    scale: float
 
     @classmethod
-    def fit(cls, column: Vectors) -> "_VectorScale":
+    def fit(cls, at: int, column: Vectors) -> Self:
         known = column.values[~column.empty]
         if not len(known):
-            return cls(np.zeros(known.shape[1], np.float32), np.inf)
-        return cls(known.mean(axis=0), float(np.sqrt(known.var(axis=0).sum() / np.sqrt(known.shape[1]))) or np.inf)
+            return cls(at, np.zeros(known.shape[1], np.float32), 0.0)
+        spread = float(np.sqrt(known.var(axis=0).sum() / np.sqrt(known.shape[1])))
+        return cls(at, known.mean(axis=0), 1 / (spread or np.inf))
 
     @property
     def width(self) -> int:
-        return len(self.centre)
+        return len(self.mean)
 
-    def write(self, column: Column, out: Array) -> None:
-        assert isinstance(column, Vectors)
-        out[:] = np.nan_to_num((column.values - self.centre) / self.spread).T
+    def encode(self, column: Vectors) -> Array:
+        return np.asarray(np.nan_to_num((column.values - self.mean) * self.scale).T)
 
 
-@dataclass(frozen=True)
-class Encoder:
-    """Turns columns into points. The sparse features are the items, and each of the `bags` has length 1 in a row."""
+def without_vectors(columns: Sequence[Column]) -> list[Flat]:
+    """The columns that have items. A vector's coordinates mean nothing one by one."""
+    return [column for column in columns if not isinstance(column, Vectors)]
+
+
+@stored("items", "dense", "bags", "idf")
+@dataclass(frozen=True, eq=False)
+class TableEncoder:
+    """Turns columns into points. The sparse features are the items, and each of the `bags` has length 1 in a row.
+
+    A bag lists attributes of the items. Each of the `dense` encoders gives features × rows for one column.
+    """
 
     items: Items
-    dense: dict[int, _NumberScale | _OneHot | _VectorScale]
+    dense: tuple[NumberEncoder | OneHotEncoder | VectorEncoder, ...]
     bags: tuple[tuple[int, ...], ...]
-    rarity: Array
+    idf: Array
 
     @classmethod
-    def fit(cls, columns: Sequence[Column], items: Items, incidence: csr_array) -> "Encoder":
-        dense: dict[int, _NumberScale | _OneHot | _VectorScale] = {}
-        bags = [tuple(sorted(items.tallies))] if items.tallies else []
+    def fit(cls, columns: Sequence[Column]) -> Self:
+        flat = without_vectors(columns)
+        terms, attribute_of = term_columns(flat), {column.name: at for at, column in enumerate(flat)}
+        items = Items.fit(flat, partial(frequency_cuts, intervals=INTERVALS), terms)
+        dense: list[NumberEncoder | OneHotEncoder | VectorEncoder] = []
+        bags = [tuple(sorted(terms))] if terms else []
         for at, column in enumerate(columns):
-            if isinstance(column, Vectors):
-                dense[at] = _VectorScale.fit(column)
-            elif isinstance(column, Numbers):
-                if at not in items.tallies:
-                    dense[at] = _NumberScale.fit(column.values)
-            elif isinstance(column, Sets) or len(column.levels) > DENSE_LEVELS:
-                bags.append((at,))
-            else:
-                dense[at] = _OneHot(np.unique(column.codes))
-        holders = np.bincount(incidence.indices, minlength=items.count).clip(1)
-        rarity = 1 + np.log(incidence.shape[0] / holders)
-        if items.tallies:  # each on its own scale, so that units do not matter
-            totals = items.amounts(columns, bags[0], incidence.shape[0]).sum(axis=0)
-            rarity = np.divide(rarity * holders, totals, out=rarity, where=totals > 0)
-        return cls(items, dense, tuple(bags), rarity.astype(np.float32))
+            match column:
+                case Vectors():
+                    dense.append(VectorEncoder.fit(at, column))
+                case Numbers():
+                    dense += [] if attribute_of[column.name] in terms else [NumberEncoder.fit(at, column)]
+                case Categories() if len(column.levels) <= DENSE_LEVELS:
+                    dense.append(OneHotEncoder(at, np.unique(column.codes)))
+                case _:
+                    bags.append((attribute_of[column.name],))
+        return cls(items, tuple(dense), tuple(bags), _idf(items, flat, bags))
+
+    @property
+    def is_vector(self) -> Array:
+        """For each dense feature, whether it is a vector's coordinate."""
+        kinds = np.array([isinstance(one, VectorEncoder) for one in self.dense], bool)
+        return np.repeat(kinds, [one.width for one in self.dense])
 
     def encode(self, columns: Sequence[Column], rows: int) -> Points:
-        features, start = np.empty((sum(scale.width for scale in self.dense.values()), rows), np.float32), 0
-        for at, scale in self.dense.items():
-            scale.write(columns[at], features[start : start + scale.width])
-            start += scale.width
-        return Points(np.ascontiguousarray(features.T), self._bags(columns, rows))
-
-    def features_of(self, at: int) -> slice:
-        """Where a dense column's features lie."""
-        start = sum(scale.width for other, scale in self.dense.items() if other < at)
-        return slice(start, start + self.dense[at].width)
-
-    def _bags(self, columns: Sequence[Column], rows: int) -> csr_array:
-        total = csr_array((rows, self.items.count if self.bags else 0), dtype=np.float32)
+        features, start = np.empty((sum(one.width for one in self.dense), rows), np.float32), 0
+        for one in self.dense:
+            features[start : (start := start + one.width)] = one.encode(columns[one.column])  # type: ignore[arg-type]
+        sparse, flat = csr_array((rows, len(self.idf)), dtype=np.float32), without_vectors(columns)
         for bag in self.bags:
-            weights = self.items.amounts(columns, bag, rows)
-            weights.data *= self.rarity[weights.indices]
+            weights = self.items.amounts(flat, bag)
+            weights.data *= self.idf[weights.indices]
             lengths = np.sqrt(weights.power(2).sum(axis=1)).clip(1e-20)
             weights.data /= np.repeat(lengths, np.diff(weights.indptr))
-            total = total + weights
-        return total
+            sparse = sparse + weights
+        return Points(np.ascontiguousarray(features.T), sparse)
+
+
+def _idf(items: Items, columns: Sequence[Flat], bags: Sequence[Sequence[int]]) -> Array:
+    """Each item's inverse document frequency, over its mean amount so that a term count's unit does not matter."""
+    if not bags:
+        return np.zeros(0, np.float32)
+    amounts = abs(items.amounts(columns, [at for bag in bags for at in bag]))
+    frequency, totals = np.bincount(amounts.indices, minlength=len(items)).clip(1), amounts.sum(axis=0)
+    idf = (1 + np.log(amounts.shape[0] / frequency)) * frequency / np.where(totals > 0, totals, 1)
+    return np.asarray(idf, np.float32)

@@ -11,12 +11,13 @@ import numpy as np
 
 from likewise.errors import InputError
 from likewise.files.atomic import replacing
+from likewise.files.migrations import MIGRATIONS
 
-# Raise a kind's version, and migrate its older content on loading, whenever what it saves changes.
-FORMAT_VERSIONS = {"model": 1, "stream": 1}
+# A kind's format version is one more than the number of its migrations.
+FORMAT_VERSIONS = {kind: len(steps) + 1 for kind, steps in MIGRATIONS.items()}
 _DOCUMENT = "likewise.json"
 _ARRAY = "$array"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError, MemoryError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, RuntimeError, MemoryError)
 
 
 def save_archive(path: Path, kind: str, content: Mapping[str, Any]) -> None:
@@ -47,7 +48,7 @@ def _entry(name: str) -> zipfile.ZipInfo:
 
 
 def load_archive(path: Path) -> tuple[str, dict[str, Any]]:
-    """The kind and the content that `save_archive` was given."""
+    """The kind and the content that `save_archive` was given, in the newest format."""
     try:
         with zipfile.ZipFile(path) as archive:
             document = archive.read(_DOCUMENT)
@@ -60,7 +61,10 @@ def load_archive(path: Path) -> tuple[str, dict[str, Any]]:
                     return np.lib.format.read_array(member, allow_pickle=False)
 
             saved = json.loads(document, object_hook=restore)
-            return saved["kind"], saved["content"]
+            content = saved["content"]
+            for migrate in MIGRATIONS[saved["kind"]][saved["format_version"] - 1 :]:
+                content = migrate(content)
+            return saved["kind"], content
     except InputError:
         raise
     except OSError as error:

@@ -14,6 +14,8 @@ from likewise.arrays import Array
 
 Stored = TypeVar("Stored")
 
+# In place of a key: a class with one field is stored as that field's value.
+INLINE = ""
 _TAG = "$class"
 # For each stored class, its attributes' keys; and the tags of those that share a base class or a union with others.
 _KEYS: dict[type, dict[str, str]] = {}
@@ -50,8 +52,8 @@ def stored(*keys: str, tag: str = "", **renamed: str) -> Callable[[type[Stored]]
 def encode(value: Any) -> Any:
     """What `save_archive` takes. The keys of a mapping must be strings."""
     if (cls := type(value)) in _KEYS:
-        tag = {_TAG: _TAGS[cls]} if cls in _TAGS else {}
-        return tag | {key: encode(getattr(value, name)) for name, key in _KEYS[cls].items()}
+        content = {key: encode(getattr(value, name)) for name, key in _KEYS[cls].items()}
+        return content.get(INLINE, content | ({_TAG: _TAGS[cls]} if cls in _TAGS else {}))
     if isinstance(value, csr_array):
         return {"data": value.data, "indices": value.indices, "indptr": value.indptr, "shape": list(value.shape)}
     if isinstance(value, Mapping):
@@ -95,4 +97,4 @@ def _built(bases: list[type], saved: dict[str, Any]) -> Any:
     cls = bases[0]
     if _is_tagged(saved):
         [cls] = (one for one, tag in _TAGS.items() if tag == saved[_TAG] and issubclass(one, tuple(bases)))
-    return cls(**{name: decode(_hints(cls)[name], saved[key]) for name, key in _KEYS[cls].items()})
+    return cls(**{name: decode(_hints(cls)[name], saved[key] if key else saved) for name, key in _KEYS[cls].items()})

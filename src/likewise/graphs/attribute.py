@@ -2,7 +2,7 @@
 
 An edge joins vertices of two attributes. Every weight comes from counts by class, and counts add over rows, so a
 graph can be built in pieces, faded, and grown. Edges cost classes × vertices², so on a large graph only the most
-telling attributes are joined; the others, and all sets and texts, have vertices alone.
+informative attributes are joined; the others, and all sets and texts, have vertices alone.
 """
 
 from collections.abc import Sequence
@@ -14,20 +14,21 @@ import numpy as np
 from scipy.special import rel_entr
 
 from likewise.arrays import Array, blocks
-from likewise.files.codec import decode, encode
-from likewise.graphs.vertices import Attribute, Vertices
+from likewise.features.items import Items
+from likewise.files.codec import decode, encode, stored
 from likewise.table.columns import Column, take
 
 # Edge counts take at most 32 MB.
-MOST_EDGE_COUNTS = 1 << 22
+MAX_EDGE_COUNTS = 1 << 22
 # A row's time grows with the square of the joined attributes.
-MOST_JOINED = 100
+MAX_JOINED = 100
 # A category with more values than this spreads its rows too thinly for an edge to say anything.
-MOST_JOINED_VALUES = 256
+MAX_JOINED_VALUES = 256
 # Rows are counted in blocks of this many cells, which bounds the memory on a wide table.
 COUNTED_CELLS = 1 << 22
 
 
+@stored("vertices", "joined", "counts")
 @dataclass(frozen=True, eq=False)
 class AttributeGraph:
     """Rows counted by class: in all, on each vertex, and on each edge among the `joined` attributes.
@@ -36,23 +37,33 @@ class AttributeGraph:
     joined attributes' vertices. Without labels, use one class.
     """
 
-    vertices: Vertices
+    vertices: Items
     joined: Array
-    class_counts: Array
-    vertex_counts: Array
-    edge_counts: Array
+    counts: tuple[Array, ...]
+
+    @property
+    def class_counts(self) -> Array:
+        return self.counts[0]
+
+    @property
+    def vertex_counts(self) -> Array:
+        return self.counts[1]
+
+    @property
+    def edge_counts(self) -> Array:
+        return self.counts[2]
 
     @classmethod
-    def empty(cls, vertices: Vertices, classes: int, preferred: Array | None = None) -> "AttributeGraph":
+    def empty(cls, vertices: Items, classes: int, preferred: Array | None = None) -> "AttributeGraph":
         """No rows yet. As many attributes as fit are joined, in the `preferred` order or else from the left."""
         joined = _joinable(vertices, np.arange(len(vertices.sizes)) if preferred is None else preferred, classes)
         ends = vertices.sizes[joined].sum()
         counts = np.zeros(classes), np.zeros((len(vertices), classes)), np.zeros((ends, ends, classes))
-        return cls(vertices, joined, *counts)
+        return cls(vertices, joined, counts)
 
     @classmethod
-    def fit(cls, vertices: Vertices, columns: Sequence[Column], labels: Array, classes: int) -> "AttributeGraph":
-        """Count the rows. If not all attributes can be joined, those that tell most about the class are."""
+    def fit(cls, vertices: Items, columns: Sequence[Column], labels: Array, classes: int) -> "AttributeGraph":
+        """Count the rows. If not all attributes can be joined, the most informative are."""
         preferred = np.arange(len(vertices.sizes))
         if len(_joinable(vertices, preferred, classes)) < len(_candidates(vertices, preferred)):
             alone = cls.unjoined(vertices, columns, labels, classes)
@@ -60,7 +71,7 @@ class AttributeGraph:
         return cls.empty(vertices, classes, preferred).counted(columns, labels)
 
     @classmethod
-    def unjoined(cls, vertices: Vertices, columns: Sequence[Column], labels: Array, classes: int) -> "AttributeGraph":
+    def unjoined(cls, vertices: Items, columns: Sequence[Column], labels: Array, classes: int) -> "AttributeGraph":
         """Count the rows on the vertices alone."""
         return cls.empty(vertices, classes, np.arange(0)).counted(columns, labels)
 
@@ -79,7 +90,7 @@ class AttributeGraph:
         return np.asarray(np.r_[0, np.cumsum(self.vertices.sizes[self.joined])])
 
     def lit_ends(self, codes: Array) -> Array:
-        """Rows × joined attributes: the position that each cell lights, or one past the last if it lights none."""
+        """Rows × joined attributes: the position of each cell's vertex, or one past the last if it has none."""
         codes = codes[:, self.joined]
         return np.ascontiguousarray(np.where(codes < 0, len(self.ends), codes + self.end_starts[:-1]), np.int32)
 
@@ -90,21 +101,22 @@ class AttributeGraph:
         for block in blocks(len(known), len(self.vertices.sizes), COUNTED_CELLS):
             part, part_labels = take(columns, known[block]), labels[known[block]]
             codes = self.vertices.codes(part)
-            lit = self.vertices.lit(part, codes)
-            cells = lit.indices.astype(np.int64) * self.classes + np.repeat(part_labels, np.diff(lit.indptr))
+            incidence = self.vertices.incidence(part, codes)
+            cells = incidence.indices.astype(np.int64) * self.classes + np.repeat(
+                part_labels, np.diff(incidence.indptr)
+            )
             np.add.at(vertex_counts.reshape(-1), cells, 1.0)
             edge_counts += _count_edges(self.lit_ends(codes), self.end_starts, part_labels, self.classes)
         class_counts = self.class_counts + np.bincount(labels[known], minlength=self.classes)
-        return replace(self, class_counts=class_counts, vertex_counts=vertex_counts, edge_counts=edge_counts)
+        return replace(self, counts=(class_counts, vertex_counts, edge_counts))
 
     def __add__(self, other: "AttributeGraph") -> "AttributeGraph":
         """The rows of two graphs that have the same vertices, joined attributes and classes."""
-        counts = (mine + theirs for mine, theirs in zip(self._counts, other._counts, strict=True))
-        return AttributeGraph(self.vertices, self.joined, *counts)
+        return replace(self, counts=tuple(map(np.add, self.counts, other.counts)))
 
     def faded(self, factor: float) -> "AttributeGraph":
         """Every row so far counts `factor` times as much; 0 leaves the vertices and no rows."""
-        return AttributeGraph(self.vertices, self.joined, *(factor * counts for counts in self._counts))
+        return replace(self, counts=tuple(factor * counts for counts in self.counts))
 
     def grown(self, columns: Sequence[Column], classes: int, old_classes: Array | None = None) -> "AttributeGraph":
         """With room for the columns' new values and for new classes.
@@ -142,17 +154,12 @@ class AttributeGraph:
         gain = rel_entr(self.vertex_counts, expected).sum(axis=1) - (rows > 0) * (self.classes - 1) / 2
         return np.bincount(self.vertices.owners, gain, len(self.vertices.sizes))
 
-    @property
-    def _counts(self) -> tuple[Array, Array, Array]:
-        return self.class_counts, self.vertex_counts, self.edge_counts
-
-    def to_json(self) -> dict[str, Any]:
-        """JSON values and arrays, as `save_archive` takes them."""
-        return {"vertices": encode(self.vertices.attributes), "joined": self.joined, "counts": list(self._counts)}
+    def to_json(self) -> Any:  # TEMPORARY
+        return encode(self)
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "AttributeGraph":
-        return cls(Vertices(decode(tuple[Attribute, ...], saved["vertices"])), saved["joined"], *saved["counts"])
+    def from_json(cls, saved: Any) -> Any:  # TEMPORARY
+        return decode(cls, saved)
 
 
 def class_weights(counts: Array) -> Array:
@@ -161,21 +168,20 @@ def class_weights(counts: Array) -> Array:
     return np.asarray(counts / np.where(rows > 0, rows, 1))
 
 
-def _candidates(vertices: Vertices, preferred: Array) -> Array:
-    single = np.array([not attribute.several for attribute in vertices.attributes], bool)
-    return np.asarray(preferred[(single & (vertices.sizes <= MOST_JOINED_VALUES))[preferred]])
+def _candidates(vertices: Items, preferred: Array) -> Array:
+    return np.asarray(preferred[(~vertices.several & (vertices.sizes <= MAX_JOINED_VALUES))[preferred]])
 
 
-def _joinable(vertices: Vertices, preferred: Array, classes: int) -> Array:
+def _joinable(vertices: Items, preferred: Array, classes: int) -> Array:
     """The first of the `preferred` attributes whose edges fit, in the table's order."""
-    candidates = _candidates(vertices, preferred)[:MOST_JOINED]
-    return np.sort(candidates[np.cumsum(vertices.sizes[candidates]) ** 2 * classes <= MOST_EDGE_COUNTS])
+    candidates = _candidates(vertices, preferred)[:MAX_JOINED]
+    return np.sort(candidates[np.cumsum(vertices.sizes[candidates]) ** 2 * classes <= MAX_EDGE_COUNTS])
 
 
 def _count_edges(lit_ends: Array, starts: Array, labels: Array, classes: int) -> Array:
     """Ends × ends × classes. Each attribute is counted against those after it, and the result mirrored."""
     ends = starts[-1]
-    line = (ends + 1) * classes  # one end's counts, with a place for cells that light nothing
+    line = (ends + 1) * classes  # one end's counts, with a place for cells that have no vertex
     counts = np.zeros((ends, ends, classes))
     places = np.ascontiguousarray(lit_ends.T, np.int64) * classes + labels
     for at, size in enumerate(np.diff(starts)):

@@ -11,11 +11,13 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from likewise.arrays import Array
+from likewise.files.codec import stored
 
 # K rises no further than this; on real tables the share of links falls long before.
 MOST_K = 30
 
 
+@stored("component", "k", "purity", "last_k")
 @dataclass(frozen=True)
 class OptimalGraph:
     """Each row's component (numbered from 0), that component's K and its purity, and the last K that was tried."""

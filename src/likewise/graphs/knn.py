@@ -1,11 +1,14 @@
-"""The one neighbour search: exact on small tables, approximate on large ones."""
+"""Nearest-neighbour search by faiss: exact on small tables, and by an inverted file (IVF) on large ones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import faiss
 import numpy as np
 
 from likewise.arrays import Array
+from likewise.features.distances import Embedded, as_points, as_queries
+from likewise.files.codec import INLINE, stored
 
 # Up to this many query-point pairs an exact search takes under a second.
 EXACT_PAIRS = 200_000_000
@@ -13,6 +16,10 @@ EXACT_PAIRS = 200_000_000
 PROBES = 8
 # Rows a list in the sample that places the lists; faiss warns below 39.
 TRAINING_ROWS = 40
+# The longest point is this many steps long, so that no squared distance passes 2²⁴, float32's last exact whole number.
+GRID_STEPS = 2000
+# Squared distances that differ by less than this share of the query's squared length differ only by rounding.
+ROUNDING = 2e-6
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,22 @@ class Index:
         return Neighbours(rows, distances.clip(0))
 
 
+class GridIndex:
+    """An index whose answer to a query never depends on the other queries, however many points are equally far.
+
+    Coordinates are rounded to whole multiples of a small step. Distances are then exact in float32, in whichever
+    order a matrix product adds their terms.
+    """
+
+    def __init__(self, points: Array) -> None:
+        self._step = np.float32(np.linalg.norm(points, axis=1).max() / GRID_STEPS or 1)
+        self._index = Index(np.rint(points / self._step), queries=10 * len(points))
+
+    def search(self, queries: Array, k: int) -> Neighbours:
+        found = self._index.search(np.rint(queries / self._step), k)
+        return Neighbours(found.rows, found.distances * self._step**2)
+
+
 def nearest(points: Array, queries: Array, k: int) -> Neighbours:
     """Each query's `k` nearest points."""
     return Index(points, len(queries)).search(queries, k)
@@ -69,3 +92,62 @@ def without_own(found: Neighbours, own: Array) -> Neighbours:
     dropped[:, -1] |= ~dropped.any(axis=1)
     shape = len(own), found.rows.shape[1] - 1
     return Neighbours(found.rows[~dropped].reshape(shape), found.distances[~dropped].reshape(shape))
+
+
+@stored(rows=INLINE)
+@dataclass(frozen=True, eq=False)
+class MixedIndex:
+    """Rows to search among under HEOM or HVDM. What a query finds does not depend on the other queries."""
+
+    rows: Embedded
+
+    def search(self, queries: Embedded, k: int) -> Neighbours:
+        """Rows that are equally far have exactly equal distances, and come in their own order."""
+        shape = len(queries), min(k, len(self.rows))
+        found = Neighbours(np.empty(shape, np.int64), np.empty(shape, np.float32))
+        unusual = np.asarray(queries.empty[:, ~self._has_gaps].any(axis=1))
+        for chosen, every_column in ((~unusual, False), (unusual, True)):
+            if chosen.any():
+                search = self._for_any_gaps if every_column else self._for_usual_gaps
+                part = search.nearest(queries if chosen.all() else queries.take(chosen), k)
+                found.rows[chosen], found.distances[chosen] = part.rows, part.distances
+        return found
+
+    @cached_property
+    def _has_gaps(self) -> Array:
+        return np.asarray(self.rows.empty.any(axis=0))
+
+    @cached_property
+    def _for_usual_gaps(self) -> "_Search":
+        """A column with empty cells costs two more coordinates, so the others do without until a query needs them."""
+        return _Search(self.rows, np.flatnonzero(self._has_gaps))
+
+    @cached_property
+    def _for_any_gaps(self) -> "_Search":
+        return _Search(self.rows, np.arange(len(self._has_gaps)))
+
+
+class _Search:
+    def __init__(self, rows: Embedded, gaps: Array) -> None:
+        points, self._constant = as_points(rows, gaps)
+        self._gaps, self._index = gaps, Index(points, queries=len(points))
+
+    def nearest(self, queries: Embedded, k: int) -> Neighbours:
+        points, excess = as_queries(queries, self._gaps, self._constant)
+        found = self._index.search(points, k)
+        tolerance = ROUNDING * (np.einsum("ij,ij->i", points, points)[:, None] + found.distances)
+        ranks = tied_ranks(found.distances, tolerance[:, 1:])
+        distances = np.take_along_axis(found.distances, ranks, axis=1) - excess[:, None]
+        rows = np.sort(ranks << 40 | found.rows, axis=1) & (1 << 40) - 1
+        return Neighbours(rows, np.where(distances > tolerance[:, :1], distances, 0))
+
+
+def tied_ranks(distances: Array, tolerance: Array | float = 0.0) -> Array:
+    """For each of a query's neighbours, how many are strictly nearer.
+
+    >>> tied_ranks(np.array([[0.5, 0.5, 0.7, 0.9, 0.9]]))
+    array([[0, 0, 2, 3, 3]])
+    """
+    ranks = np.zeros(distances.shape, np.int64)
+    ranks[:, 1:] = (np.diff(distances, axis=1) > tolerance) * np.arange(1, distances.shape[1])
+    return np.maximum.accumulate(ranks, axis=1)

@@ -38,13 +38,16 @@ def reciprocal(values: Array) -> Array:
     return np.where(values > 1e-20, 1 / np.maximum(values, 1e-20), 0)
 
 
-def row_shares(scores: Array) -> Array:
+def normalise_rows(scores: Array) -> Array:
     """Each row divided by its sum; a row of zeros stays so."""
-    shares: Array = scores * reciprocal(scores.sum(axis=-1, keepdims=True))
-    return shares
+    normalised: Array = scores * reciprocal(scores.sum(axis=-1, keepdims=True))
+    return normalised
 
 
-def walk(graph: csr_array) -> csr_array:
+row_shares = normalise_rows  # TEMPORARY
+
+
+def random_walk(graph: csr_array) -> csr_array:
     """The random walk on a stored graph: each row's weights sum to 1."""
     return csr_array(graph * reciprocal(degrees(graph)))
 

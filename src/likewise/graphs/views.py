@@ -1,4 +1,4 @@
-"""One table's points and graphs, each built on first use and then shared by every method, fold and refit."""
+"""One table's points and graphs, each built on first use and then shared by every learner, fold and refit."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,109 +7,134 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from likewise.arrays import Array, blocks
-from likewise.features.encoders import Encoder, Points
+from likewise.arrays import Array
+from likewise.errors import InputError
+from likewise.features.encoders import NumberEncoder, Points, TableEncoder, VectorEncoder, without_vectors
 from likewise.features.items import Items
-from likewise.features.pca import Axes
-from likewise.graphs.knn import Index, Neighbours
-from likewise.graphs.operators import Graph, degrees, reciprocal
-from likewise.graphs.places import DECAY, Places, neighbour_weights
-from likewise.parallel import Outcome, in_parallel
-from likewise.table.columns import Column, Numbers, Vectors, take
+from likewise.features.pca import PCA
+from likewise.files.codec import stored
+from likewise.graphs.hypergraph import Hypergraph
+from likewise.graphs.knn import GridIndex, Neighbours
+from likewise.graphs.knn_graph import DECAY, KnnGraph, RowGraph, indicator, neighbour_weights
+from likewise.graphs.operators import Graph, reciprocal
+from likewise.parallel import Outcome, map_blocks
+from likewise.table.columns import Column, take
 
-# A row from outside takes after this many of the fitted places.
-ANCHORS = 8
-LINK_STEPS = 4
-# Blocks this large make the fixed cost of encoding one negligible.
+NO_LINKS = "--graph links needs links between the rows. Pass them with --links FILE."
+# A row takes its scores from this many of the fitted nodes; the graph named "neighbours" joins it to this many.
+NEAREST_NODES, GRAPH_NEIGHBOURS = 8, 10
+# Blocks of this many values make the fixed cost of encoding one negligible.
 BLOCK_VALUES = 1 << 20
+
+
+@stored("encoder", "pca", "nodes")
+@dataclass(frozen=True, eq=False)
+class FeatureSpace:
+    """What was fitted on some rows, and places any other row: the encoder, the axes, and the unique rows' `nodes`."""
+
+    encoder: TableEncoder
+    pca: PCA
+    nodes: Array
+
+    @cached_property
+    def index(self) -> GridIndex:
+        return GridIndex(self.nodes)
 
 
 @dataclass(frozen=True, eq=False)
 class Views:
-    """With `fitted`, these are other rows seen as those views see their own: the same items, scales and axes."""
+    """With a `fitted` space the rows are placed in that, and else in one fitted on themselves."""
 
     columns: Sequence[Column]
     size: int
     links: csr_array | None = None
     seed: int = 0
-    fitted: "Views | None" = None
+    fitted: FeatureSpace | None = None
 
-    def take(self, rows: Array | slice) -> list[Column]:
-        return take(self.columns, rows)
+    def take(self, rows: Array | slice) -> "Views":
+        """Some rows without their links. They stay in the `fitted` space if there is one."""
+        size = len(range(self.size)[rows] if isinstance(rows, slice) else rows)
+        return Views(take(self.columns, rows), size, None, self.seed, self.fitted)
 
     def sample(self, rows: Array) -> "Views":
-        """Views fitted on these rows alone, which come in order. All the rows give these very views."""
-        if len(rows) == self.size:
-            return self
-        return Views(self.take(rows), len(rows), seed=self.seed)
+        """As `take` of rows in order, but all of them give these very views, with what they have built."""
+        return self if len(rows) == self.size else self.take(rows)
 
-    def seeing(self, columns: Sequence[Column], size: int) -> "Views":
-        return Views(columns, size, seed=self.seed, fitted=self)
+    def placed_in(self, space: FeatureSpace | None) -> "Views":
+        return Views(self.columns, self.size, self.links, self.seed, space)
 
-    def map(self, work: Callable[["Views"], Outcome], table: "Views", width: int = 1) -> Iterator[Outcome]:
-        """`work` on the `table`'s rows as these views see them, block after block. It makes `width` values a row."""
-        if table is self:
-            return iter([work(self)])
-        _ = self.index  # built once, before the threads share it
-
-        def on_block(part: slice) -> Outcome:
-            return work(self.seeing(table.take(part), part.stop - part.start))
-
-        return in_parallel(on_block, blocks(table.size, max(self.points.dense.shape[1], width, 100), BLOCK_VALUES))
+    def map(self, work: Callable[["Views"], Outcome], width: int = 1) -> Iterator[Outcome]:
+        """`work` on block after block of the rows, on every core. It makes `width` values a row."""
+        features = sum(one.width for one in self.fitted.encoder.dense) if self.fitted else 0
+        step = max(BLOCK_VALUES // max(features, width, 100), 1)
+        return map_blocks(lambda rows: work(self.take(rows)), self.size, step)
 
     @cached_property
+    def encoder(self) -> TableEncoder:
+        return self.fitted.encoder if self.fitted else TableEncoder.fit(self.columns)
+
+    @property
     def items(self) -> Items:
-        return self.fitted.items if self.fitted else Items.fit(self.columns)
+        return self.encoder.items
 
     @cached_property
     def incidence(self) -> csr_array:
-        return self.items.incidence(self.columns, self.size)
-
-    @cached_property
-    def encoder(self) -> Encoder:
-        return self.fitted.encoder if self.fitted else Encoder.fit(self.columns, self.items, self.incidence)
+        columns = without_vectors(self.columns)
+        return self.items.incidence(columns) if columns else csr_array((self.size, 0), dtype=np.float32)
 
     @cached_property
     def points(self) -> Points:
         return self.encoder.encode(self.columns, self.size)
 
     @cached_property
-    def axes(self) -> Axes:
-        return self.fitted.axes if self.fitted else Axes.fit(self.points, self.seed)
+    def pca(self) -> PCA:
+        return self.fitted.pca if self.fitted else PCA.fit(self.points, self.seed)
 
     @cached_property
     def coordinates(self) -> Array:
-        return self.axes.project(self.points)
+        return self.pca.transform(self.points)
 
     @cached_property
-    def places(self) -> Places:
-        """The places of the fitted rows."""
-        return self.fitted.places if self.fitted else Places.of(self.points, self.coordinates)
+    def knn(self) -> KnnGraph:
+        """The neighbour graph of these rows."""
+        return KnnGraph.of(self.points, self.coordinates)
 
     @cached_property
-    def index(self) -> Index:
-        """Finds the places nearest to rows from outside, of which there may be very many."""
-        return Index(self.places.coordinates, queries=10 * len(self.places))
+    def space(self) -> FeatureSpace:
+        return self.fitted or FeatureSpace(self.encoder, self.pca, self.knn.coordinates)
 
     @cached_property
-    def nearest_places(self) -> Neighbours:
-        return (self.fitted or self).index.search(self.coordinates, ANCHORS)
+    def nearest_nodes(self) -> Neighbours:
+        return self.space.index.search(self.coordinates, NEAREST_NODES)
 
     @cached_property
-    def anchors(self) -> csr_array:
-        """Rows × places, to carry scores to rows: a row's own place, or the places nearest to a row from outside."""
-        if not self.fitted:
-            return self.places.membership
-        return neighbour_weights(self.nearest_places, ANCHORS, DECAY, len(self.places))
+    def node_weights(self) -> csr_array:
+        """Rows × the space's nodes, which carry scores to any row (Delalleau, Bengio and Le Roux, 2005)."""
+        return neighbour_weights(self.nearest_nodes, NEAREST_NODES, DECAY, len(self.space.nodes))
+
+    def node_means(self, scores: Array) -> Array:
+        """For each of the space's nodes, the mean scores of the rows that are nearest to it."""
+        nearest = indicator(self.nearest_nodes.rows[:, 0], len(self.space.nodes))
+        return np.asarray(nearest.T @ scores * reciprocal(nearest.sum(axis=0))[:, None])
+
+    def graph(self, name: str, form: str = "default") -> Graph:
+        """The graph that `--graph` names."""
+        if name == "neighbours":
+            return RowGraph(self.knn, self.knn.adjacency(GRAPH_NEIGHBOURS))
+        if name == "hypergraph":
+            return (Hypergraph.as_published if form == "published" else Hypergraph.by_rarity)(self.incidence)
+        if self.links is None:
+            raise InputError(NO_LINKS)
+        return self.links  # type: ignore[no-any-return]
 
     @cached_property
-    def measured(self) -> Array:
+    def continuous(self) -> Array:
         """The rows with a number or a vector, which can be compared with any other such row."""
-        measured = np.zeros(self.size, bool)
-        for at, column in enumerate(self.columns):
-            if isinstance(column, Numbers | Vectors) and at not in self.items.tallies and not measured.all():
-                measured |= ~column.empty
-        return measured
+        continuous = np.zeros(self.size, bool)
+        for one in self.encoder.dense:
+            if isinstance(one, NumberEncoder | VectorEncoder) and not continuous.all():
+                continuous |= ~self.columns[one.column].empty
+        return continuous
 
     @cached_property
     def linked(self) -> Array:
@@ -125,15 +150,3 @@ class Views:
             if not empty.any():
                 break
         return empty
-
-
-def along_links(links: Graph, features: Array) -> Array:
-    """Each row's features, averaged over walks of one to four steps that follow a link or stay."""
-    scale, total = reciprocal(degrees(links) + 1), np.zeros_like(features)
-    for _ in range(LINK_STEPS):
-        moved = links @ features
-        moved += features
-        moved *= scale
-        total += (features := moved)
-    total /= LINK_STEPS
-    return total

@@ -11,16 +11,14 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.catalog import AUDIT_METHODS, GRAPHS, check_choice
 from likewise.graphs.views import Views
-from likewise.jobs.filled import listed_rows, per_row
 from likewise.jobs.inputs import check_evidence, labels_of, views_of
-from likewise.jobs.result import Result
-from likewise.methods.base import Setting
-from likewise.methods.labellers import graph_named
-from likewise.methods.labelling import label_rows
+from likewise.jobs.result import Result, listed_rows, per_row
+from likewise.methods.ensemble.stacking import fit_predict
+from likewise.methods.label_noise.detection import DETECTORS
 from likewise.methods.misspelling import misspellings
-from likewise.methods.suspects import AUDITORS
-from likewise.report.audited import audit_summary
-from likewise.report.reasons import Wording
+from likewise.methods.registry import Setting
+from likewise.report.audit import audit_summary
+from likewise.report.reasons import Reasons
 from likewise.report.summary import Summary
 from likewise.table.sheet import Sheet, Source
 from likewise.table.table import Table, TableOptions, load_table
@@ -41,7 +39,7 @@ class Audited(Result):
     target: Target
     views: Views
     graph: str
-    chance_wrong: Array
+    probability_wrong: Array
     better: Array
     is_flagged: Array
     plain_reasons: dict[int, str]
@@ -49,8 +47,8 @@ class Audited(Result):
 
     @cached_property
     def suspicion(self) -> pd.Series:
-        """The chance that the label is wrong; 0 where there is none."""
-        return per_row(self.source, self.chance_wrong, "suspicion")
+        """The probability that the label is wrong; 0 where there is none."""
+        return per_row(self.source, self.probability_wrong, "suspicion")
 
     @cached_property
     def flagged(self) -> pd.Series:
@@ -65,19 +63,19 @@ class Audited(Result):
     def suspects(self) -> Array:
         """The flagged entities, most suspect first."""
         flagged = np.flatnonzero(self.is_flagged)
-        return flagged[np.argsort(-self.chance_wrong[flagged], kind="stable")]
+        return flagged[np.argsort(-self.probability_wrong[flagged], kind="stable")]
 
     @cached_property
     def reasons(self) -> list[str]:
         """For the suspects: what speaks for the better label once all of their labels are hidden."""
         rows, classes = self.suspects, self.better[self.suspects]
         words = np.full(len(rows), "its neighbours point elsewhere", object)
-        labels = self.target.without(rows)
-        if len(rows) > len(self.plain_reasons) and np.count_nonzero(labels.counts) > 1:
+        rest = self.target.without(rows)
+        if len(rows) > len(self.plain_reasons) and np.count_nonzero(rest.counts) > 1:
             progress.report("Finding the reasons", 0.7)
             with progress.listening(None):
-                labelling = label_rows(self.views, labels, Setting(graph=self.graph))
-                words = Wording.of(self.source, self.views, labelling).reasons(rows, classes)
+                stack, prediction = fit_predict(self.views, rest, Setting(graph=self.graph))
+                words = Reasons.of(stack, self.source, rest).for_classes(self.source, rest, prediction, rows, classes)
         return [self.plain_reasons.get(row, reason) for row, reason in zip(rows.tolist(), words, strict=True)]
 
     @cached_property
@@ -88,13 +86,13 @@ class Audited(Result):
             rows,
             line=np.array([self.source.sheet.line(row) for row in self.source.first_rows[rows]], int),
             suggested=self.target.values(self.better[rows]),
-            suspicion=self.chance_wrong[rows].round(3),
+            suspicion=self.probability_wrong[rows].round(3),
             reason=pd.Series(self.reasons, dtype="str"),
         )
 
     @cached_property
     def summary(self) -> Summary:
-        return audit_summary(self.source, self.suspects, self.better, self.chance_wrong, self.wrong_share)
+        return audit_summary(self.source, self.suspects, self.better, self.probability_wrong, self.wrong_share)
 
 
 def audit(
@@ -121,28 +119,27 @@ def audit(
 
 def audit_table(source: Table, views: Views, method: str = "auto", graph: str = "auto") -> Audited:
     """`audit` on a table that is already loaded, with views that earlier runs may have built."""
-    target, labels = source.target, labels_of(source, needed=True)
-    assert target
+    target = labels_of(source, needed=True)
     check_evidence(source)
     if graph == "links" or not source.columns:
-        graph_named(views, graph := "links")
-    found = AUDITORS[method](views, labels, graph)
-    known, others = labels.known, np.where(labels.one_hot(labels.known), -1, found.chances).argmax(axis=1)
-    chance_wrong, flagged, better = np.zeros(source.size), np.zeros(source.size, bool), labels.codes.copy()
-    chance_wrong[known], flagged[known] = found.suspicion, found.flagged
+        views.graph(graph := "links")
+    found = DETECTORS[method](views, target, graph)
+    known, others = target.known, np.where(target.one_hot(target.known), -1, found.posterior).argmax(axis=1)
+    probability_wrong, flagged, better = np.zeros(source.size), np.zeros(source.size, bool), target.codes.copy()
+    probability_wrong[known], flagged[known] = found.suspicion, found.flagged
     better[known[found.flagged]] = others[found.flagged]
 
     plain = {}
-    for rare, (meant, certain) in misspellings(target.classes, labels.counts).items():
-        for at in np.flatnonzero((labels.codes[known] == rare) & (certain | (others == meant))):
-            chance_wrong[known[at]], better[known[at]] = MISSPELT, meant
-            right = f"'{shortened(target.classes[meant])}', the label of {counted(labels.counts[meant], 'row')}"
+    for rare, (meant, certain) in misspellings(target.classes, target.counts).items():
+        for at in np.flatnonzero((target.codes[known] == rare) & (certain | (others == meant))):
+            probability_wrong[known[at]], better[known[at]] = MISSPELT, meant
+            right = f"'{shortened(target.classes[meant])}', the label of {counted(target.counts[meant], 'row')}"
             plain[int(known[at])] = f"looks like a misspelling of {right}"
     for conflict in target.conflicts:
         held = np.array([target.classes.index(name) for name in conflict.labels if name in target.classes])
-        chances = found.chances[np.searchsorted(known, conflict.entity)]
-        chance_wrong[conflict.entity], better[conflict.entity] = CONFLICTING, held[chances[held].argmax()]
+        posterior = found.posterior[np.searchsorted(known, conflict.entity)]
+        probability_wrong[conflict.entity], better[conflict.entity] = CONFLICTING, held[posterior[held].argmax()]
         plain[conflict.entity] = f"its rows have different labels: {listed(map(shortened, conflict.labels))}"
     flagged[list(plain)] = True
     share = max(found.rate, len(plain) / len(known)) if found.informative else None
-    return Audited(source, target, views, graph, chance_wrong, better, flagged, plain, share)
+    return Audited(source, target, views, graph, probability_wrong, better, flagged, plain, share)

@@ -19,9 +19,8 @@ from likewise.graphs.views import Views
 from likewise.jobs.inputs import check_evidence, labels_of, views_of
 from likewise.jobs.result import Result
 from likewise.methods.active.simulation import COMMONEST, Contender, Split, Trial, default_budgets, pool_size, trials
-from likewise.methods.base import Setting
-from likewise.methods.labellers import WITH_FORMS, WITH_GRAPHS, graph_named
 from likewise.methods.metrics import marks
+from likewise.methods.registry import WITH_FORMS, WITH_GRAPHS, Setting
 from likewise.methods.validation import some_labelled
 from likewise.parallel import in_parallel
 from likewise.report.evaluate import Evaluation, evaluation_summary
@@ -145,7 +144,7 @@ def _contests(
         for name in names:
             check_choice(option, name, choices)
     if graph == "links":
-        graph_named(views, graph)
+        views.graph(graph)
     applicable = [name for name in LABEL_METHODS if views.columns or name in WITH_GRAPHS]
     if inapplicable := [name for name in methods if name not in applicable]:
         raise InputError(f"{inapplicable[0]} needs columns to compare the rows by, and this table has only links.")
@@ -154,7 +153,7 @@ def _contests(
         return Setting(method, form if method in WITH_FORMS else "default", on if method in WITH_GRAPHS else "auto")
 
     by_method = {name: Contender(setting(name)) for name in (*(methods or applicable), *BASELINES[not views.columns :])}
-    available = {"hypergraph": views.items.count, "neighbours": views.columns, "links": views.links is not None}
+    available = {"hypergraph": len(views.items), "neighbours": views.columns, "links": views.links is not None}
     by_graph = {name: Contender(setting("propagation", name)) for name, present in available.items() if present}
     first_method = next(iter(by_method.values())).setting
     by_strategy = {}

@@ -5,17 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack, cast
 
+import pandas as pd
+
 from likewise.errors import InputError
 from likewise.files.archive import damaged, load_archive, save_archive
 from likewise.files.atomic import check_output
+from likewise.files.codec import decode, encode
+from likewise.graphs.views import Views
 from likewise.jobs.inputs import check_min_confidence
-from likewise.jobs.predict import Predicted, predict_table
+from likewise.jobs.labelled import Predicted
 from likewise.jobs.result import Summarised
 from likewise.jobs.rules import Rules
 from likewise.methods.metrics import Accuracy
-from likewise.methods.trained import Trained
+from likewise.models.trained import TrainedModel
 from likewise.report.summary import Summary
-from likewise.report.trained import training_summary
+from likewise.report.train import train_summary
 from likewise.table.sheet import Sheet, Source, lies_in_parts
 from likewise.table.table import TableOptions
 from likewise.words import shortened
@@ -27,7 +31,7 @@ KIND = "model"
 class Model(Summarised):
     """What `train` returns and `load` reads. `notes` say how its table was taken, and `inputs` are its files."""
 
-    trained: Trained
+    trained: TrainedModel
     notes: tuple[str, ...] = ()
     inputs: tuple[Path, ...] = ()
 
@@ -38,12 +42,11 @@ class Model(Summarised):
 
     @property
     def method(self) -> str:
-        """One of kaog, abdg and kaog+abdg."""
-        return "+".join(self.trained.classifier.voters)
+        return self.trained.method
 
     @property
     def summary(self) -> Summary:
-        return training_summary(self.trained, self.notes)
+        return train_summary(self.trained, self.notes)
 
     def predict(
         self, table: Source | Sheet, *, min_confidence: float = 0.0, **options: Unpack[TableOptions]
@@ -51,10 +54,10 @@ class Model(Summarised):
         """Label a file or a frame that has the model's columns, in any order and among any others."""
         check_min_confidence(min_confidence)
         if lies_in_parts(table):
-            from likewise.jobs.distributed.predict import predict_parts
+            from likewise.jobs.distributed import predict_distributed
 
-            return cast(Predicted, predict_parts(self.trained, table, min_confidence, options, self.inputs))
-        return predict_table(self.trained, table, min_confidence, options, self.inputs)
+            return cast(Predicted, predict_distributed(self.trained, table, min_confidence, options, self.inputs))
+        return Predicted.of(self.trained, table, min_confidence, options, self.inputs)
 
     def rules(self) -> Rules:
         """A short ordered list of rules, with their coverage and their precision on held-out rows."""
@@ -64,7 +67,7 @@ class Model(Summarised):
         """An existing file is replaced only with `force`, and an input never."""
         path = Path(path).expanduser()
         check_output(path, self.inputs, force)
-        save_archive(path, KIND, self.trained.to_json())
+        save_archive(path, KIND, encode(self.trained))
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -77,7 +80,11 @@ def model_of(path: Path, kind: str, content: dict[str, Any]) -> Model:
     if kind != KIND:
         raise InputError(f"{path} is not a model but a saved {shortened(str(kind))}. Make one with `likewise train`.")
     try:
-        trained = Trained.from_json(content)
+        trained: TrainedModel = decode(TrainedModel, content)
+        # Parts that do not fit together fail here, and not in the middle of a prediction.
+        empty_row = pd.DataFrame(None, [0], [field.name for field in trained.schema.evidence], "str")
+        if trained.stack.predict(Views(trained.schema.read(empty_row), 1)).probabilities.size != len(trained.classes):
+            raise ValueError("The classes do not match the stack.")
     except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
         raise damaged(path) from error
     return Model(trained, inputs=(path,))

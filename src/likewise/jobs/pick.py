@@ -12,9 +12,8 @@ from likewise.arrays import Array
 from likewise.catalog import GRAPHS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
 from likewise.graphs.centrality import CENTRALITIES
-from likewise.jobs.filled import listed_rows, per_row
 from likewise.jobs.inputs import check_evidence, checked_seed, labels_of, views_of
-from likewise.jobs.result import Result
+from likewise.jobs.result import Result, listed_rows, per_row
 from likewise.methods.active.pool import Pool, centrality_graph
 from likewise.methods.active.strategies import select_queries
 from likewise.report.pick import Selection, pick_reason, pick_summary
@@ -81,9 +80,9 @@ def pick(
     if not isinstance(n, int | np.integer) or n < 1:
         raise InputError(f"The number of rows to pick must be a whole number, 1 or more, not {n!r}.")
     if lies_in_parts(table):
-        from likewise.jobs.distributed.pick import pick_parts
+        from likewise.jobs.distributed import pick_distributed
 
-        return Picked(*pick_parts(table, n, target, strategy, graph, checked_seed(seed), options))
+        return Picked(*pick_distributed(table, n, target, strategy, graph, checked_seed(seed), options))
     source = load_table(table, target, need_target=False, **options)
     check_evidence(source)
     progress.report("Finding similar rows", 0.1)

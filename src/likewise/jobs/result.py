@@ -7,7 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from likewise.arrays import Array
 from likewise.report.summary import Summary
+from likewise.table.names import KEY_COLUMN, own_columns
 from likewise.table.output import check_table_output, write_table
 from likewise.table.table import Table
 
@@ -61,3 +63,18 @@ class Result(Summarised):
 
     def _write(self, path: str) -> list[str]:
         return write_table(self.frame, path, self.source.sheet)
+
+
+def per_row(source: Table, values: pd.Series | Array, name: str) -> pd.Series:
+    """Values by entity, as a series by input row."""
+    return pd.Series(values).take(source.entity).set_axis(source.sheet.cells.index).rename(name)
+
+
+def listed_rows(source: Table, entities: Array, **added: Any) -> pd.DataFrame:
+    """The first row of each entity, then likewise_NAME for each of `added`, then the key by which answers find it."""
+    cells, rows = source.sheet.cells, source.first_rows[entities]
+    frame = cells.iloc[rows].drop(columns=own_columns(cells.columns, source.target.name if source.target else None))
+    if source.target and source.target.name in frame:
+        frame[source.target.name] = source.target.cells.iloc[rows].array
+    columns = {f"likewise_{name}": values for name, values in added.items()} | {KEY_COLUMN: source.keys[entities]}
+    return frame.assign(**{name: pd.Series(values).array for name, values in columns.items()})

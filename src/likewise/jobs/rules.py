@@ -10,12 +10,11 @@ from typing import Any, Unpack
 import pandas as pd
 
 from likewise.graphs.attribute import AttributeGraph
-from likewise.jobs.filled import per_row
-from likewise.jobs.result import Summarised
+from likewise.jobs.result import Summarised, per_row
 from likewise.methods.learners.kaog import Kaog
 from likewise.methods.rules.from_counts import rules_from_counts
 from likewise.methods.rules.rule import RuleList
-from likewise.methods.trained import Trained
+from likewise.models.trained import TrainedModel
 from likewise.report.rules import rules_frame, rules_summary
 from likewise.report.summary import Summary
 from likewise.table.later import later_table
@@ -40,7 +39,7 @@ class Rules(Summarised):
     model_accuracy: float | None = None
 
     @classmethod
-    def of(cls, trained: Trained, inputs: tuple[Path, ...]) -> "Rules":
+    def of(cls, trained: TrainedModel, inputs: tuple[Path, ...]) -> "Rules":
         about = trained.schema, trained.target, trained.class_values, inputs
         return cls(trained.rules, *about, trained.graph, trained.kaog, trained.id, next(iter(trained.tried.values())))
 

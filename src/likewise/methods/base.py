@@ -1,44 +1,115 @@
-"""What a labelling method is given, and what it gives back."""
+"""The contract of a base learner. `registry.py` lists those that keep it."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import partial
+from operator import call
+from typing import Any, ClassVar
 
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.graphs.operators import row_shares
+from likewise.files.codec import stored
+from likewise.graphs.operators import normalise_rows
 from likewise.graphs.views import Views
-from likewise.table.columns import Column
+from likewise.methods.validation import Folds
+from likewise.parallel import in_parallel
 from likewise.table.target import Target
 
 
-@dataclass(frozen=True)
-class Setting:
-    """Names from the catalog."""
+class Model(ABC):
+    """A fitted learner's state: a frozen dataclass of arrays, declared `@stored`."""
 
-    method: str = "auto"
-    form: str = "default"
-    graph: str = "auto"
+    @abstractmethod
+    def scores(self, views: Views) -> Array:
+        """Rows × classes, or rows × classes × terms if the stack is to weigh several. Each row is scored alone."""
+
+    def reaches(self, views: Views) -> Array:
+        """The rows of which it can say anything."""
+        return ~views.empty
 
 
-@dataclass(frozen=True)
-class Scorer:
-    """A method fitted to labels. Scores are rows × classes on a log scale, and NaN for a row that no label reaches.
+@dataclass(frozen=True, eq=False)
+class Transduction:
+    """Scores of the fitted table's own rows, the rows that a label has `reached`, and the part that links gave.
 
-    `own` scores rows of the table by position. `other` scores any columns of so many rows by their cells alone,
-    which is how a reason is put to the test; it is None if the cells play no part. `link_gain` is what links add.
+    If `complete` they count the rows' cells too, and else they are added to the models' scores. On a cluster these
+    are Dask's arrays.
     """
 
-    own: Callable[[Array], Array]
-    other: Callable[[Sequence[Column], int], Array] | None = None
-    link_gain: Callable[[Array], Array] | None = None
+    scores: Array
+    reached: Array
+    link_scores: Array | None = None
+    complete: bool = False
 
 
-Labeller: TypeAlias = Callable[[Views, Target, Setting], Scorer]
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A fitted learner. Its `model` scores any row by its cells; one that reads only links has none.
+
+    `out_of_fold` scores the folds' rows, each without its own label, and is NaN where no other label reaches one.
+    With `prior_weights`, the terms weighed so are the classes' logits. Without, the scores are centred: 0 means the
+    class priors, which the stack adds.
+    """
+
+    model: Model | None
+    out_of_fold: Array
+    transduction: Transduction | None = None
+    prior_weights: tuple[float, ...] | None = None
 
 
-def log_shares(mass: Array) -> Array:
-    """Scores from masses of labels."""
-    shares = row_shares(mass.clip(0))
-    return np.where(shares.any(axis=1, keepdims=True), np.log(shares + 1e-4), np.float32(np.nan))
+@dataclass(frozen=True)
+class Learner(ABC):
+    """A frozen dataclass of hyperparameters."""
+
+    # Whether it needs all the rows. If not, a large table gives it a sample.
+    whole_table: ClassVar[bool] = False
+
+    @abstractmethod
+    def fit(self, views: Views, target: Target, folds: Folds) -> Fit | None:
+        """None if the table has nothing that this learner reads."""
+
+
+@stored("values", tag="node scores")
+@dataclass(frozen=True, eq=False)
+class NodeScores(Model):
+    """Scores of the feature space's nodes. A row gets the weighted mean of its nearest."""
+
+    values: Array
+
+    def scores(self, views: Views) -> Array:
+        return np.asarray(views.node_weights @ self.values)
+
+
+def centred(mass: Array, priors: Array) -> Array:
+    """Each row's distribution of label mass, less the priors. A row with no mass scores 0."""
+    distribution = normalise_rows(mass)
+    scores: Array = distribution - priors * distribution.sum(axis=1, keepdims=True)
+    return scores
+
+
+def log_distribution(mass: Array) -> Array:
+    """Logits from label mass, and NaN for a row that has none."""
+    distribution = normalise_rows(np.maximum(mass, 0))
+    return np.where(distribution.any(axis=1, keepdims=True), np.log(distribution + 1e-4), np.float32(np.nan))
+
+
+def log_priors(priors: Array) -> Array:
+    return np.asarray(np.log(priors + 1e-6))
+
+
+def or_priors(logits: Array, priors: Array) -> Array:
+    """With the priors' logits in place of NaN."""
+    return np.where(np.isnan(logits), log_priors(priors), logits)
+
+
+def refitted(fit: Callable[[Target], Model], views: Views, folds: Folds, prior_weights: tuple[float, ...]) -> Fit:
+    """Fits everything anew for each fold, so that no label helps itself. The fits share the cores."""
+
+    def held_out(fold: tuple[Target, Array]) -> Array:
+        return fit(fold[0]).scores(views.take(fold[1]))
+
+    steps: list[Callable[[], Any]] = [partial(fit, folds.target), *(partial(held_out, fold) for fold in folds)]
+    model, *scores = in_parallel(call, steps)
+    return Fit(model, np.concatenate(scores), prior_weights=prior_weights)

@@ -32,7 +32,8 @@ class Layout:
             rng.permutation(views.size)[:MAX_ROWS] if views.size > 1.25 * MAX_ROWS else np.arange(views.size)
         )
         fitted = views.sample(rows)
-        blocks = [fitted.coordinates, *([] if views.links is None else [linked_features(views, fitted)[rows]])]
+        table = views if fitted is views else views.placed_in(fitted.space)
+        blocks = [fitted.coordinates, *([] if views.links is None else [linked_features(table)[rows]])]
         points = np.hstack([block / np.sqrt(block.var(axis=0).sum() + 1e-12) for block in blocks])
         # Identical rows would hide each other.
         points = np.pad(points, ((0, 0), (0, 1))) + rng.normal(0, 1e-3, (len(rows), points.shape[1] + 1))

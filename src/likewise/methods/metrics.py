@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.metrics import f1_score
 
 from likewise.arrays import Array
+from likewise.files.codec import stored
 
 # With fewer labels than this, any range would be too wide to mean something.
 FEWEST_LABELS = 10
@@ -13,6 +14,7 @@ FEWEST_LABELS = 10
 DEVIATIONS = 1.645
 
 
+@stored("value", "low", "high")
 @dataclass(frozen=True)
 class Accuracy:
     """The expected share of right labels, and a range that holds the true share nine times in ten."""

@@ -1,10 +1,10 @@
 """scikit-learn estimators that take mixed frames as well as arrays."""
 
+from likewise.models.classifier import LikewiseClassifier
 from likewise.models.inductive import AbDGClassifier, KAOGClassifier
-from likewise.models.kaogss import KAOGSS
 from likewise.models.repair import AbDGCleaner, AbDGImputer, LikewiseImputer
 from likewise.models.streams import KAOGINC, StreamClassifier
-from likewise.models.transductive import HypergraphPropagation, PoissonLearning, RelaxationLabeling
+from likewise.models.transductive import KAOGSS, HypergraphPropagation, PoissonLearning, RelaxationLabeling
 
 __all__ = [
     "KAOGINC",
@@ -14,6 +14,7 @@ __all__ = [
     "AbDGImputer",
     "HypergraphPropagation",
     "KAOGClassifier",
+    "LikewiseClassifier",
     "LikewiseImputer",
     "PoissonLearning",
     "RelaxationLabeling",

@@ -1,5 +1,7 @@
 """What every estimator shares: reading X as typed columns, and y as labels."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.table.columns import Column
-from likewise.table.schema import Schema
+from likewise.table.columns import Column, Kind
+from likewise.table.schema import Schema, asked_kinds
 from likewise.table.target import Target
 
 
@@ -23,6 +25,9 @@ class TableEstimator(BaseEstimator):
     """
 
     schema_: Schema
+    kinds: Mapping[Any, str] | None
+    # Whether ids and row numbers are set aside, as the jobs do.
+    _screen = True
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -32,8 +37,27 @@ class TableEstimator(BaseEstimator):
     def _fit_columns(self, X: Any) -> list[Column]:
         """Learn the columns' kinds, and read them."""
         cells = self._cells(X, first=True)
-        self.schema_ = Schema.fit(cells, screen=False)
+        self.schema_ = self._fit_schema(cells)
         return self.schema_.read(cells)
+
+    def _fit_schema(self, cells: pd.DataFrame) -> Schema:
+        """A constant column stays, since later rows may vary. So does an id, if X has nothing else."""
+        kinds = asked_kinds(self._named_kinds(cells), list(cells.columns))
+        schema = Schema.fit(cells, kinds=kinds, screen=self._screen)
+        aside = [field for field in schema.fields if not field.is_evidence and field.name not in kinds]
+        if kept := [field.name for field in aside if field.kind is Kind.IGNORED or not schema.evidence]:
+            unscreened = {field.name: field for field in Schema.fit(cells[kept], screen=False).fields}
+            schema = replace(schema, fields=tuple(unscreened.get(field.name, field) for field in schema.fields))
+        if not schema.evidence:
+            raise InputError("kinds sets every column of X aside; at least one is needed.")
+        return schema
+
+    def _named_kinds(self, cells: pd.DataFrame) -> dict[str, str]:
+        """`kinds` names a column by its name or by its position."""
+        if not isinstance(self.kinds, Mapping | None):
+            raise InputError(f"kinds is a dictionary such as {{'zip': 'category'}}, not {self.kinds!r}.")
+        names = dict(enumerate(cells.columns.tolist()))
+        return {names.get(key, str(key)): kind for key, kind in (self.kinds or {}).items()}
 
     def _columns(self, X: Any, *, widen: bool = False) -> list[Column]:
         """Read later rows. `widen` adds their new categories to the schema."""

@@ -1,106 +1,270 @@
 """Estimators that label the unlabelled rows they are fitted on."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
-from sklearn.base import ClassifierMixin
-from sklearn.utils import check_random_state
 
-from likewise import progress
 from likewise.arrays import Array
-from likewise.errors import InputError
-from likewise.graphs.operators import row_shares
 from likewise.graphs.views import Views
-from likewise.methods.base import Setting
-from likewise.methods.labelling import label_rows
-from likewise.models.base import TableEstimator, read_labels
+from likewise.methods.learners import kaogss, poisson, propagation, relaxation
+from likewise.models.classifier import StackEstimator
 
 
-class TransductiveEstimator(ClassifierMixin, TableEstimator):
-    """A subclass names its method in `_setting`, and has a `random_state`.
-
-    After `fit`, `transduction_` holds every row's class and `label_distributions_` its calibrated probabilities.
-    """
-
-    random_state: Any
-
-    def _setting(self) -> Setting:
-        raise NotImplementedError
+class TransductiveEstimator(StackEstimator):
+    """A later row gets the probabilities of the fitted rows nearest to it, as in scikit-learn's LabelSpreading."""
 
     def fit(self, X: Any, y: Any, links: Any = None) -> Self:
-        """An unlabelled row is None, NaN or -1. `links` is a sparse rows × rows matrix, or pairs of row positions."""
-        columns = self._fit_columns(X)
-        size = len(X) if hasattr(X, "__len__") else len(np.asarray(X))
-        self.classes_, labels = read_labels(y, size, minus_one_unlabelled=True)
-        if labels.n_classes < 2:
-            raise InputError(f"y has labels of {labels.n_classes} class; at least two classes are needed.")
-        seed = int(check_random_state(self.random_state).randint(1 << 31))
-        self._views = Views(columns, size, None if links is None else _link_matrix(links, size), seed)
-        with progress.listening(None):
-            labelling = label_rows(self._views, labels, self._setting())
-        self.label_distributions_ = row_shares(labelling.probabilities.astype(float))
-        self.transduction_ = self.classes_[labelling.codes]
-        self._shares = row_shares(labels.counts.astype(float))
+        """Label the rows of X.
+
+        Parameters
+        ----------
+        X : frame, array-like or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            None, NaN and -1 are unlabelled.
+        links : sparse matrix of shape (n_samples, n_samples), or pairs of row positions, default=None
+
+        Returns
+        -------
+        self
+        """
+        views = self._fit_semi_supervised(X, y, links, minus_one_unlabelled=True)
+        self._by_node = views.placed_in(self.stack_.space).node_means(self.label_distributions_).astype(np.float32)
         return self
 
-    def predict_proba(self, X: Any) -> Array:
-        """For rows that come later: the probabilities of the fitted rows nearest to them."""
-        columns = self._columns(X)
-        seen = self._views.seeing(columns, len(X) if hasattr(X, "__len__") else len(np.asarray(X)))
-        nearby = row_shares(seen.anchors @ self._views.places.means(self.label_distributions_))
-        return np.where(seen.empty[:, None], self._shares, nearby)
-
-    def predict(self, X: Any) -> Array:
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
-
-
-def _link_matrix(links: Any, size: int) -> csr_array:
-    if not hasattr(links, "tocsr"):
-        pairs = np.asarray(links)
-        if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
-            raise InputError("links must be a sparse rows × rows matrix, or pairs of row positions.")
-        if ((pairs < 0) | (pairs >= size)).any():
-            raise InputError(f"links must name rows from 0 to {size - 1:,}.")
-        links = csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(size, size)).sign()
-    matrix = csr_array(links, dtype=np.float32)
-    if matrix.shape != (size, size) or not (matrix.data >= 0).all():
-        raise InputError(f"links must be {size:,} × {size:,}, with no negative weight.")
-    matrix = matrix.maximum(matrix.T)
-    return csr_array(matrix - matrix.multiply(csr_array((np.ones(size, np.float32), (np.arange(size),) * 2))))
+    def _probabilities(self, views: Views) -> Array:
+        nearby = views.placed_in(self.stack_.space).node_weights @ self._by_node
+        return np.where(views.empty[:, None] | ~nearby.any(axis=1, keepdims=True), self.stack_.priors, nearby)
 
 
 class HypergraphPropagation(TransductiveEstimator):
-    """Labels spread through the values that rows share (Aishwarya, Dhivya and Ramnandan).
+    """Label propagation through the values that rows share.
 
+    Parameters
+    ----------
+    form : {"default", "published"}, default="default"
+        The form that measures best, or the method as its authors wrote it.
+    graph : {"auto", "hypergraph", "neighbours", "links"}, default="auto"
+        "auto" is the hypergraph, together with any links.
+    steps : int, default=5
+        The steps of the default form.
+    damping : float, default=0.5
+        The share of the labels' mass that each of them passes on.
+    cv : int, default=None
+        The folds on which the probabilities are calibrated. None is 5.
+    kinds : dict, default=None
+        The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected, and
+        ids and row numbers among them are no evidence.
+    random_state : int, RandomState instance or None, default=0
+        Draws the folds.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    transduction_ : ndarray of shape (n_samples,)
+        The class of each fitted row, given or predicted.
+    label_distributions_ : ndarray of shape (n_samples, n_classes)
+        Their calibrated probabilities.
+    schema_ : Schema
+        What each column was taken for.
+
+    References
+    ----------
+    Aishwarya P, Dhivya E and S K Ramnandan, "Analysis of structure-based techniques for preprocessing the induced graph
+    of massive datasets for transductive learning".
+
+    Examples
+    --------
     >>> X = [["red", "round"], ["red", "small"], ["blue", "flat"], ["blue", "large"]]
     >>> HypergraphPropagation().fit(X, ["a", None, "b", None]).transduction_.tolist()
     ['a', 'a', 'b', 'b']
     """
 
-    def __init__(self, *, form: str = "default", graph: str = "auto", random_state: Any = 0) -> None:
-        self.form, self.graph, self.random_state = form, graph, random_state
+    _method = "propagation"
 
-    def _setting(self) -> Setting:
-        return Setting("propagation", self.form, self.graph)
+    def __init__(
+        self,
+        *,
+        form: str = "default",
+        graph: str = "auto",
+        steps: int = propagation.STEPS,
+        damping: float = propagation.DAMPING,
+        cv: int | None = None,
+        kinds: Mapping[Any, str] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.form, self.graph, self.steps, self.damping = form, graph, steps, damping
+        self.cv, self.kinds, self.random_state = cv, kinds, random_state
 
 
 class RelaxationLabeling(TransductiveEstimator):
-    """Naive Bayes, adjusted by which classes tend to be neighbours. It also suits links that join unlike rows."""
+    """Naive Bayes, adjusted by which classes tend to be neighbours. It also suits links that join unlike rows.
 
-    def __init__(self, *, form: str = "default", graph: str = "auto", random_state: Any = 0) -> None:
-        self.form, self.graph, self.random_state = form, graph, random_state
+    Parameters
+    ----------
+    form : {"default", "published"}, default="default"
+        The form that measures best, or the method as its authors wrote it.
+    graph : {"auto", "hypergraph", "neighbours", "links"}, default="auto"
+        "auto" is the links if there are any, and else the neighbours.
+    rounds : int, default=3
+        The rounds of the default form.
+    damping : float, default=0.5
+        The share of a row's belief that each of them leaves as it was.
+    cv : int, default=None
+        The folds on which the probabilities are calibrated. None is 5.
+    kinds : dict, default=None
+        The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected, and
+        ids and row numbers among them are no evidence.
+    random_state : int, RandomState instance or None, default=0
+        Draws the folds.
 
-    def _setting(self) -> Setting:
-        return Setting("relaxation", self.form, self.graph)
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    transduction_ : ndarray of shape (n_samples,)
+        The class of each fitted row, given or predicted.
+    label_distributions_ : ndarray of shape (n_samples, n_classes)
+        Their calibrated probabilities.
+    schema_ : Schema
+        What each column was taken for.
+
+    References
+    ----------
+    Aishwarya P, Dhivya E and S K Ramnandan, "Analysis of structure-based techniques for preprocessing the induced graph
+    of massive datasets for transductive learning".
+
+    Examples
+    --------
+    >>> X = [["red", "round"], ["red", "small"], ["blue", "flat"], ["blue", "large"]]
+    >>> RelaxationLabeling().fit(X, ["a", None, "b", None]).transduction_.tolist()
+    ['a', 'a', 'b', 'b']
+    """
+
+    _method = "relaxation"
+
+    def __init__(
+        self,
+        *,
+        form: str = "default",
+        graph: str = "auto",
+        rounds: int = relaxation.ROUNDS,
+        damping: float = relaxation.DAMPING,
+        cv: int | None = None,
+        kinds: Mapping[Any, str] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.form, self.graph, self.rounds, self.damping = form, graph, rounds, damping
+        self.cv, self.kinds, self.random_state = cv, kinds, random_state
 
 
 class PoissonLearning(TransductiveEstimator):
-    """Poisson learning (Calder, Cook, Thorpe and Slepčev, 2020), made for very few labels."""
+    """Poisson learning, made for very few labels.
 
-    def __init__(self, *, graph: str = "auto", random_state: Any = 0) -> None:
-        self.graph, self.random_state = graph, random_state
+    Parameters
+    ----------
+    graph : {"auto", "hypergraph", "neighbours", "links"}, default="auto"
+        "auto" is the neighbours, together with any links.
+    steps : int, default=100
+        The Jacobi steps towards the solution.
+    cv : int, default=None
+        The folds on which the probabilities are calibrated. None is 5.
+    kinds : dict, default=None
+        The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected, and
+        ids and row numbers among them are no evidence.
+    random_state : int, RandomState instance or None, default=0
+        Draws the folds.
 
-    def _setting(self) -> Setting:
-        return Setting("poisson", graph=self.graph)
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    transduction_ : ndarray of shape (n_samples,)
+        The class of each fitted row, given or predicted.
+    label_distributions_ : ndarray of shape (n_samples, n_classes)
+        Their calibrated probabilities.
+    schema_ : Schema
+        What each column was taken for.
+
+    References
+    ----------
+    J. Calder, B. Cook, M. Thorpe and D. Slepčev, "Poisson learning: graph based semi-supervised learning at very low
+    label rates", ICML 2020.
+
+    Examples
+    --------
+    >>> X = [[0.0], [0.1], [0.2], [0.3], [5.0], [5.1], [5.2], [5.3]]
+    >>> PoissonLearning().fit(X, [0, -1, -1, -1, -1, -1, -1, 1]).transduction_.tolist()
+    [0, 0, 0, 0, 1, 1, 1, 1]
+    """
+
+    _method = "poisson"
+
+    def __init__(
+        self,
+        *,
+        graph: str = "auto",
+        steps: int = poisson.STEPS,
+        cv: int | None = None,
+        kinds: Mapping[Any, str] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.graph, self.steps = graph, steps
+        self.cv, self.kinds, self.random_state = cv, kinds, random_state
+
+
+class KAOGSS(TransductiveEstimator):
+    """Label spreading over the K-associated graph of all rows, in which no link joins two different labels.
+
+    Parameters
+    ----------
+    form : {"default", "published"}, default="default"
+        The form that measures best, or the method as its authors wrote it.
+    n_neighbors : int, default=10
+        The default form's K, up to 20.
+    steps : int, default=40
+        Its steps of spreading.
+    damping : float, default=0.9
+        The share of the labels' mass that each of them passes on.
+    cv : int, default=None
+        The folds on which the probabilities are calibrated. None is 5.
+    kinds : dict, default=None
+        The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected, and
+        ids and row numbers among them are no evidence.
+    random_state : int, RandomState instance or None, default=0
+        Draws the folds.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    transduction_ : ndarray of shape (n_samples,)
+        The class of each fitted row, given or predicted.
+    label_distributions_ : ndarray of shape (n_samples, n_classes)
+        Their calibrated probabilities.
+    schema_ : Schema
+        What each column was taken for.
+
+    References
+    ----------
+    J. R. Bertini Jr. and L. Zhao, Lecture Notes in Computer Science 7952, 2013.
+
+    Examples
+    --------
+    >>> X = [[0.0], [0.1], [0.2], [0.3], [5.0], [5.1], [5.2], [5.3]]
+    >>> KAOGSS().fit(X, [0, -1, -1, -1, -1, -1, -1, 1]).transduction_.tolist()
+    [0, 0, 0, 0, 1, 1, 1, 1]
+    """
+
+    _method = "kaogss"
+
+    def __init__(
+        self,
+        *,
+        form: str = "default",
+        n_neighbors: int = kaogss.K,
+        steps: int = kaogss.STEPS,
+        damping: float = kaogss.DAMPING,
+        cv: int | None = None,
+        kinds: Mapping[Any, str] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.form, self.n_neighbors, self.steps, self.damping = form, n_neighbors, steps, damping
+        self.cv, self.kinds, self.random_state = cv, kinds, random_state

@@ -72,7 +72,7 @@ def _by_class(confusion: Array, names: list[str]) -> Grid:
 
 
 def _centralities(views: Views) -> dict[str, dict[str, Array]]:
-    graphs: dict[str, Graph] = {"hypergraph": shared_hyperedges(views.incidence)} if views.items.count else {}
+    graphs: dict[str, Graph] = {"hypergraph": shared_hyperedges(views.incidence)} if len(views.items) else {}
     if views.links is not None:
         graphs["links"] = views.links
     return {on: {name: score(graph) for name, score in CENTRALITIES.items()} for on, graph in graphs.items()}

@@ -103,7 +103,7 @@ def draw_model(
     path: Path, graph: AttributeGraph | None, kaog: Kaog | None, schema: Schema, classes: Sequence[str]
 ) -> None:
     """The commonest classes have a colour each, and the others share grey."""
-    sizes = graph.class_counts if graph else kaog.shares if kaog else np.zeros(len(classes))
+    sizes = graph.class_counts if graph else kaog.priors if kaog else np.zeros(len(classes))
     order = np.argsort(-sizes, kind="stable")
     colours = to_rgba_array([colour(rank) for rank in order.argsort()])
     layout: list[Any] = [["graph", "graph"]] * bool(graph) + [["rows", "components"]] * bool(kaog)

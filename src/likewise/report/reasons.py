@@ -1,102 +1,125 @@
-"""Evidence in the user's words."""
+"""Attributions in the user's words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from likewise import progress
-from likewise.arrays import Array, blocks
-from likewise.features.items import Items
+from likewise.arrays import Array
 from likewise.graphs.views import Views
-from likewise.methods.evidence import SIMILAR_ROWS, Evidence, Witness
-from likewise.methods.labelling import Labelling
-from likewise.parallel import in_parallel
-from likewise.table.columns import Categories, Kind, Sets
+from likewise.methods.ensemble.stacking import Prediction, Stack
+from likewise.methods.explain import SIMILAR_ROWS, Attribution, Explainer, linked_examples
+from likewise.parallel import map_blocks
+from likewise.table.schema import Schema
 from likewise.table.table import Table
+from likewise.table.target import Target
 from likewise.words import counted, shortened
 
+GIVEN = "given"
 UNREACHED = "no label reaches this row, so this is just the commonest class"
 EMPTY = "the row is empty, so this is just the commonest class"
-UNFAMILIAR = "unlike any labelled row"
+UNKNOWN = "the row has no value that the model knows, so this is just the commonest class"
+NOVEL = "unlike any labelled row"
 DIFFUSE = "no single value decides; weak evidence from all columns together"
+# Rows are explained in blocks of this many values.
+BLOCK_VALUES = 1 << 19
 
 
-def item_words(table: Table, items: Items, item: int) -> str:
-    """Such as `Island = Dream`, `"refund" in Message` or `Mass over 4875`."""
-    at = int(items.column_of[item])
-    column, level = table.columns[at], item - items.offsets[at]
-    name = shortened(column.name, 40)
-    if isinstance(column, Categories | Sets):
-        value = shortened(column.levels[level])
-        return f'"{value}" in {name}' if column.kind is Kind.TEXT else f"{name} = {value}"
-    if at in items.tallies:
-        return f"{name} over 0"
-    bounds = [table.schema[column.name].show(cut) for cut in items.cuts[at][max(level - 1, 0) : level + 1]]
-    if len(bounds) != 1:
-        return f"{name} between {bounds[0]} and {bounds[1]}" if bounds else f"a value of {name}"
-    return f"{name} {('after' if column.kind is Kind.DATE else 'over') if level else 'up to'} {bounds[0]}"
+@dataclass(frozen=True, eq=False)
+class Reasons:
+    """`example_names` are those of the explainer's examples. With `saved`, the rows are not of the fitted table."""
 
-
-@dataclass(frozen=True)
-class Wording:
-    """Puts what a witness finds into sentences."""
-
-    table: Table
-    classes: tuple[str, ...]
-    witness: Witness
+    stack: Stack
+    explainer: Explainer
+    example_names: Sequence[str]
+    schema: Schema
+    classes: Sequence[str]
+    saved: bool = False
 
     @classmethod
-    def of(cls, table: Table, views: Views, labelling: Labelling) -> "Wording":
-        assert table.target
-        return cls(table, table.target.classes, Witness(views, labelling.views, labelling.labels, labelling.scorer))
+    def of(cls, stack: Stack, table: Table, target: Target) -> Self:
+        """For a stack that was fitted on this table, with these labels."""
+        explainer, examples = Explainer.fit(stack, Views(table.columns, table.size), target)
+        return cls(stack, explainer, table.names(examples), table.schema, target.classes)
 
-    def reasons(self, rows: Array, classes: Array) -> Array:
-        """Why each of these entities is of that class, with the strongest evidence first."""
-        reasons, done = np.empty(len(rows), object), 0
-        width = max(len(self.table.columns), len(self.classes), 50)
+    def for_predictions(self, table: Table, target: Target, prediction: Prediction, rows: Array) -> Array:
+        """The reason for the label of each of these entities, whether given or predicted."""
+        given, empty = target.codes[rows] >= 0, Views(table.columns, table.size).empty[rows]
+        reasons = np.array([UNREACHED, UNKNOWN if self.saved else EMPTY, GIVEN], object)[np.where(given, 2, empty)]
+        asked = np.flatnonzero(~given & prediction.reached[rows])
+        reasons[asked] = self.for_classes(table, target, prediction, rows[asked], prediction.codes[rows[asked]])
+        novel = asked[prediction.novel[rows[asked]]]
+        prefixes = [*(f"{NOVEL} in {shortened(column.name, 40)}; " for column in table.columns), f"{NOVEL}; "]
+        reasons[novel] = np.array(prefixes, object)[prediction.out_of_range[rows[novel]]] + reasons[novel]
+        return np.asarray(reasons)
 
-        def explain(part: slice) -> Array:
-            return self._sentences(self.witness.evidence(rows[part], classes[part], len(rows)), classes[part])
+    def for_classes(self, table: Table, target: Target, prediction: Prediction, rows: Array, classes: Array) -> Array:
+        """What speaks for each of these entities being of that class, with the strongest evidence first."""
+        views, reasons, done = Views(table.columns, table.size), np.empty(len(rows), object), 0
 
-        for words in in_parallel(explain, blocks(len(rows), width)):
+        def explain(block: slice) -> Array:
+            own, codes = rows[block], classes[block]
+            by_links = None if prediction.link_logits is None else prediction.link_logits[own]
+            found = self.explainer.explain(self.stack, views.take(own), codes, by_links, len(rows))
+            return self._sentences(found, codes, self._links(table, target, own, codes, found.link_effect > 0))
+
+        step = BLOCK_VALUES // max(len(table.columns), len(self.classes), 50)
+        for words in map_blocks(explain, len(rows), step) if len(rows) else ():
             reasons[done : (done := done + len(words))] = words
             progress.report("Finding the reasons", 0.6 + 0.3 * done / len(rows))
         return reasons
 
-    def _sentences(self, evidence: Evidence, classes: Array) -> Array:
-        first, second = (worded(self._shared, items, classes) for items in evidence.items.T)
+    def _sentences(self, found: Attribution, classes: Array, linked: Array) -> Array:
+        first, second = (worded(self._shared, items, classes) for items in found.items.T)
         shared = np.where(first == "", "", "shares " + joined(first, second, " and "))
-        linked = np.where(evidence.link_effect > 0, worded(self._linked, *evidence.linked.T, classes), "")
-        both = np.where(evidence.link_effect > evidence.item_effect, joined(linked, shared), joined(shared, linked))
-        reasons = joined(both, worded(self._similar, evidence.example, evidence.alike))
+        both = np.where(found.link_effect > found.item_effect, joined(linked, shared), joined(shared, linked))
+        reasons = joined(both, worded(self._similar, found.example, found.agreeing))
         return np.where(reasons == "", DIFFUSE, reasons)
 
     def _shared(self, item: int, code: int) -> str:
         if item < 0:
             return ""
-        holders = counted(int(self.witness.counts[item].sum()), "labelled row")
-        agreeing = f"{int(self.witness.counts[item, code]):,} {self._class(code)}"
-        return f"{item_words(self.table, self.witness.fitted.items, item)} with {holders} ({agreeing})"
+        counts = self.explainer.counts[item].round().astype(int)
+        return f"{self._item(item)} with {counted(counts.sum(), 'labelled row')} ({counts[code]:,} {self._class(code)})"
 
-    def _linked(self, first: int, second: int, code: int) -> str:
-        if first < 0:
-            return f"the rows it is linked to point to {self._class(code)}"
-        return f"linked to {' and '.join(self._name(row) for row in (first, second) if row >= 0)} ({self._class(code)})"
+    def _item(self, item: int) -> str:
+        """Such as `Island = Dream`, `"refund" in Message` or `Mass over 4875`."""
+        items = self.explainer.items
+        attribute, level = items.attributes[items.owners[item]], int(item - items.starts[items.owners[item]])
+        field = self.schema[attribute.name]
+        if field.levels:
+            return field.describe_level(level)
+        cuts = (
+            [0.0, None] if attribute.cuts is None else [None, *attribute.cuts.tolist(), None]
+        )  # a term count is over 0
+        return field.describe_interval(cuts[level], cuts[level + 1])
 
-    def _similar(self, example: int, alike: int) -> str:
+    def _links(self, table: Table, target: Target, rows: Array, classes: Array, decide: Array) -> Array:
+        """A partition of a distributed table does not hold its links, so it cannot name the linked rows."""
+
+        def words(first: int, second: int, code: int) -> str:
+            names = [shortened(name, 40) for name in table.names([row for row in (first, second) if row >= 0])]
+            named = f"linked to {' and '.join(names)} ({self._class(code)})"
+            return named if names else f"the rows it is linked to point to {self._class(code)}"
+
+        examples = np.full((len(rows), 2), -1)
+        if table.links is not None:
+            examples = linked_examples(table.links[rows], target, classes)
+            decide = decide & (np.diff(table.links.indptr)[rows] > 0)
+        return np.where(decide, worded(words, *examples.T, classes), "")
+
+    def _similar(self, example: int, agreeing: int) -> str:
         if example < 0:
             return ""
-        nearest = min(SIMILAR_ROWS, len(self.witness.labels.known))
-        like = f"resembles {self._name(example)} ({self._class(self.witness.labels.codes[example])})"
-        return f"{like}, the class of {alike} of its {nearest} most similar labelled rows"
+        name, nearest = shortened(self.example_names[example], 40), min(SIMILAR_ROWS, len(self.example_names))
+        like = f"resembles {name}{' in training' * self.saved} ({self._class(self.explainer.codes[example])})"
+        return f"{like}, the class of {agreeing} of its {nearest} most similar labelled rows"
 
     def _class(self, code: int) -> str:
         return shortened(self.classes[code], 50)
-
-    def _name(self, entity: int) -> str:
-        return shortened(self.table.names(np.array([entity]))[0], 40)
 
 
 def worded(words: Callable[..., str], *parts: Array) -> Array:

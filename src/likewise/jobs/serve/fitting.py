@@ -10,10 +10,11 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.graphs.views import Views
 from likewise.jobs.inputs import labels_of
-from likewise.jobs.label import Labelled, label_table
+from likewise.jobs.label import label_table
+from likewise.jobs.labelled import Labelled
 from likewise.methods.active.pool import Pool
 from likewise.methods.active.strategies import select_queries
-from likewise.methods.base import Setting
+from likewise.methods.registry import Setting
 from likewise.report.pick import pick_reason
 from likewise.table.table import Table
 
@@ -36,7 +37,7 @@ class Snapshot:
         assert table.target
         target = labels_of(table)
         labelled = label_table(table, views, Setting()) if target.n_classes > 1 else None
-        probabilities = labelled.labelling.probabilities if labelled else None
+        probabilities = labelled.prediction.probabilities if labelled else None
         pool = Pool(views, target, seed=views.seed, probabilities=probabilities, excluded=skipped)
         queries = select_queries(pool, "auto", QUEUE_LENGTH)
         queue = {int(query.row): pick_reason(query, table.target.classes) for query in queries}
@@ -48,8 +49,8 @@ class Snapshot:
         """The likeliest class and its confidence, for a row that had no label when this was fitted."""
         if not self.labelled or self.labelled.target.codes[row] >= 0:
             return None
-        labelling = self.labelled.labelling
-        return self.labelled.target.classes[labelling.codes[row]], float(labelling.confidence[row])
+        prediction = self.labelled.prediction
+        return self.labelled.target.classes[prediction.codes[row]], float(prediction.confidence[row])
 
     def reason(self, row: int) -> str:
         assert self.labelled

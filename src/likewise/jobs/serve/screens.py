@@ -11,7 +11,7 @@ from likewise.files.answer_log import Event
 from likewise.files.cell_text import cell_text
 from likewise.jobs.serve.fitting import Snapshot
 from likewise.jobs.serve.session import Session
-from likewise.methods.evidence import SIMILAR_ROWS
+from likewise.methods.explain import SIMILAR_ROWS
 from likewise.methods.metrics import expected_accuracy, measured_accuracy
 from likewise.report.intake import intake_notes
 from likewise.table.columns import Kind
@@ -119,7 +119,7 @@ def progress_screen(session: Session) -> Screen:
         "rows": snapshot.table.size,
         "given": len(snapshot.pool.target.known),
         "expected": expected and asdict(expected),
-        "informative": not labelled or labelled.labelling.trust.informative,
+        "informative": not labelled or labelled.stack.discount.informative,
         "curve": _learning_curve(snapshot, events),
         "checks": {"right": sum(recent), "asked": len(recent), "range": measured and asdict(measured)},
         "classes": _class_counts(snapshot, classes),
@@ -141,7 +141,7 @@ def _learning_curve(snapshot: Snapshot, events: list[Event]) -> list[Screen]:
 def _class_counts(snapshot: Snapshot, classes: list[str]) -> list[Screen]:
     target = snapshot.table.target
     assert target
-    codes = snapshot.labelled.labelling.codes if snapshot.labelled else target.codes
+    codes = snapshot.labelled.prediction.codes if snapshot.labelled else target.codes
     names = np.array([*target.classes, None], object)[codes]
     given, filled = Counter(names[target.codes >= 0]), Counter(names[target.codes < 0])
     return [{"name": name, "given": given[name], "filled": filled[name]} for name in classes]
@@ -172,7 +172,7 @@ def review_screen(session: Session) -> Screen:
             if len(suspects) < MAX_LISTED and not (event and event.action == "review"):
                 better = {
                     "suggested": found.target.classes[found.better[row]],
-                    "chance": float(found.chance_wrong[row]),
+                    "chance": float(found.probability_wrong[row]),
                 }
                 suspects.append(_row(session, row) | better | {"reason": reason, "version": versions.get(row, 0)})
     return {"headline": found.summary.headline, "suspects": suspects}

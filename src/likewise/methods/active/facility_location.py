@@ -107,14 +107,20 @@ def _labelled_after(pool: Pool, queries: list[Query]) -> Array:
 def _embedding(pool: Pool) -> Callable[[Array], Array]:
     """Embeds rows by their coordinates, by those smoothed over neighbours, and by those smoothed over links."""
     fitted, views = pool.sample.views, pool.views
-    smoothed = fitted.places.smoothed
-    linked = linked_features(views, fitted) if views.links is not None and pool.graph in ("auto", "links") else None
+    smoothed = fitted.knn.smoothed
+    linked = (
+        linked_features(pool.sample.table(views))
+        if views.links is not None and pool.graph in ("auto", "links")
+        else None
+    )
 
     def scale(points: Array) -> float:
         return float(np.sqrt(points[:: len(points) // 5000 + 1].var(axis=0).sum()) + 1e-9)
 
     def embed(rows: Array) -> Array:
-        weights = fitted.anchors[rows] if fitted is views else fitted.seeing(views.take(rows), len(rows)).anchors
+        weights = (
+            fitted.knn.membership[rows] if fitted is views else views.take(rows).placed_in(fitted.space).node_weights
+        )
         blocks = [pool.coordinates[rows] / scale(fitted.coordinates), weights @ smoothed / scale(smoothed)]
         if linked is not None:
             blocks.append(linked[rows] * 2**0.5 / scale(linked))

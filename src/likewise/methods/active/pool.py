@@ -9,12 +9,11 @@ import pandas as pd
 from likewise import progress
 from likewise.arrays import Array
 from likewise.graphs.centrality import shared_hyperedges
+from likewise.graphs.knn_graph import point_hashes
 from likewise.graphs.operators import Graph
-from likewise.graphs.places import point_hashes
 from likewise.graphs.views import Views
-from likewise.methods.base import Setting
-from likewise.methods.labellers import graph_named
-from likewise.methods.labelling import label_rows
+from likewise.methods.ensemble.stacking import fit_predict
+from likewise.methods.registry import Setting
 from likewise.methods.validation import Sample
 from likewise.table.target import Target
 
@@ -56,7 +55,8 @@ class Pool:
 
     @cached_property
     def _hashes_and_coordinates(self) -> tuple[Array, Array]:
-        blocks = self.sample.views.map(lambda block: (point_hashes(block.points), block.coordinates), self.views)
+        views = self.views.placed_in(self.sample.views.space)
+        blocks = views.map(lambda block: (point_hashes(block.points), block.coordinates))
         hashes, coordinates = zip(*blocks, strict=True)
         return np.concatenate(hashes), np.concatenate(coordinates)
 
@@ -94,9 +94,9 @@ class Pool:
         progress.report("Labelling with what is known", 0.2)
         views, target, sample = self.views, self.target, self.sample
         if views.links is None and np.isin(rows, sample.rows).all():
-            views, target, rows = sample.views, sample.labels, np.searchsorted(sample.rows, rows)
+            views, target, rows = sample.views, sample.target, np.searchsorted(sample.rows, rows)
         with progress.listening(None):
-            return np.asarray(label_rows(views, target, Setting(graph=self.graph)).probabilities[rows])
+            return np.asarray(fit_predict(views, target, Setting(graph=self.graph))[1].probabilities[rows])
 
     def rng(self) -> np.random.Generator:
         """Seeded by the number of labels too, so that each batch draws afresh."""
@@ -106,8 +106,8 @@ class Pool:
 def centrality_graph(views: Views, name: str) -> Graph:
     """The graph whose centralities rank the rows."""
     if name == "auto":
-        name = "hypergraph" if views.items.count else "neighbours" if views.columns else "links"
-    return shared_hyperedges(views.incidence) if name == "hypergraph" else graph_named(views, name)
+        name = "hypergraph" if len(views.items) else "neighbours" if views.columns else "links"
+    return shared_hyperedges(views.incidence) if name == "hypergraph" else views.graph(name)
 
 
 def top_two(probabilities: Array) -> tuple[Array, Array]:

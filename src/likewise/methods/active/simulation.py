@@ -10,8 +10,8 @@ from likewise.arrays import Array
 from likewise.graphs.views import Views
 from likewise.methods.active.pool import Pool
 from likewise.methods.active.strategies import select_queries
-from likewise.methods.base import Setting
-from likewise.methods.labelling import label_rows
+from likewise.methods.ensemble.stacking import fit_predict
+from likewise.methods.registry import Setting
 from likewise.table.target import Target
 
 COMMONEST = "commonest class"
@@ -95,8 +95,8 @@ def trials(views: Views, truth: Target, split: Split, contender: Contender, budg
         if contender.setting.method == COMMONEST or np.count_nonzero(target.counts) < 2:
             codes, confidence = np.full(views.size, target.counts.argmax()), np.full(views.size, target.priors.max())
         else:
-            labelling = label_rows(views, target, contender.setting)
-            codes, confidence, probabilities = labelling.codes, labelling.confidence, labelling.probabilities
+            _, found = fit_predict(views, target, contender.setting)
+            codes, confidence, probabilities = found.codes, found.confidence, found.probabilities
         yield Trial(contender, given, codes, confidence)
 
 

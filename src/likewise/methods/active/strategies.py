@@ -9,7 +9,6 @@ from likewise.arrays import Array
 from likewise.graphs.centrality import CENTRALITIES, coverage
 from likewise.methods.active.facility_location import by_facility_location
 from likewise.methods.active.pool import Pool, Query, centrality_graph, top_two
-from likewise.methods.labellers import graph_named
 from likewise.table.target import Target
 
 
@@ -57,7 +56,7 @@ def descending(scores: Array) -> Array:
 def select_queries(pool: Pool, strategy: str, count: int) -> list[Query]:
     """Fewer than `count` only if the other unlabelled rows are all empty, or repeat a labelled or chosen one."""
     if pool.graph == "links":
-        graph_named(pool.views, "links")
+        pool.views.graph("links")
     return STRATEGIES[strategy](pool, count) if pool.eligible.any() else []
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -41,7 +41,7 @@ def minimise_loss(
     count = scores.shape[2]
     flat, mean, (start, bounds) = scores.reshape(-1, count), np.ones(count) * prior_mean, loss.parameters()
 
-    def objective(values: Array) -> tuple[float, Array]:
+    def objective(values: Array) -> tuple[Any, Array]:
         logits = (flat @ values[:count].astype(flat.dtype)).reshape(scores.shape[:2])
         (value, by_logit, by_parameter), shift = loss(logits, values[count:]), values[:count] - mean
         by_weight = by_logit.ravel().astype(flat.dtype) @ flat + shift / prior_variance

@@ -1,6 +1,8 @@
-"""Ridge regression on one-hot labels, mostly with exact leave-one-out scores from the same solve.
+"""Ridge regression on one-hot labels (regularised least squares classification; Rifkin, Yeo and Poggio, 2003).
 
-Scores are centred: 0 means the class shares.
+The intercept is not penalised. Leave-one-out predictions come from the same Cholesky factor as the fit, by
+y - residual / (1 - leverage). scikit-learn's RidgeCV gives the same by an eigendecomposition, several times more
+slowly: see benchmarks/libraries.py.
 """
 
 from dataclasses import dataclass
@@ -8,18 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from likewise.arrays import Array, blocks
+from likewise.arrays import Array
 from likewise.features.encoders import Points
-from likewise.features.pca import squared_distances
+from likewise.files.codec import stored
+from likewise.graphs.views import Views
+from likewise.methods.base import Fit, Learner, Model
+from likewise.methods.validation import Folds
+from likewise.table.target import Target
 
-# Solving costs the cube of this, so with more labels only this many anchor the Gaussian kernel.
-LANDMARKS = 1500
-# Each label costs the square of the landmarks, so beyond this much work they are fewer, down to a floor.
-LANDMARK_WORK, FEWEST_LANDMARKS = 6e9, 600
-# Likewise, a linear model has at most this many unknowns: labels, or else features.
-MOST_UNKNOWNS = 3000
-RELEVANT_FEATURES = 300
-GAUSSIAN_PENALTY = 0.1
+# In units of a row's variance. Like the other learners' defaults, it measured best over 25 public tables.
+ALPHA = 0.3
+# Solving costs the cube of the unknowns, which are the labels or else the features.
+MAX_UNKNOWNS = 3000
 
 
 def solve_ridge(gram: Array, moments: Array, penalty: Array | float) -> Array:
@@ -28,21 +30,27 @@ def solve_ridge(gram: Array, moments: Array, penalty: Array | float) -> Array:
 
 
 def dual_ridge(kernel: Array, targets: Array, penalty: float) -> tuple[Array, Array]:
-    """Weights on the labelled rows, and each one's score when it is left out."""
+    """Coefficients on the rows, and each row's leave-one-out prediction. The `targets` have mean 0.
+
+    With G the inverse of the centred kernel plus λ·I, 1 - leverage is λ·Gᵢᵢ - 1/n; the last term is the intercept's.
+    """
+    kernel = kernel.astype(float)
+    kernel -= kernel.mean(axis=0) + kernel.mean(axis=1, keepdims=True) - kernel.mean()
     inverse = _inverse(kernel + penalty * np.eye(len(kernel)))
-    weights = inverse @ targets
-    return weights.astype(np.float32), targets - weights / np.diag(inverse)[:, None]
+    coef = inverse @ (targets - targets.mean(axis=0, dtype=float))
+    unexplained = (np.diag(inverse) - 1 / (penalty * len(kernel))).clip(1e-12)
+    return coef.astype(np.float32), targets - coef / unexplained[:, None]
 
 
-def primal_ridge(gram: Array, moments: Array, features: Array, targets: Array) -> tuple[Array, Array]:
-    """Weights on the features, and the left-out scores of the rows given by `features` and `targets`.
+def primal_ridge(gram: Array, moments: Array, rows: int, features: Array, targets: Array) -> tuple[Array, Array]:
+    """Coefficients on the features, and the leave-one-out predictions of the rows that have `features` and `targets`.
 
-    `gram` is ΦᵀΦ + the penalty, and `moments` ΦᵀY, both over all labelled rows.
+    `gram` is XᵀX plus the penalty and `moments` is XᵀY, over all the `rows`, with X and Y centred.
     """
     inverse = _inverse(gram)
-    weights = inverse @ moments
-    leverage = np.einsum("ij,ij->i", features @ inverse, features).clip(max=0.999)[:, None]
-    return weights.astype(np.float32), (features @ weights - leverage * targets) / (1 - leverage)
+    coef = inverse @ moments
+    leverage = (np.einsum("ij,ij->i", features @ inverse, features) + 1 / rows).clip(max=0.9999)[:, None]
+    return coef.astype(np.float32), targets - (targets - features @ coef) / (1 - leverage)
 
 
 def _inverse(matrix: Array) -> Array:
@@ -52,98 +60,112 @@ def _inverse(matrix: Array) -> Array:
     return np.asarray(lower + np.tril(lower, -1).T)
 
 
-@dataclass(frozen=True)
-class Linear:
-    weights: Array
-    offset: Array
-
-    def scores(self, points: Points) -> Array:
-        return np.asarray(points.times(self.weights) - self.offset)
+def regression_targets(target: Target) -> Array:
+    """The labelled rows' one-hot labels, less the priors."""
+    return np.asarray(target.one_hot(target.known) - target.priors)
 
 
-def fit_linear(points: Points, targets: Array, held_out: Array, penalty: float) -> tuple[Linear, Array]:
-    """The model, and the left-out scores of the `held_out` positions. `penalty` is in units of a row's variance."""
-    mean, penalty = points.mean(), penalty * points.variance()
-    kept, split = points.commonest(max(MOST_UNKNOWNS - points.dense.shape[1], 500)), points.dense.shape[1]
-    if len(points) <= min(MOST_UNKNOWNS, split + len(kept)):
-        kernel = (points.dense @ points.dense.T + (points.sparse @ points.sparse.T).toarray()).astype(float)
-        kernel -= kernel.mean(axis=0) + kernel.mean(axis=1, keepdims=True) - kernel.mean()
-        duals, left_out = dual_ridge(kernel, targets, penalty)
-        weights, left_out = points.transposed_times(duals - duals.mean(axis=0)), left_out[held_out]
+def recentred(left_out: Array, targets: Array, rows: int) -> Array:
+    """Leave-one-out predictions less the priors of the other rows, since those of all `rows` hold the row's label."""
+    return np.asarray(left_out + targets / max(rows - 1, 1))
+
+
+@stored("coef", "intercept", tag="linear")
+@dataclass(frozen=True, eq=False)
+class LinearModel(Model):
+    coef: Array
+    intercept: Array
+
+    def predict(self, points: Points) -> Array:
+        """Summed in float64, so that the result does not depend on how many rows come together."""
+        return np.asarray(points.times(self.coef.astype(float)) + self.intercept, np.float32)
+
+    def scores(self, views: Views) -> Array:
+        return self.predict(views.points)
+
+
+def fit_ridge(points: Points, folds: Folds, alpha: float) -> tuple[LinearModel, Array]:
+    """From the labelled rows' `points`: the model, and the leave-one-out scores of the folds' rows."""
+    targets, held = regression_targets(folds.target), np.searchsorted(folds.target.known, folds.rows)
+    mean, penalty, split = points.mean(), alpha * points.variance(), points.dense.shape[1]
+    kept = points.most_frequent(max(MAX_UNKNOWNS - split, 500))
+    if len(points) <= min(MAX_UNKNOWNS, split + len(kept)):
+        dense = points.dense.astype(float)
+        duals, left_out = dual_ridge(dense @ dense.T + (points.sparse @ points.sparse.T).toarray(), targets, penalty)
+        coef, left_out = points.transposed_times(duals - duals.mean(axis=0)), left_out[held]
     else:
         used = np.r_[np.arange(split), split + kept]
-        gram = penalty * np.eye(len(used)) - len(points) * np.outer(mean[used], mean[used].astype(float))
-        gram += _gram(points, kept)
-        features = points.take(held_out).array(kept) - mean[used]
-        weights = np.zeros((points.width, targets.shape[1]), np.float32)
-        moments = points.transposed_times(targets)[used]
-        weights[used], left_out = primal_ridge(gram, moments, features, targets[held_out])
-    return Linear(weights, mean @ weights), left_out
+        gram = _scatter(points, kept) + penalty * np.eye(len(used))
+        features, moments = points.take(held).array(kept) - mean[used], points.transposed_times(targets)[used]
+        coef = np.zeros((points.width, targets.shape[1]), np.float32)
+        coef[used], left_out = primal_ridge(gram, moments, len(points), features, targets[held])
+    return LinearModel(coef, -mean @ coef), recentred(left_out, targets[held], len(points))
 
 
-def _gram(points: Points, kept: Array) -> Array:
+def _scatter(points: Points, kept: Array) -> Array:
+    """XᵀX of the centred dense features and the `kept` sparse ones."""
     dense, sparse = points.dense.astype(float), points.sparse[:, kept].astype(float)
-    mixed = sparse.T @ dense
-    return np.block([[dense.T @ dense, mixed.T], [mixed, (sparse.T @ sparse).toarray()]])
+    mixed, sums = sparse.T @ dense, np.r_[dense.sum(axis=0), sparse.sum(axis=0)]
+    gram = np.block([[dense.T @ dense, mixed.T], [mixed, (sparse.T @ sparse).toarray()]])
+    return np.asarray(gram - np.outer(sums, sums) / len(points))
 
 
 @dataclass(frozen=True)
-class Gaussian:
-    """Scores are Σ over landmarks of exp(-d² / width) · weights."""
+class Ridge(Learner):
+    alpha: float = ALPHA
 
-    landmarks: Array
-    width: float
-    weights: Array
-
-    def scores(self, points: Array) -> Array:
-        parts = blocks(len(points), len(self.landmarks), values=1 << 17)
-        return np.vstack([_likeness(points[part], self.landmarks, self.width) @ self.weights for part in parts])
+    def fit(self, views: Views, target: Target, folds: Folds) -> Fit:
+        return Fit(*fit_ridge(views.points.take(target.known), folds, self.alpha))
 
 
-def _likeness(points: Array, landmarks: Array, width: float) -> Array:
-    distances = squared_distances(points, landmarks)
-    distances *= -1 / width
-    return np.asarray(np.exp(distances, out=distances))
+@dataclass(frozen=True)
+class HighDimensionalRidge(Learner):
+    """Ridge on the sets, words and vectors alone, so that a few plain columns beside them cannot outweigh them."""
+
+    alpha: float = ALPHA
+
+    def fit(self, views: Views, target: Target, folds: Folds) -> Fit | None:
+        points, is_vector = views.points, views.encoder.is_vector
+        if is_vector.all() or not (is_vector.any() or points.sparse.nnz):
+            return None
+        scale, known = 1 / np.sqrt(points.dense[:, is_vector].var(axis=0).sum() + 1e-6), points.take(target.known)
+        model, left_out = fit_ridge(Points(scale * known.dense[:, is_vector], known.sparse), folds, self.alpha)
+        coef = np.zeros((points.width, target.n_classes), np.float32)
+        coef[np.r_[is_vector, np.ones(points.sparse.shape[1], bool)]] = model.coef
+        coef[: len(is_vector)] *= scale
+        return Fit(LinearModel(coef, model.intercept), left_out)
 
 
-def fit_gaussian(points: Array, targets: Array, held_out: Array, width: float, seed: int) -> tuple[Gaussian, Array]:
-    """The model, and the left-out scores of the `held_out` positions."""
-    if len(points) <= LANDMARKS:
-        weights, left_out = dual_ridge(_likeness(points, points, width), targets, GAUSSIAN_PENALTY)
-        return Gaussian(points, width, weights), left_out[held_out]
-    count = int(np.clip(np.sqrt(LANDMARK_WORK / len(points)), FEWEST_LANDMARKS, LANDMARKS))
-    landmarks = points[np.random.default_rng(seed).choice(len(points), count, replace=False)]
-    gram = GAUSSIAN_PENALTY * (_likeness(landmarks, landmarks, width) + 0.01 * np.eye(count))
-    moments = np.zeros((count, targets.shape[1]))
-    for part in blocks(len(points), count, values=1 << 20):
-        features = _likeness(points[part], landmarks, width).astype(float)
-        gram += features.T @ features
-        moments += features.T @ targets[part]
-    features = _likeness(points[held_out], landmarks, width).astype(float)
-    weights, left_out = primal_ridge(gram, moments, features, targets[held_out])
-    return Gaussian(landmarks, width, weights), left_out
+@dataclass(frozen=True)
+class AdaptiveRidge(Learner):
+    """Ridge in which a feature's penalty falls with its correlation ratio η² with the class (generalised ridge).
 
-
-def fit_relevant(points: Points, targets: Array, penalty: float) -> Linear:
-    """A linear model that stresses each feature by the share of its variance that the classes explain (η²).
-
-    Plain ridge spreads its weight over every column; this one finds the few that matter among many.
+    Plain ridge spreads its weight over every feature; this one finds the few that matter among many.
     """
-    rows, classes = targets.shape
-    kept = points.commonest(RELEVANT_FEATURES)
-    used = np.r_[np.arange(points.dense.shape[1]), points.dense.shape[1] + kept]
-    features = points.array(kept)
-    mean = features.mean(axis=0)
-    features = features - mean
-    moments, squares = features.T @ targets, np.einsum("ij,ij->j", features, features)
-    counts = (targets > 0).sum(axis=0)
-    explained = (moments**2 / counts.clip(1)).sum(axis=1) / (squares + 1e-6)
-    stress = (explained - (np.count_nonzero(counts) - 1) / rows).clip(0)  # less what chance alone explains
-    stress += 0.02 * stress.mean() + 1e-9
-    best = np.argsort(-stress, kind="stable")[:RELEVANT_FEATURES]
-    features, unit = features[:, best], float(stress @ squares) / rows + 1e-12
-    gram = (features.T @ features).astype(float)
-    gram[np.diag_indices(len(best))] += penalty * unit / stress[best] + 1e-5 * squares[best] + 1e-9
-    weights = np.zeros((points.width, classes), np.float32)
-    weights[used[best]] = np.linalg.solve(gram, moments[best])
-    return Linear(weights, mean @ weights[used])
+
+    alpha: float = ALPHA
+    max_features: int = 300
+
+    def fit(self, views: Views, target: Target, folds: Folds) -> Fit:
+        points = views.points
+        return Fit(
+            self._model(points, target),
+            folds.map(lambda rest, rows: self._model(points, rest).predict(points.take(rows))),
+        )
+
+    def _model(self, points: Points, target: Target) -> LinearModel:
+        points, split = points.take(target.known), points.dense.shape[1]
+        kept = points.most_frequent(self.max_features)
+        used, features = np.r_[np.arange(split), split + kept], points.array(kept)
+        mean = features.mean(axis=0)
+        features = features - mean
+        moments, squares = features.T @ regression_targets(target), np.einsum("ij,ij->j", features, features)
+        eta_squared = (moments**2 / target.counts.clip(1)).sum(axis=1) / (squares + 1e-6)
+        relevance = (eta_squared - (np.count_nonzero(target.counts) - 1) / len(points)).clip(0)  # less its chance level
+        relevance += 0.02 * relevance.sum() / max(len(used), 1) + 1e-9
+        best = np.argsort(-relevance, kind="stable")[: self.max_features]
+        features, unit = features[:, best], float(relevance @ squares) / len(points) + 1e-12
+        penalty = self.alpha * unit / relevance[best] + 1e-5 * squares[best] + 1e-9
+        coef = np.zeros((points.width, target.n_classes), np.float32)
+        coef[used[best]] = solve_ridge(features.T @ features, moments[best], penalty)
+        return LinearModel(coef, -mean @ coef[used])

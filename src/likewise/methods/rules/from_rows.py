@@ -11,6 +11,7 @@ from likewise.features.binning import entropy_cuts, frequency_cuts
 from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.naming import roundest
 from likewise.graphs.vertices import Flat, Vertices, flattened
+from likewise.graphs.views import Views
 from likewise.methods.learners.abdg import FINE, Abdg
 from likewise.methods.rules.covering import MAX_ATTRIBUTES, Examples, sequential_covering
 from likewise.methods.rules.rule import RuleList
@@ -81,7 +82,8 @@ def _with_synthetic_rows(flat: list[Flat], target: Target, rng: np.random.Genera
     by_class, starts = np.argsort(codes, kind="stable"), np.cumsum(target.counts) - target.counts
     start, count = starts[codes[first]], target.counts[codes[first]]
     columns = [column.take(np.r_[real, by_class[start + rng.integers(count)]]) for column in flat]
-    predicted = Abdg.fit(flat, target).evidence(take(columns, slice(len(real), None))).sum(axis=2).argmax(axis=1)
+    synthetic = Views(take(columns, slice(len(real), None)), len(first))
+    predicted = Abdg.fit(flat, target).scores(synthetic).sum(axis=2).argmax(axis=1)
     return columns, np.r_[codes[real], predicted]
 
 

@@ -1,0 +1,151 @@
+"""A stack for a distributed table. Most learners are fitted on its sample; those on graphs and counts see every row."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from likewise import progress
+from likewise.arrays import Array
+from likewise.cluster.graphs import DistributedHypergraph
+from likewise.cluster.partitions import DaskArray, broadcast, gather_rows, tree_sum
+from likewise.cluster.table import DistributedTable
+from likewise.errors import InputError
+from likewise.features.encoders import Points
+from likewise.graphs.hypergraph import rarity_weights
+from likewise.graphs.operators import Graph, Joined
+from likewise.graphs.views import FeatureSpace, Views
+from likewise.methods.base import Fit, Transduction, log_distribution
+from likewise.methods.ensemble.stacking import Stack, fit_learners, stack_folds
+from likewise.methods.learners.abdg import Abdg
+from likewise.methods.learners.links import LinkRidge, LinkSpreading, convolved, leading_coordinates, link_axes
+from likewise.methods.learners.propagation import HyperedgeMass, Propagation
+from likewise.methods.learners.ridge import LinearModel, fit_ridge
+from likewise.methods.learners.transductive import link_scores, transductive_fit
+from likewise.methods.registry import LEARNERS, Setting
+from likewise.methods.validation import Folds, Sample
+from likewise.table.table import Table
+from likewise.table.target import Target
+from likewise.words import listed
+
+# Folds share a run, side by side as further columns, while their scores come to no more values than this.
+SHARED_VALUES = 50_000_000
+
+
+def check_on_cluster(setting: Setting) -> None:
+    """Refuses what needs the neighbours of every row, or many rounds."""
+    methods = ["auto", *(name for name, entry in LEARNERS.items() if entry.distributed and not entry.stacked)]
+    if setting.method not in methods:
+        raise InputError(f"--method {setting.method} does not run on a cluster. Those that do are {listed(methods)}.")
+    if setting.method == "propagation" and setting.graph == "neighbours":
+        raise InputError("--graph neighbours does not run on a cluster with propagation. Use hypergraph or links.")
+    if setting.method == "propagation" and setting.form == "published":
+        raise InputError("--form published does not run on a cluster with propagation. Leave it out.")
+
+
+def fit_distributed(
+    table: DistributedTable, views: Views, target: Target, setting: Setting
+) -> tuple[Stack, Transduction | None]:
+    """What `fit_stack` gives on one machine. `views` and `target` are those of the table's sample."""
+    learners = setting.learners(bool(views.columns), table.links is not None)
+    progress.report("Learning from the labels", 0.25)
+    sample = Sample.of(views, target)
+    folds = stack_folds(sample, len(learners))
+    local = {name: learner for name, learner in learners.items() if name not in _ON_GRAPHS}
+    fits = fit_learners(local, views, target, sample, folds)
+    whole = _WholeTable(table, table.rows[sample.rows], sample.views.space, folds)
+    fits |= {name: _ON_GRAPHS[name](whole, learner) for name, learner in learners.items() if name not in local}
+    stack = Stack.fit(fits, sample, folds, target.priors)
+    return with_all_labels(stack, table), stack.transduction(fits)
+
+
+def with_all_labels(stack: Stack, table: DistributedTable) -> Stack:
+    """If the sample lacks some labels: with the table's priors, and AbDG's counts summed over the partitions."""
+    assert table.sample.target
+    if len(table.sample.target.known) == table.counts.sum():
+        return stack
+    models = dict(stack.models)
+    if isinstance(abdg := models.get("abdg"), Abdg):
+        progress.report("Counting the labelled rows", 0.4)
+        models["abdg"] = tree_sum(table.partitions.map(_counted, broadcast(abdg.emptied()), table.tables)).compute()
+    return replace(stack, models=models, priors=np.asarray(table.counts / table.counts.sum(), np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class _WholeTable:
+    """`space` and `folds` are those of a sample that holds the table's `rows`."""
+
+    table: DistributedTable
+    rows: Array
+    space: FeatureSpace
+    folds: Folds
+
+    def propagation(self, learner: Propagation) -> Fit:
+        table, items = self.table, self.space.encoder.items
+        links, hypergraph = table.links if learner.graph != "hypergraph" else None, None
+        if learner.graph != "links" and len(items):
+            hypergraph = DistributedHypergraph.of(table.partitions, table.tables, self.space, rarity_weights)
+        graph: Graph | None = Joined(hypergraph, links) if hypergraph and links else hypergraph or links
+        if graph is None:
+            raise InputError("No two rows share a value or a link to propagate along. Use --method auto.")
+        held_out, mass = self._masses(partial(learner.mass, graph))
+        priors = self.folds.target.priors
+        model = HyperedgeMass(hypergraph.gather(mass).compute(), priors, logits=True) if hypergraph else None
+        by_links = link_scores(links, mass, log_distribution) if links else None
+        return transductive_fit(model, log_distribution(held_out), log_distribution(mass), by_links)
+
+    def link_spreading(self, learner: LinkSpreading) -> Fit:
+        assert self.table.links
+        return learner.fit_from(*self._masses(partial(learner.mass, self.table.links)), self.folds)
+
+    def link_ridge(self, learner: LinkRidge) -> Fit:
+        assert self.table.links
+        partitions, target = self.table.partitions, self.folds.target
+        axes = min(link_axes(partitions.size), self.space.nodes.shape[1])
+        own = partitions.map(_coordinates, self.table.tables, broadcast(self.space), axes)
+        features: DaskArray = convolved(self.table.links, partitions.array(own, np.float32, axes).persist())
+        features = features.persist()
+        known = Points.of(gather_rows(features, self.rows[target.known]))
+        model, left_out = fit_ridge(known, self.folds, learner.alpha)
+        scores = partitions.array(partitions.map(_scores, broadcast(model), features), np.float32, target.n_classes)
+        return learner.fit_from(left_out, scores.persist())
+
+    def _masses(self, spread: Callable[[DaskArray], DaskArray]) -> tuple[Array, DaskArray]:
+        """What each fold's rows get from the other labels, and what every row gets from all of them."""
+        partitions, classes = self.table.partitions, self.folds.target.n_classes
+        groups = [*(self.rows[group] for group in self.folds.groups), self.rows[:0]]
+        together, held_out = max(SHARED_VALUES // (partitions.size * classes), 1), []
+        for start in range(0, len(groups), together):
+            batch = tuple(groups[start : start + together])
+            seeds = partitions.map(_seeds, self.table.codes, classes, broadcast(batch), partitions.starts)
+            mass = spread(partitions.array(seeds, np.float32, classes * len(batch))).persist()
+            rows, run = np.concatenate(batch), np.repeat(np.arange(len(batch)), [len(group) for group in batch])
+            held_out.append(gather_rows(mass, rows).reshape(len(rows), len(batch), classes)[np.arange(len(rows)), run])
+        return np.vstack(held_out), mass[:, -classes:].persist()
+
+
+_ON_GRAPHS: dict[str, Callable[[_WholeTable, Any], Fit]] = {
+    "propagation": _WholeTable.propagation,
+    "link-spreading": _WholeTable.link_spreading,
+    "link-ridge": _WholeTable.link_ridge,
+}
+
+
+def _counted(empty: Abdg, partition: Table) -> Abdg:
+    assert partition.target
+    return empty.counted(partition.columns, partition.target)
+
+
+def _seeds(codes: Array, classes: int, hidden: Sequence[Array], start: int) -> Array:
+    target, stop = Target.numbered(codes, classes), start + len(codes)
+    return np.hstack([target.without(rows[(rows >= start) & (rows < stop)] - start).one_hot() for rows in hidden])
+
+
+def _coordinates(partition: Table, space: FeatureSpace, axes: int) -> Array:
+    return leading_coordinates(Views(partition.columns, partition.size, fitted=space), axes)
+
+
+def _scores(model: LinearModel, features: Array) -> Array:
+    return model.predict(Points.of(features))

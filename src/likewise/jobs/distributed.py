@@ -1,0 +1,252 @@
+"""`label`, `pick`, `train` and `predict` on a distributed table. Dask is imported only when such a table is given."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from operator import add
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from likewise import progress
+from likewise.cluster.centrality import most_central
+from likewise.cluster.fit import check_on_cluster, fit_distributed, with_all_labels
+from likewise.cluster.ids import Ids
+from likewise.cluster.partitions import (
+    Delayed,
+    Partitions,
+    broadcast,
+    compute_all,
+    open_partitions,
+    partition_notes,
+    take_rows,
+)
+from likewise.cluster.table import DistributedTable, load_distributed
+from likewise.cluster.writing import check_folder_output, partition_path, replacing_folder, unify_schemas
+from likewise.errors import InputError
+from likewise.files.arrow import write_parquet
+from likewise.graphs.centrality import CENTRALITIES
+from likewise.graphs.views import Views
+from likewise.jobs.inputs import check_evidence, labels_of, views_of
+from likewise.jobs.labelled import Labelled, Predicted
+from likewise.jobs.result import Summarised
+from likewise.methods.active.pool import Pool, Query
+from likewise.methods.active.strategies import select_queries
+from likewise.methods.base import Learner, Transduction
+from likewise.methods.ensemble.stacking import Stack
+from likewise.methods.metrics import Accuracy
+from likewise.methods.registry import Setting
+from likewise.models.trained import TrainedModel
+from likewise.report.counts import LabelCounts
+from likewise.report.label import label_accuracy, label_summary, predict_accuracy, predict_summary
+from likewise.report.pick import Selection
+from likewise.report.reasons import Reasons
+from likewise.report.summary import Summary
+from likewise.table.names import find_column, matching_columns
+from likewise.table.output import with_index
+from likewise.table.table import Table, TableOptions, several
+from likewise.words import listed
+
+# The strategies of `pick` that choose from the table's sample.
+ON_THE_SAMPLE = ("auto", "margin", "random")
+
+# A partition's counts, with its name and its notes.
+Outline: TypeAlias = tuple[LabelCounts, tuple[str, Sequence[str]]]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DistributedResult(Summarised):
+    """The fields of `Labelled`, as Dask's. Each of `results` is a task for a partition's own, run when it is needed."""
+
+    partitions: Partitions
+    results: list[Delayed]
+    inputs: Sequence[Path]
+    _outlines: list[Outline] = field(default_factory=list, init=False)
+
+    @cached_property
+    def table(self) -> Any:
+        return self._gathered("table")
+
+    @cached_property
+    def labels(self) -> Any:
+        return self._gathered("labels")
+
+    @cached_property
+    def confidence(self) -> Any:
+        return self._gathered("confidence")
+
+    @cached_property
+    def proba(self) -> Any:
+        return self._gathered("proba")
+
+    @property
+    def outlines(self) -> list[Outline]:
+        """They take one pass, or come with `write`."""
+        self._outlines[:] = self._outlines or compute_all(self.partitions.map(_outline, self.results))
+        return self._outlines
+
+    @property
+    def counts(self) -> LabelCounts:
+        return reduce(add, (counts for counts, _ in self.outlines))
+
+    def write(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
+        """Write a folder of Parquet parts, in a place that every worker can reach."""
+        folder = Path(path).expanduser()
+        check_folder_output(folder, self.inputs, force)
+        with replacing_folder(folder) as hidden:
+            paths = [partition_path(hidden, at) for at in range(len(self.results))]
+            written = compute_all(self.partitions.map(_write, self.results, paths))
+            schemas, self._outlines[:] = zip(*written, strict=True)
+            unify_schemas(hidden, schemas)
+        return []
+
+    def _gathered(self, name: str) -> Any:
+        with dask.config.set({"dataframe.convert-string": False}):  # or lists would become their text
+            return dd.from_delayed(self.partitions.map(getattr, self.results, name), verify_meta=False)
+
+
+def _outline(result: Labelled) -> Outline:
+    return result.counts, (result.source.sheet.name, result.source.notes)
+
+
+def _write(result: Labelled, path: Path) -> tuple[pa.Schema, Outline]:
+    table = result.source.sheet.arrow(with_index(result.frame))
+    write_parquet(table, path)
+    return table.schema, _outline(result)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DistributedLabelled(DistributedResult):
+    sample: Table
+    stack: Stack
+
+    @property
+    def accuracy(self) -> Accuracy | None:
+        return label_accuracy(self.counts)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return label_summary(self.sample, self.stack, self.counts)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DistributedPredicted(DistributedResult):
+    trained: TrainedModel
+
+    @cached_property
+    def predicted(self) -> Any:
+        return self._gathered("predicted")
+
+    @property
+    def accuracy(self) -> Accuracy | None:
+        return predict_accuracy(self.trained, self.counts)
+
+    @cached_property
+    def summary(self) -> Summary:
+        notes = partition_notes([noted for _, noted in self.outlines])
+        return predict_summary(self.trained, self.counts, (*self.partitions.notes, *notes))
+
+
+def label_distributed(
+    source: Any, target: str, setting: Setting, min_confidence: float, seed: int, options: TableOptions
+) -> DistributedLabelled:
+    check_on_cluster(setting)
+    table = load_distributed(source, target, seed, options)
+    labels = labels_of(table.sample, needed=True)
+    if table.links is None:
+        check_evidence(table.sample)
+    stack, own = fit_distributed(table, views_of(table.sample, seed), labels, setting)
+    # The classes take their type from the sample, since a partition may have no label at all.
+    class_values, reasons = labels.values(np.arange(labels.n_classes)), Reasons.of(stack, table.sample, labels)
+    shared = broadcast(class_values), broadcast(reasons), min_confidence
+    blocks = (own.scores, own.reached, own.link_scores, own.complete) if own else ()
+    results = table.partitions.map(_label_partition, table.tables, *shared, *blocks)
+    sample = _noting_sampled_labels(table, "Reasons count")
+    return DistributedLabelled(table.partitions, results, sample.inputs, sample, stack)
+
+
+def _label_partition(
+    partition: Table, class_values: pd.Series, reasons: Reasons, min_confidence: float, *own: Any
+) -> Labelled:
+    """`own` are the fields of the partition's `Transduction`, if there is one."""
+    target, stack = labels_of(partition), reasons.stack
+    prediction = stack.predict(Views(partition.columns, partition.size), Transduction(*own) if own else None)
+    return Labelled(partition, target, class_values, stack, prediction.clamped(target), min_confidence, reasons)
+
+
+def _noting_sampled_labels(table: DistributedTable, subject: str) -> Table:
+    sample, sampled = table.sample, len(labels_of(table.sample).known)
+    note = f"{subject} the {sampled:,} labelled rows of that sample."
+    return replace(sample, notes=(*sample.notes, note)) if sampled < table.counts.sum() else sample
+
+
+def train_distributed(
+    source: Any, target: str, method: str, learners: Mapping[str, Learner], seed: int, options: TableOptions
+) -> tuple[TrainedModel, Table]:
+    """The model, and the sample that it was fitted on. AbDG then counts every labelled row."""
+    table = load_distributed(source, target, seed, options)
+    labels_of(table.sample, needed=True)
+    check_evidence(table.sample)
+    trained = TrainedModel.fit(table.sample, views_of(table.sample, seed), method, learners)
+    if method != "abdg":
+        return trained, _noting_sampled_labels(table, "The model learned from")
+    trained = replace(trained, stack=with_all_labels(trained.stack, table), counts=table.counts.tolist())
+    return trained, _noting_sampled_labels(table, "Reasons count")
+
+
+def predict_distributed(
+    trained: TrainedModel, source: Any, min_confidence: float, options: TableOptions, inputs: Sequence[Path]
+) -> DistributedPredicted:
+    progress.report("Reading the parts", 0.0)
+    partitions = open_partitions(source, trained.schema.evidence[0].name, trained.target, options)
+    has_own_id = trained.id and matching_columns(trained.id, partitions.names)
+    if id_name := options.get("id") or (trained.id if has_own_id else None):
+        Ids.of(partitions, find_column(id_name, partitions.names, "--id"))
+    results = partitions.map(
+        Predicted.of, broadcast(trained), partitions.sheets, min_confidence, broadcast(options), ()
+    )
+    return DistributedPredicted(partitions, results, (*partitions.paths, *inputs), trained)
+
+
+def pick_distributed(
+    source: Any, count: int, target: str | None, strategy: str, graph: str, seed: int, options: TableOptions
+) -> tuple[Table, Selection]:
+    """A table of the selected rows alone, and the selection."""
+    if strategy not in CENTRALITIES:
+        _check_on_sample(strategy, options)
+    table = load_distributed(source, target, seed, options, need_target=False)
+    sample, given = table.sample, int(table.counts.sum())
+    if table.links is None:
+        check_evidence(sample)
+    views, labels, notes = views_of(sample, seed), labels_of(sample), sample.notes
+    progress.report("Choosing", 0.3)
+    if strategy in CENTRALITIES:
+        best, sheet = most_central(table, views, strategy, graph, count)
+        positions, queries = best["row"].to_numpy(), [Query(0, strategy, score) for score in best["score"]]
+    else:
+        queries = select_queries(Pool(views, labels, graph, seed), strategy, count)
+        rows = np.array([query.row for query in queries], int)
+        positions, sheet = table.rows[rows], take_rows(sample.sheet, rows)
+        scale = (table.partitions.size - given) / max(sample.size - len(labels.known), 1)
+        queries = [replace(one, score=one.score * scale) if one.strategy == "auto" else one for one in queries]
+        notes += ("The rows were chosen from that sample.",) if scale > 1 else ()
+    chosen = replace(table.reader.table(sheet), notes=notes, inputs=sample.inputs)
+    queries = [replace(query, row=at) for at, query in enumerate(queries)]
+    return chosen, Selection(queries, positions, count, given, table.partitions.size - given)
+
+
+def _check_on_sample(strategy: str, options: TableOptions) -> None:
+    if strategy not in ON_THE_SAMPLE:
+        runnable = listed([*ON_THE_SAMPLE, *CENTRALITIES], 10)
+        raise InputError(f"--strategy {strategy} does not run on a cluster. Those that do are {runnable}.")
+    if several(options.get("links")):
+        raise InputError(
+            f"On a cluster, --strategy {strategy} works on a sample, which cannot follow --links. "
+            "Leave them out, or use --strategy coverage --graph links."
+        )

@@ -1,0 +1,166 @@
+"""The result of `label` and of `predict`: a label, a confidence and a reason for every row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from likewise import progress
+from likewise.arrays import Array
+from likewise.graphs.views import Views
+from likewise.jobs.result import Result, per_row
+from likewise.methods.ensemble.stacking import Prediction, Stack
+from likewise.methods.metrics import Accuracy
+from likewise.models.trained import TrainedModel
+from likewise.report.counts import LabelCounts
+from likewise.report.label import label_accuracy, label_summary, predict_accuracy, predict_summary
+from likewise.report.reasons import Reasons
+from likewise.report.summary import Summary
+from likewise.table.cells import level_cells, take_cells
+from likewise.table.distinct import strings
+from likewise.table.later import later_table
+from likewise.table.names import RESULT_SUFFIXES, check_result_names, name_key
+from likewise.table.output import write_table
+from likewise.table.sheet import Sheet, Source
+from likewise.table.spelling import match_levels
+from likewise.table.table import Table, TableOptions
+from likewise.table.target import Target
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Labelled(Result):
+    """Series and frames have a line for each input row. A given label is kept, with confidence 1.
+
+    `class_values` are the `target`'s classes in its own type. `explained_by` is for a stack fitted on other rows.
+    """
+
+    target: Target
+    class_values: pd.Series
+    stack: Stack
+    prediction: Prediction
+    min_confidence: float = 0.0
+    explained_by: Reasons | None = None
+
+    @cached_property
+    def labels(self) -> pd.Series:
+        """The given label, else the predicted one; missing below `min_confidence`."""
+        codes = np.where(self.prediction.confidence >= self.min_confidence, self.prediction.codes, -1)
+        codes = np.where(self.target.codes >= 0, self.target.codes, codes)
+        return per_row(self.source, take_cells(self.class_values, codes), self.target.name)
+
+    @cached_property
+    def confidence(self) -> pd.Series:
+        return per_row(self.source, np.where(self.target.codes >= 0, 1, self.prediction.confidence), "confidence")
+
+    @cached_property
+    def proba(self) -> pd.DataFrame:
+        classes = pd.Index(self.class_values[: len(self.stack.priors)])
+        return pd.DataFrame(self.prediction.probabilities[self.source.entity], self.source.sheet.cells.index, classes)
+
+    @property
+    def accuracy(self) -> Accuracy | None:
+        """None with under ten labels, or with nothing to fill."""
+        return label_accuracy(self.counts)
+
+    @cached_property
+    def counts(self) -> LabelCounts:
+        return LabelCounts.of(self.source, self.target.codes, self.prediction, self.min_confidence)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return label_summary(self.source, self.stack, self.counts)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The input with its answers, then COL_filled, COL_confidence and COL_reason in place of an earlier run's."""
+        source, cells = self.source, self.source.sheet.cells
+        check_result_names(cells.columns, self.target.name)
+        names = [self.target.name + suffix for suffix in RESULT_SUFFIXES]
+        keys = set(map(name_key, names))
+        frame = cells.drop(columns=[column for column in cells.columns if name_key(column) in keys])
+        if source.target:
+            frame[source.target.name] = source.target.cells.array
+        # Only a given label shows as 1.
+        rounded = (
+            self.confidence.astype(float).round(3).clip(upper=0.999).mask(self.target.codes[source.entity] >= 0, 1)
+        )
+        reasons = per_row(source, pd.Series(self.reasons(np.arange(source.size)), dtype="str"), "reason")
+        return frame.assign(
+            **{name: one.array for name, one in zip(names, (self.labels, rounded, reasons), strict=True)}
+        )
+
+    def reasons(self, entities: Array) -> Array:
+        """The reason for each of these entities' labels."""
+        return self._reasons.for_predictions(self.source, self.target, self.prediction, entities)
+
+    @cached_property
+    def _reasons(self) -> Reasons:
+        return self.explained_by or Reasons.of(self.stack, self.source, self.target)
+
+    def _write(self, path: str) -> list[str]:
+        return write_table(self.frame, path, self.source.sheet, whole=True)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Predicted(Labelled):
+    """By a trained model, whose own answer `predicted` and `proba` show also where the table gives a label."""
+
+    trained: TrainedModel
+
+    @classmethod
+    def of(
+        cls,
+        trained: TrainedModel,
+        table: Source | Sheet,
+        min_confidence: float,
+        options: TableOptions,
+        inputs: Sequence[Path],
+    ) -> Self:
+        """`inputs` are the model's own files, which the result must not overwrite either."""
+        source = later_table(table, trained.schema, trained.target, trained.id, options, trained.classes)
+        source = replace(source, inputs=(*source.inputs, *inputs))
+        progress.report("Labelling", 0.2)
+        stack, (target, class_values) = trained.stack, _in_the_models_classes(source, trained)
+        prediction = stack.predict(Views(source.columns, source.size))
+        reasons = Reasons(stack, trained.explainer, trained.example_names, trained.schema, trained.classes, saved=True)
+        return cls(source, target, class_values, stack, prediction, min_confidence, reasons, trained=trained)
+
+    @cached_property
+    def predicted(self) -> pd.Series:
+        return per_row(self.source, take_cells(self.class_values, self.prediction.codes), self.target.name)
+
+    @property
+    def accuracy(self) -> Accuracy | None:
+        return predict_accuracy(self.trained, self.counts)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return predict_summary(self.trained, self.counts, self.source.notes)
+
+
+def _in_the_models_classes(source: Table, trained: TrainedModel) -> tuple[Target, pd.Series]:
+    """The table's labels among the model's classes and then its own others; in its type, or else in the model's."""
+    own = source.target
+    if not (own and own.classes):
+        name = own.name if own else trained.target
+        return Target(np.full(source.size, -1), trained.classes, name), pd.Series(trained.class_values)
+    classes = _spelled_like(trained.classes, own.classes)
+    positions = match_levels(strings(own.classes), strings(classes))
+    new = np.flatnonzero(positions < 0)
+    positions[new] = len(classes) + np.arange(len(new))
+    classes = (*classes, *(own.classes[at] for at in new))
+    return Target(np.r_[positions, -1][own.codes], classes, own.name), level_cells(classes, own.cells)
+
+
+def _spelled_like(classes: tuple[str, ...], own: Sequence[str]) -> tuple[str, ...]:
+    """False and True are 0 and 1 to a table that has those, and the other way round."""
+    ours = match_levels(strings(classes), strings(["0", "1", "False", "True"]))
+    for spelling in (("0", "1"), ("False", "True")):
+        theirs = match_levels(strings(own), strings(spelling))
+        if (theirs >= 0).all() and sorted(ours % 2) == [0, 1] and (ours >= 0).all():
+            return tuple(spelling[at % 2] for at in ours)
+    return classes

@@ -1,0 +1,244 @@
+"""Stacked generalisation (Wolpert, 1992): the one model behind every job. A named method is a stack of one learner."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import add, or_
+from typing import Self
+
+import numpy as np
+
+from likewise import progress
+from likewise.arrays import Array
+from likewise.errors import InputError
+from likewise.files.codec import stored
+from likewise.graphs.views import FeatureSpace, Views
+from likewise.methods.base import Fit, Learner, Model, Transduction
+from likewise.methods.ensemble.calibration import Temperature, stack_weights
+from likewise.methods.ensemble.novelty import ConfidenceDiscount, Novelty, RangeCheck
+from likewise.methods.registry import Setting
+from likewise.methods.validation import FOLDS, Folds, Sample
+from likewise.table.target import Target
+
+# Half as many folds do as well from this many labels on, and for a single learner, which has few weights to fit.
+MANY_LABELS = 500
+# Keeps the log of a rare class's prior from ruling it out.
+PRIOR_FLOOR = 0.01
+# Each term of a learner's logits keeps this much weight, so that a few unlucky labels cannot silence it.
+MIN_TERM_WEIGHT = 0.02
+# A row is pointed out as novel once it keeps less than this share of its confidence.
+NOVEL_FAMILIARITY = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """For each row. One that no label has `reached` has the priors. `out_of_range` is a column's position, or -1."""
+
+    probabilities: Array
+    confidence: Array
+    reached: Array
+    familiarity: Array
+    out_of_range: Array
+    link_logits: Array | None = None
+
+    @cached_property
+    def codes(self) -> Array:
+        return np.asarray(self.probabilities.argmax(axis=1))
+
+    @cached_property
+    def novel(self) -> Array:
+        return np.asarray(self.reached & ((self.familiarity < NOVEL_FAMILIARITY) | (self.out_of_range >= 0)))
+
+    def clamped(self, target: Target) -> Self:
+        """With the given labels as certain."""
+        probabilities, confidence = self.probabilities.copy(), self.confidence.copy()
+        probabilities[target.known], confidence[target.known] = target.one_hot(target.known), 1
+        return replace(self, probabilities=probabilities, confidence=confidence)
+
+
+@stored("rows", "codes", "probabilities")
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """Some labelled `rows` of the table, their classes, and the `probabilities` that each got without its label."""
+
+    rows: Array
+    codes: Array
+    probabilities: Array
+
+    @property
+    def right(self) -> Array:
+        return np.asarray(self.probabilities.argmax(axis=1) == self.codes)
+
+
+@stored(
+    "models",
+    "weights",
+    "intercept",
+    "priors",
+    "space",
+    "calibrator",
+    "discount",
+    "novelty",
+    "range_check",
+    "out_of_fold",
+)
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """probabilities = discount(calibrator(intercept + Σ over learners of scores @ weights))
+
+    The `models` read rows in the feature `space`; KAOG and AbDG need none. Since nothing is fitted on the rows to
+    predict, a row's result never depends on those that come with it.
+    """
+
+    models: dict[str, Model]
+    weights: dict[str, Array]
+    intercept: Array
+    priors: Array
+    space: FeatureSpace | None = None
+    calibrator: Temperature = Temperature()  # noqa: RUF009
+    discount: ConfidenceDiscount = ConfidenceDiscount()  # noqa: RUF009
+    novelty: Novelty | None = None
+    range_check: RangeCheck | None = None
+    out_of_fold: OutOfFold | None = None
+
+    @classmethod
+    def fit(cls, fits: Mapping[str, Fit], sample: Sample, folds: Folds, priors: Array, *, graph: bool = True) -> Self:
+        """From learners that were fitted with the `sample`'s `folds`. Without `graph`, it keeps no feature space."""
+        scores = np.concatenate([np.atleast_3d(fit.out_of_fold) for fit in fits.values()], axis=2)
+        reached, scores = ~np.isnan(scores).any(axis=(1, 2)), np.nan_to_num(scores)
+        usable, prior_weights = folds.learnable & reached, next(iter(fits.values())).prior_weights
+        if prior_weights:
+            weights, calibrator = calibrate(scores[usable], folds.held_out.take(usable), prior_weights)
+            intercept, logits = np.zeros(len(priors), np.float32), scores @ weights
+        else:
+            (weights, intercept, logits), calibrator = _weigh_with_priors(scores, folds, usable), Temperature()
+        held_out = np.where(reached[:, None], calibrator.probabilities(logits), folds.priors).astype(np.float32)
+        views = sample.views if graph else sample.views.take(sample.target.known)
+        return cls(
+            {name: fit.model for name, fit in fits.items() if fit.model},
+            split_weights(weights, fits),
+            intercept,
+            priors,
+            views.space if graph else None,
+            calibrator,
+            ConfidenceDiscount.fit(folds, held_out),
+            Novelty.fit(views, sample.target) if graph else None,
+            RangeCheck.fit(views.columns),
+            OutOfFold(sample.rows[folds.rows], folds.held_out.codes, held_out),
+        )
+
+    def logits(self, views: Views) -> Array:
+        """By the cells alone, of rows that are placed in the stack's space."""
+        total = np.tile(self.intercept, (views.size, 1))
+        for name, model in self.models.items():
+            if self.weights[name].any():
+                total = total + _weighted(model.scores(views), self.weights[name])
+        return total
+
+    def transduction(self, fits: Mapping[str, Fit]) -> Transduction | None:
+        """The weighted sum of what the learners found for the fitted table's own rows."""
+        found = [(fit.transduction, self.weights[name]) for name, fit in fits.items() if fit.transduction]
+        if not found:
+            return None
+        by_links = [_weighted(one.link_scores, weights) for one, weights in found if one.link_scores is not None]
+        return Transduction(
+            reduce(add, (_weighted(one.scores, weights) for one, weights in found)),
+            reduce(or_, (one.reached for one, _ in found)),
+            reduce(add, by_links) if by_links else None,
+            any(one.complete for one, _ in found),
+        )
+
+    def predict(self, views: Views, transduction: Transduction | None = None) -> Prediction:
+        """For any rows; with their `transduction`, for rows of the fitted table."""
+        by_cells = self if not (transduction and transduction.complete) else replace(self, models={})
+        blocks, done = [], 0
+        for block in views.placed_in(self.space).map(by_cells._score, len(self.priors)):
+            blocks.append(block)
+            progress.report("Labelling", 0.4 + 0.2 * (done := done + len(block[0])) / max(views.size, 1))
+        logits, reached, familiarity, out_of_range = map(np.concatenate, zip(*blocks, strict=True))
+        del blocks
+        link_logits = transduction.link_scores if transduction else None
+        if transduction:
+            linked = False if link_logits is None else link_logits.any(axis=1)
+            logits, reached = logits + transduction.scores, reached | (transduction.reached & (~views.empty | linked))
+        probabilities, confidence = self.discount.apply(self.calibrator.probabilities(logits), familiarity, self.priors)
+        probabilities[~reached], confidence[~reached] = self.priors, self.priors.max()
+        return Prediction(probabilities, confidence, reached, familiarity, out_of_range, link_logits)
+
+    def _score(self, views: Views) -> tuple[Array, Array, Array, Array]:
+        reached = np.all(
+            [model.reaches(views) for model in self.models.values()] or [np.zeros(views.size, bool)], axis=0
+        )
+        familiarity, out_of_range = np.ones(views.size), np.full(views.size, -1)
+        if self.range_check:
+            familiarity, out_of_range = self.range_check.familiarity(views)
+        if self.novelty:
+            familiarity = np.minimum(familiarity, self.novelty.familiarity(views))
+        return np.where(reached[:, None], self.logits(views), self.intercept), reached, familiarity, out_of_range
+
+
+def _weighted(scores: Array, weights: Array) -> Array:
+    return scores @ weights if scores.ndim == 3 else scores * weights[0]
+
+
+def split_weights(weights: Array, fits: Mapping[str, Fit]) -> dict[str, Array]:
+    """Each learner's own, from the weights of all their terms."""
+    ends = np.cumsum([np.atleast_3d(fit.out_of_fold).shape[2] for fit in fits.values()])
+    return dict(zip(fits, np.split(weights.astype(np.float32), ends[:-1]), strict=True))
+
+
+def calibrate(scores: Array, held_out: Target, prior_weights: Sequence[float]) -> tuple[Array, Temperature]:
+    """The weights and the temperature of one learner's terms. With a single term, the likeliest class never changes."""
+    weights = np.array(prior_weights)
+    if len(weights) > 1 and len(scores):
+        weights = stack_weights(scores, held_out, weights).clip(MIN_TERM_WEIGHT)
+    return weights, Temperature.fit(scores @ weights, held_out)
+
+
+def _weigh_with_priors(scores: Array, folds: Folds, usable: Array) -> tuple[Array, Array, Array]:
+    """For centred scores: their weights, the intercept and the out-of-fold logits. The fit itself calibrates them."""
+    terms, target = np.dstack([np.log(folds.priors + PRIOR_FLOOR), scores]), folds.target
+    weights = stack_weights(terms[usable], folds.held_out.take(usable))
+    log_ratios = np.log((target.priors + PRIOR_FLOOR) / (target.priors.max() + PRIOR_FLOOR))
+    # A class with one label was never the answer in the fit, so its prior must not count against it more than once.
+    intercept = np.where(target.counts == 1, min(weights[0], 1), weights[0]) * log_ratios
+    return weights[1:], intercept.astype(np.float32), terms @ weights
+
+
+def stack_folds(sample: Sample, learners: int, count: int | None = None) -> Folds:
+    few = learners > 1 and len(sample.target.known) < MANY_LABELS
+    return Folds.of(sample.target, sample.views.seed, count or (FOLDS if few else FOLDS // 2))
+
+
+def fit_learners(
+    learners: Mapping[str, Learner], views: Views, target: Target, sample: Sample, folds: Folds
+) -> dict[str, Fit]:
+    """Each on the `sample`, whose `folds` these are, or if it needs all the rows on the table in the sample's space."""
+    on_sample, on_table = (
+        (sample.views, sample.target, folds),
+        (sample.table(views), target, sample.in_table(folds, target)),
+    )
+    fits = {name: learner.fit(*(on_table if learner.whole_table else on_sample)) for name, learner in learners.items()}
+    return {name: fit for name, fit in fits.items() if fit}
+
+
+def fit_stack(
+    views: Views, target: Target, learners: Mapping[str, Learner], *, graph: bool = True, folds: int | None = None
+) -> tuple[Stack, Transduction | None]:
+    """The stack, and what it found for the table's own rows beyond their cells."""
+    progress.report("Learning from the labels", 0.1)
+    sample = Sample.of(views, target) if graph else Sample(np.arange(views.size), views, target)
+    held_out = stack_folds(sample, len(learners), folds)
+    fits = fit_learners(learners, views, target, sample, held_out)
+    if not fits:
+        raise InputError(
+            "None of the chosen learners suits this table. Choose others, or leave the choice to likewise."
+        )
+    stack = Stack.fit(fits, sample, held_out, target.priors, graph=graph)
+    return stack, stack.transduction(fits)
+
+
+def fit_predict(views: Views, target: Target, setting: Setting) -> tuple[Stack, Prediction]:
+    """The stack, and every row's prediction with the given labels kept. They must be of two classes or more."""
+    stack, transduction = fit_stack(views, target, setting.learners(bool(views.columns), views.links is not None))
+    return stack, stack.predict(views, transduction).clamped(target)

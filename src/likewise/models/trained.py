@@ -1,0 +1,137 @@
+"""All that `train` learns, which is all that a saved model holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from likewise import progress
+from likewise.features.binning import frequency_cuts
+from likewise.features.items import Items
+from likewise.files.codec import stored
+from likewise.graphs.attribute import AttributeGraph
+from likewise.graphs.views import Views
+from likewise.methods.base import Learner
+from likewise.methods.ensemble.stacking import Stack, fit_stack
+from likewise.methods.explain import Explainer
+from likewise.methods.leakage import leaking_columns
+from likewise.methods.learners.abdg import FINE, Abdg
+from likewise.methods.learners.kaog import Kaog
+from likewise.methods.metrics import Accuracy, expected_accuracy, measured_accuracy
+from likewise.methods.rules.from_rows import rules_from_rows
+from likewise.methods.rules.rule import RuleList
+from likewise.methods.validation import ENOUGH_HELD_OUT, sampled_unlabelled, some_labelled
+from likewise.table.columns import take
+from likewise.table.schema import Schema
+from likewise.table.table import Table
+from likewise.table.target import Target
+
+# The attribute graph that `rules --plot` draws needs edges among no more columns, nor more rows, than this.
+PLOTTED_COLUMNS, PLOTTED_ROWS = 8, 20_000
+
+
+@stored(
+    *("schema", "target", "id", "classes", "class_values", "counts", "unlabelled", "tried", "accuracy"),
+    *("stack", "explainer", "rules", "attribute_graph"),
+    example_names="names",
+    leaking="giveaways",
+)
+@dataclass(frozen=True, eq=False)
+class TrainedModel:
+    """`classes` are in words and `class_values` in the target's own type; `counts` are the labels of each.
+
+    `unlabelled` counts the other rows that it learned from, and `tried` has the method's out-of-fold accuracy.
+    """
+
+    schema: Schema
+    target: str
+    id: str | None
+    classes: tuple[str, ...]
+    class_values: list[Any]
+    counts: list[int]
+    unlabelled: int
+    tried: dict[str, float]
+    accuracy: Accuracy | None
+    stack: Stack
+    explainer: Explainer
+    example_names: list[str]
+    leaking: list[str]
+    rules: RuleList
+    attribute_graph: AttributeGraph | None
+
+    @classmethod
+    def fit(cls, table: Table, views: Views, method: str, learners: Mapping[str, Learner]) -> Self:
+        """Only `auto` keeps a neighbour graph, and so anything of the unlabelled rows."""
+        target, auto = table.target, method == "auto"
+        assert target
+        stack, _ = fit_stack(views, target, learners, graph=auto)
+        explainer, examples = Explainer.fit(stack, views, target)
+        assert stack.out_of_fold
+        progress.report("Drawing rules", 0.7)
+        return cls(
+            schema=_stored_schema(table, target),
+            target=target.name,
+            id=table.id,
+            classes=target.classes,
+            class_values=_class_values(target),
+            counts=target.counts.tolist(),
+            unlabelled=sampled_unlabelled(views.size - len(target.known)) if auto else 0,
+            tried={method: float(stack.out_of_fold.right.mean())},
+            accuracy=_accuracy(stack, views, target),
+            stack=stack,
+            explainer=explainer,
+            example_names=[f"row {table.sheet.line(row)}" for row in table.first_rows[examples]],
+            leaking=leaking_columns(views.columns, target),
+            rules=rules_from_rows(views.columns, target, views.seed),
+            attribute_graph=_plotted_graph(views, target) if auto else None,
+        )
+
+    @property
+    def method(self) -> str:
+        return next(iter(self.tried))
+
+    @property
+    def kaog(self) -> Kaog | None:
+        model = self.stack.models.get("kaog")
+        return model if isinstance(model, Kaog) else None
+
+    @property
+    def graph(self) -> AttributeGraph | None:
+        model = self.stack.models.get("abdg")
+        return model.graphs[0] if isinstance(model, Abdg) else self.attribute_graph
+
+
+def _stored_schema(table: Table, target: Target) -> Schema:
+    """The evidence alone, without examples of its unreadable cells, and with no text that no labelled row has."""
+    schema = Schema(tuple(replace(one, strays=()) for one in table.schema.evidence), table.schema.conventions)
+    levelled = [column for column in take(table.columns, target.known) if schema[column.name].levels]
+    items = {column.name: Items.fit([column], np.sort).incidence([column]) for column in levelled}
+    return schema.with_hashed_levels({name: held.sum(axis=0) > 0 for name, held in items.items()})
+
+
+def _class_values(target: Target) -> list[Any]:
+    """The classes in the target's own type, if a saved model can hold that, and else in words."""
+    values = target.values(np.arange(target.n_classes)).tolist()
+    return values if all(isinstance(value, str | int | float) for value in values) else list(target.classes)
+
+
+def _accuracy(stack: Stack, views: Views, target: Target) -> Accuracy | None:
+    """Out of fold. But a few labels may have been picked for being hard, and the other rows then show more."""
+    assert stack.out_of_fold
+    unlabelled = np.setdiff1d(np.arange(views.size), target.known, assume_unique=True)
+    if len(unlabelled) <= len(target.known):
+        return measured_accuracy(stack.out_of_fold.right)
+    some = np.random.default_rng(views.seed).permutation(unlabelled)[:ENOUGH_HELD_OUT]
+    with progress.listening(None):
+        return expected_accuracy(stack.predict(views.take(some)).confidence.mean(), len(target.known), len(some))
+
+
+def _plotted_graph(views: Views, target: Target) -> AttributeGraph:
+    rows = some_labelled(target, PLOTTED_ROWS, np.random.default_rng(views.seed))
+    columns, codes = take(views.columns, rows), target.codes[rows]
+    vertices = Items.fit(columns, partial(frequency_cuts, intervals=FINE))
+    information = AttributeGraph.unjoined(vertices, columns, codes, target.n_classes).information()
+    preferred = np.argsort(-information, kind="stable")[:PLOTTED_COLUMNS]
+    return AttributeGraph.empty(vertices, target.n_classes, preferred).counted(columns, codes)
