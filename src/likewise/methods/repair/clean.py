@@ -76,7 +76,7 @@ class ColumnState:
         again = self.likelihoods.wrong.max(axis=0) > SCREENING_RATIO * self.mixture.weights @ self.likelihoods.right
         again[: self.n_sampled] = True
         self.rows, self.p_wrong = self.rows[again], self.p_wrong[again]
-        del self.likelihoods, self.prediction  # they cover every row, and so take far more room than the table
+        del self.likelihoods, self.prediction, self.previous_p_wrong  # for every row, these would outgrow the table
 
     def predict(self, chain: Chain, rates: Array, *, first: bool = False) -> None:
         predictor, (sampled, others) = chain.predictor(self.column), np.split(self.rows, [self.n_sampled])

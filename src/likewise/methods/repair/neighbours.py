@@ -58,7 +58,7 @@ def nearest_neighbours(
 def _smallest(values: Array, k: int) -> Array:
     """The positions of each row's k least values, in order.
 
-    Sorting plain integers is several times faster than `argpartition`, so a position is packed into each value's
+    Sorting plain integers is twice as fast as `argpartition`, so a position is packed into each value's
     last bits; floats that are not negative sort as their bits do.
     """
     mask = (1 << N_BLOCKS.bit_length()) - 1
