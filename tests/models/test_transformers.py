@@ -142,3 +142,21 @@ def test_a_parameter_has_an_effect_and_is_checked(model, name, other, bad):
     assert not clone(model).set_params(**{name: other}).fit_transform(GAPPED).equals(model.fit_transform(GAPPED))
     with pytest.raises(likewise.InputError, match=name):
         clone(model).set_params(**{name: bad}).fit(GAPPED)
+
+
+@pytest.mark.parametrize("model", IMPUTERS)
+def test_a_row_number_is_no_evidence_unless_it_is_declared_a_number(model):
+    """In a table that is sorted by a column, the row number gives that column away."""
+    table = pd.DataFrame({"row": np.arange(300), "legs": TRUTH["legs"], "grade": np.repeat(list("abc"), 100)})
+    gaps = np.arange(300) % 4 == 0
+
+    def right(imputer):
+        return (imputer.fit_transform(table.assign(grade=table["grade"].mask(gaps))) == table)["grade"][gaps].mean()
+
+    assert right(model()) < 0.5 < 0.8 < right(model(kinds={"row": "number"}))
+
+
+@pytest.mark.parametrize("model", TRANSFORMERS)
+def test_an_ignored_column_passes_through(model):
+    found = model(kinds={"mass": "ignored", "home": "id"}).fit_transform(GAPPED)
+    pd.testing.assert_frame_equal(found[["mass", "home"]], GAPPED[["mass", "home"]])
