@@ -10,6 +10,7 @@ from likewise.graphs.views import NO_LINKS
 from likewise.methods.base import Learner
 from likewise.methods.learners import leave_one_out as loo
 from likewise.methods.learners.abdg import AbdgLearner
+from likewise.methods.learners.boosting import GradientBoosting
 from likewise.methods.learners.kaog import KaogLearner
 from likewise.methods.learners.kaogss import Kaogss
 from likewise.methods.learners.kernel_ridge import GraphKernelRidge, KernelRidge
@@ -48,6 +49,7 @@ class Entry:
 
 LEARNERS: dict[str, Entry] = {
     "extra-trees": Entry(ExtraTrees(), stacked=True),
+    "gradient-boosting": Entry(GradientBoosting(), stacked=True),
     "ridge": Entry(Ridge(), stacked=True),
     "adaptive-ridge": Entry(AdaptiveRidge(), stacked=True),
     "high-dimensional-ridge": Entry(HighDimensionalRidge(), stacked=True),
