@@ -11,11 +11,11 @@ import pandas as pd
 from common import arguments, show
 
 from likewise.graphs.views import Views
-from likewise.jobs.inputs import labels_of, views_of
+from likewise.jobs.inputs import target_of, views_of
 from likewise.methods.active.simulation import COMMONEST, Contender, Split, trials
 from likewise.methods.base import Setting
 from likewise.report.evaluate_page import draw_curves
-from likewise.report.plotting import new_figure, save_figure
+from likewise.report.plots import new_figure, save_figure
 from likewise.table.table import load_table
 from likewise.table.target import Target
 
@@ -73,7 +73,7 @@ def main() -> None:
     args = parser.parse_args()
     genes, links = (pd.read_parquet(args.data / folder / "genes.parquet") for folder in ("tables", "links"))
     table = load_table(genes[:TRAINING_GENES], "target", id="id", links=links)
-    views, classes = views_of(table, 0), labels_of(table)
+    views, classes = views_of(table, 0), target_of(table)
     nucleus = Target.numbered((classes.codes == table.target.classes.index("nucleus")).astype(int), 2)
     with new_figure(9, 10) as figure:
         for axes, (title, (contenders, binary, fair)) in zip(

@@ -18,7 +18,7 @@ from likewise.models import KAOGINC, StreamClassifier
 
 TABLES = "annealing credit ctg dermatology horse krvskp mushroom pendigits pima segment soybean spambase voting wdbc"
 CELL_TABLES = "credit ctg dermatology heart iris pendigits pima segment soybean wdbc wine"
-MOST_ROWS, LABELS = 3000, 50
+MAX_ROWS, LABELS = 3000, 50
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
@@ -99,7 +99,7 @@ def tables_of(data: Path, job: str, seed: int):
             name: (rows.drop(columns="target"), rows["target"].to_numpy(str).astype(object)) for name, rows in every
         }
     names = CELL_TABLES if job in ("impute", "clean") else TABLES
-    return {name: public(data, name, MOST_ROWS, seed) for name in names.split()}
+    return {name: public(data, name, MAX_ROWS, seed) for name in names.split()}
 
 
 JOBS = {

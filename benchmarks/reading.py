@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from likewise.table.output import write_table
-from likewise.table.sheet import open_sheet
+from likewise.table.opening import open_sheet
 from likewise.table.table import load_table
+from likewise.table.writing import write_table
 
 
 def made_up(rows: int) -> pd.DataFrame:

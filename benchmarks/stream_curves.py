@@ -12,8 +12,7 @@ import pandas as pd
 
 from likewise.methods.online.drift import PrequentialErrors
 from likewise.models import KAOGINC, StreamClassifier
-from likewise.report.plotting import PALETTE, new_figure, save_figure
-from likewise.report.stream_plot import error_curves, label_axes
+from likewise.report.plots import PALETTE, error_curves, label_axes, new_figure, save_figure
 
 CHUNK = 50
 DRAWN_ROWS = 20_000

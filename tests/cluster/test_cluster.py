@@ -103,7 +103,7 @@ def test_pick_chooses_the_same_rows(client, strategy, options):
 
 
 def test_abdg_counts_every_label_though_the_sample_has_few(client, monkeypatch):
-    monkeypatch.setattr("likewise.cluster.table.MOST_LABELS", 100)
+    monkeypatch.setattr("likewise.cluster.table.MAX_LABELS", 100)
     table = TRUTH[["colour", "home", "kind"]]
     alone, found = (likewise.train(one, "kind", method="abdg").trained for one in (table, in_parts(table)))
     assert np.array_equal(found.graph.edge_counts, alone.graph.edge_counts)

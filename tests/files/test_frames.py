@@ -13,8 +13,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from likewise import InputError
-from likewise.table.output import write_table
-from likewise.table.sheet import open_sheet
+from likewise.table.opening import open_sheet
+from likewise.table.writing import write_table
 
 ARROW = pa.table(
     {

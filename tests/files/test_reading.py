@@ -14,7 +14,7 @@ from likewise import InputError
 from likewise.files import limits
 from likewise.files.delimited import Delimited
 from likewise.table.columns import Kind
-from likewise.table.sheet import open_sheet
+from likewise.table.opening import open_sheet
 
 ROWS = [["name", "mass", "kind"], ["Zoë", "1.50", "a"], ["Bo, jr", "00501", "b"], ['say "hi"', "NA", "a"]]
 PLAIN = 'name,mass,kind\nZoë,1.50,a\n"Bo, jr",00501,b\n"say ""hi""",NA,a\n'

@@ -9,11 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from likewise import InputError
-from likewise.files.atomic import Appender
-from likewise.table.opening import Hints
-from likewise.table.output import write_table
+from likewise.files.output import Appender
+from likewise.table.opening import Hints, open_sheet
 from likewise.table.record_stream import open_stream
-from likewise.table.sheet import open_sheet
+from likewise.table.writing import write_table
 
 PLAIN = 'name,mass,kind\nZoë,1.50,a\n"Bo,\njr",00501,b\n"say ""hi""",NA,a\n'
 FORMS = {

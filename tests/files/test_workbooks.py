@@ -10,8 +10,8 @@ from openpyxl.styles import Font
 from openpyxl.worksheet.table import Table
 
 from likewise import InputError
-from likewise.table.output import write_table
-from likewise.table.sheet import open_sheet
+from likewise.table.opening import open_sheet
+from likewise.table.writing import write_table
 
 DAY = datetime.datetime(2024, 2, 1)
 BIRDS = [
@@ -86,7 +86,7 @@ def test_sheets_and_formats_are_kept(tmp_path):
     frame = sheet.cells.assign(y_filled=["a", "=1+1", "b"], y_confidence=[1.0, 0.75, 1.0])
     frame.loc[1, "mass"] = "2.50"
     marks = pd.DataFrame({"mass": [False, True, False]})
-    notes = write_table(frame, tmp_path / "out.xlsx", sheet, whole=True, marks=marks)
+    notes = write_table(frame, tmp_path / "out.xlsx", sheet, whole=True, highlight=marks)
 
     book = openpyxl.load_workbook(tmp_path / "out.xlsx")
     birds = book["Birds"]
@@ -138,7 +138,7 @@ def test_ods_is_read_and_becomes_xlsx(tmp_path):
 def test_text_is_never_a_formula_and_numbers_are_numbers(tmp_path):
     (tmp_path / "in.csv").write_text("=a,n,zip,price\n=1+1,1.5,00501,1.50\n#N/A,2,12345,2.25\n")
     sheet = open_sheet(tmp_path / "in.csv")
-    write_table(sheet.cells, tmp_path / "out.xlsx", sheet, whole=True, marks=pd.DataFrame({"n": [False, True]}))
+    write_table(sheet.cells, tmp_path / "out.xlsx", sheet, whole=True, highlight=pd.DataFrame({"n": [False, True]}))
     written = openpyxl.load_workbook(tmp_path / "out.xlsx").active
     assert list(written.values)[1:] == [("=1+1", 1.5, "00501", "1.50"), ("#N/A", 2, "12345", "2.25")]
     assert [cell.data_type for cell in written["A"]] == ["s", "s", "s"]

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from likewise import InputError
-from likewise.table.output import check_table_output, write_table
-from likewise.table.sheet import open_sheet
+from likewise.table.opening import open_sheet
+from likewise.table.writing import check_table_output, write_table
 
 ENDINGS = [".csv", ".tsv", ".csv.gz", ".xlsx", ".parquet", ".jsonl"]
 GERMAN = "Vögel\r\n\r\nort ;maß;maß;y\r\n00501;1,50;7;NA\r\n;;;\r\nKöln;2,25;8;b\r\nSumme;3,75;15;\r\n"

@@ -54,7 +54,7 @@ def test_ctrl_c_while_writing_leaves_nothing(tmp_path, monkeypatch):
     def interrupted(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("likewise.table.output.write_text", interrupted)
+    monkeypatch.setattr("likewise.table.writing.write_text", interrupted)
     (tmp_path / "zoo.csv").write_text(TEXT, "utf-8")
     done = run("label", tmp_path / "zoo.csv", "--target", "kind", "-o", tmp_path / "out.csv")
     assert (done.status, [path.name for path in tmp_path.iterdir()]) == (1, ["zoo.csv"])

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from likewise.features.items import Items
 from likewise.graphs.attribute import AttributeGraph
-from likewise.graphs.vertices import Vertices
 from likewise.methods.learners.aode import AODE, published_scores
 from likewise.models import AbDGClassifier
 from likewise.table.schema import Schema
@@ -22,7 +22,7 @@ def random_table(seed):
 
 def graph_of(table, codes):
     columns = Schema.fit(table, screen=False).read(table)
-    return AttributeGraph.fit(Vertices.fit(columns, np.unique), columns, codes, 3), columns
+    return AttributeGraph.fit(Items.fit(columns, np.unique), columns, codes, 3), columns
 
 
 def test_weights_worked_on_paper():
@@ -67,7 +67,7 @@ def test_the_published_rule_matches_the_literal_one(seed, shape):
     by_vertices = np.prod([shares(rows) for rows in same.T], axis=0)
     pairs = combinations(same.T, 2) if shape == "complete" else pairwise(same.T)
     by_edges = np.sum([shares(one & other) for one, other in pairs], axis=0)
-    found = published_scores(graph, graph.vertices.codes(columns), graph.vertices.lit(columns), shape)[0]
+    found = published_scores(graph, graph.vertices.codes(columns), graph.vertices.incidence(columns), shape)[0]
     assert found == pytest.approx(0.2 * by_vertices / by_vertices.sum() + 0.8 * by_edges / by_edges.sum(), abs=0.02)
 
 

@@ -8,7 +8,7 @@ from tables import animals, keeping, saved, tickets
 import likewise
 from likewise.jobs.serve.fitting import Refitter
 from likewise.jobs.serve.session import Session
-from likewise.table.sheet import open_sheet
+from likewise.table.opening import open_sheet
 
 TRUTH = animals(80)
 ROWS = TRUTH.drop(columns="kind")

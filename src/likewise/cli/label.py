@@ -9,7 +9,6 @@ import typer
 
 import likewise
 from likewise.catalog import AUDIT_METHODS, LABEL_METHODS, PICK_STRATEGIES
-from likewise.cli.cluster import Cluster, run_on_cluster
 from likewise.cli.options import (
     Files,
     Form,
@@ -23,7 +22,7 @@ from likewise.cli.options import (
     choice,
     option,
 )
-from likewise.cli.running import open_files, progress_bar, run_job
+from likewise.cli.running import Cluster, open_files, progress_bar, run_job, run_on_cluster
 from likewise.errors import InputError
 from likewise.words import counted, listed
 

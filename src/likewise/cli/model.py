@@ -9,7 +9,6 @@ import typer
 
 import likewise
 from likewise.catalog import METRICS, SHAPES, TRAIN_METHODS
-from likewise.cli.cluster import Cluster, default_output, on_cluster, run_on_cluster
 from likewise.cli.options import (
     Files,
     Form,
@@ -23,7 +22,18 @@ from likewise.cli.options import (
     choice,
     option,
 )
-from likewise.cli.running import check_destination, input_paths, open_files, progress_bar, run_job, show
+from likewise.cli.running import (
+    Cluster,
+    check_destination,
+    default_output,
+    input_paths,
+    on_cluster,
+    open_files,
+    progress_bar,
+    run_job,
+    run_on_cluster,
+    show,
+)
 from likewise.errors import InputError
 
 ModelFile = Annotated[
@@ -46,7 +56,7 @@ def train(
     cluster: Cluster = None,
 ) -> None:
     """Save a model that labels rows which come later."""
-    from likewise.files.atomic import check_output
+    from likewise.files.output import check_output
 
     if path == "-":
         raise InputError("A model is not text, so it cannot go to standard output. Give -o the name of a file.")

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any
 
 from likewise import progress
-from likewise.cli.options import OutputFlags, ReadingFlags, SummaryFlags
+from likewise.cli.options import OutputFlags, ReadingFlags, SummaryFlags, option
 from likewise.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def run_job(
 
 def open_files(files: Sequence[str], target: str | None, flags: ReadingFlags) -> "Sheet":
     progress.report("Reading", 0.0)
-    from likewise.table.sheet import open_sheet
+    from likewise.table.opening import open_sheet
 
     header = flags.keywords().get("header")
     return open_sheet(files, wanted=target, sheet=flags.sheet, header=header, sep=flags.sep, encoding=flags.encoding)
@@ -57,7 +57,7 @@ def input_paths(files: Sequence[str], flags: ReadingFlags) -> list[Path]:
 
 
 def check_destination(path: str, files: Sequence[str], flags: ReadingFlags, output: OutputFlags) -> None:
-    from likewise.table.output import check_table_output
+    from likewise.table.writing import check_table_output
 
     check_streams(path, output)
     check_table_output(path, input_paths(files, flags), output.force)
@@ -95,3 +95,49 @@ def show(summary: "Summary", output: SummaryFlags, written: Sequence[str] = (), 
         print(json.dumps({**summary.json(), "written": files}, indent=2))
     elif not output.quiet:
         print(summary.text() + (printable(f"\n\nWrote {listed(files)}") if files else ""), file=sys.stderr)
+
+
+Cluster = Annotated[
+    str | None,
+    option("ADDRESS|local", "Run on a Dask cluster; FILE may then be a folder of Parquet or CSV parts.", "--cluster"),
+]
+
+
+@contextmanager
+def on_cluster(address: str, files: Sequence[str]) -> Iterator[Any]:
+    """The files as a table in parts, while the cluster is there to read them."""
+    from likewise.cluster.connection import connected
+
+    progress.report("Reaching the cluster", 0.0)
+    with connected(address):
+        from likewise.cluster.partitions import Files
+
+        yield Files(files)
+
+
+def default_output(files: Sequence[str], ending: str) -> str:
+    return f"{Path(files[0]).resolve().name.split('.')[0] or 'table'}.{ending}"
+
+
+def run_on_cluster(
+    command: str,
+    job: Callable[[Any], Any],
+    files: Sequence[str],
+    flags: ReadingFlags,
+    output: OutputFlags,
+    address: str,
+) -> None:
+    """What `run_job` does on one machine. The few rows of `pick` go to a file, and a whole table to a folder."""
+    path = output.path or default_output(files, "pick.csv" if command == "pick" else f"{command}.parquet")
+    with progress_bar(output), on_cluster(address, files) as table:
+        from likewise.cluster.writing import check_folder_output
+
+        if command == "pick":
+            check_destination(path, files, flags, output)
+        else:
+            check_folder_output(Path(path), input_paths(files, flags), output.force)
+        result = job(table)
+        progress.report("Labelling and writing the parts" if command != "pick" else "Writing", 0.5)
+        notes = result.write(path, force=output.force)
+        summary = result.summary
+    show(summary, output, [path], notes)

@@ -56,7 +56,7 @@ def stream(
         rows = Output(path, paths, output.force)
         report = Run(prequential, Inputs(paths, hints, stop), rows, Checkpointer(state, save_every), _warn).run()
         if plot:
-            from likewise.report.stream_plot import plot_errors
+            from likewise.report.plots import plot_errors
 
             plot_errors(report.errors, report.target, plot)
     written = rows.path if rows.is_open else None, state, plot

@@ -8,7 +8,7 @@ from likewise.cluster.graphs import DistributedHypergraph, DistributedLinks
 from likewise.cluster.partitions import DaskArray, broadcast, compute_all, concat_sheets, gather_rows, take_rows
 from likewise.cluster.table import DistributedTable, codes_of
 from likewise.errors import InputError
-from likewise.graphs.centrality import CENTRALITIES, MOST_STEPS
+from likewise.graphs.centrality import CENTRALITIES, MAX_STEPS
 from likewise.graphs.knn_graph import point_hashes
 from likewise.graphs.operators import degrees, ones
 from likewise.graphs.views import NO_LINKS, FeatureSpace, Views
@@ -44,7 +44,7 @@ def eigenvector(graph: DistributedHypergraph | DistributedLinks) -> DaskArray:
     """By power iteration, which needs only products. A shift by the identity prevents oscillation."""
     whole = graph.with_loops() if isinstance(graph, DistributedHypergraph) else graph
     vector = ones(graph).astype(float) / np.sqrt(graph.shape[0])
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         moved = whole @ vector + vector
         moved = (moved / np.sqrt((moved**2).sum())).persist()
         vector, step = moved, np.sqrt(((moved - vector) ** 2).sum())

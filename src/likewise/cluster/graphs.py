@@ -33,8 +33,8 @@ from likewise.graphs.operators import ones
 from likewise.graphs.views import FeatureSpace, Views
 from likewise.table.entities import Entities
 from likewise.table.links import link_weights, open_links, unknown_link_notes
-from likewise.table.opening import Hints
-from likewise.table.sheet import Sheet, lies_in_parts
+from likewise.table.opening import Hints, is_distributed
+from likewise.table.sheet import Sheet
 from likewise.table.table import Table
 from likewise.words import counted
 
@@ -148,7 +148,7 @@ def distributed_links(
 
 
 def _link_sheets(source: Any, ids: Ids) -> list[Delayed]:
-    if lies_in_parts(source):
+    if is_distributed(source):
         return frame_tasks(source, None)
     if not isinstance(source, str | Path):
         return [broadcast(open_links(source, Entities.unnamed(0)))]

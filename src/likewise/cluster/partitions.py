@@ -19,8 +19,8 @@ from likewise.errors import InputError
 from likewise.files.arrow import PARQUET_ENDINGS, explained, parquet_dataset, parts_in, read_row_groups
 from likewise.files.formats import ending
 from likewise.files.text import STANDARD_STREAM, read_bytes
-from likewise.table.opening import Hints, open_file, open_frame, open_parquet
-from likewise.table.sheet import Sheet, stacked
+from likewise.table.opening import Hints, open_file, open_frame, open_parquet, stacked
+from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions
 
 # Dask has no types to check against. An array has a block for each partition.

@@ -23,16 +23,18 @@ from likewise.cluster.partitions import (
     open_partitions,
     take_rows,
 )
-from likewise.methods.validation import MOST_LABELS, UNLABELLED_ROWS, label_chances
+from likewise.files.records import text_array
+from likewise.methods.validation import MAX_LABELS, UNLABELLED_ROWS, sampling_rates
 from likewise.table.answers import AnswerFinder, answer_note, open_answers
-from likewise.table.classes import MOST_CLASSES, check_classes
 from likewise.table.columns import Kind
-from likewise.table.distinct import Distinct, strings, texts_of
-from likewise.table.empty import Missing, filled_labels
+from likewise.table.distinct import Distinct, texts_of
 from likewise.table.entities import Entities
+from likewise.table.labels import MAX_CLASSES, check_classes
 from likewise.table.names import matching_columns
+from likewise.table.opening import open_sheet
+from likewise.table.reading import Missing, filled_labels
 from likewise.table.schema import Schema, conventions_of
-from likewise.table.sheet import Sheet, open_sheet
+from likewise.table.sheet import Sheet
 from likewise.table.spelling import match_levels, new_levels
 from likewise.table.table import Table, TableOptions, check_options, load_table, named_columns, several, sources_of
 from likewise.table.target import Target
@@ -54,7 +56,7 @@ class LabelReader:
     def counted(self, surveys: Sequence[tuple[bool, pd.Series]]) -> tuple[Self, pd.Series]:
         """From each partition's `survey`: the reader that knows the classes, and the count of each label's text."""
         counts = pd.concat([counts for _, counts in surveys]).groupby(level=0).sum()
-        labels = filled_labels(strings(counts.index.tolist()), all(typed for typed, _ in surveys), self.missing)
+        labels = filled_labels(text_array(counts.index.tolist()), all(typed for typed, _ in surveys), self.missing)
         return replace(self, known=tuple(labels.texts.to_pylist())), counts[labels.codes >= 0]
 
     def labels(self, sheet: Sheet) -> Target:
@@ -69,8 +71,8 @@ class LabelReader:
     def survey(self, sheet: Sheet) -> tuple[bool, pd.Series]:
         """Whether a partition is typed, and the count of each text in its target column, if it has one."""
         name = next(iter(matching_columns(self.target, sheet.cells.columns)), None)
-        values = Distinct.of(strings([]) if name is None else texts_of(sheet.cells[name]))
-        if name and len(values.texts) > MOST_CLASSES:
+        values = Distinct.of(text_array([]) if name is None else texts_of(sheet.cells[name]))
+        if name and len(values.texts) > MAX_CLASSES:
             check_classes(replace(self, target=name).labels(sheet), declared=True)
         return sheet.typed, pd.Series(values.counts, pd.Index(values.texts.to_pylist(), dtype="str"))
 
@@ -88,7 +90,7 @@ class PartitionReader:
         if not self.labels:
             return None
         own = self.labels.labels(sheet)
-        codes = np.r_[match_levels(strings(own.classes), strings(self.classes)), -1].astype(np.int32)
+        codes = np.r_[match_levels(text_array(own.classes), text_array(self.classes)), -1].astype(np.int32)
         return replace(own, codes=codes[own.codes], classes=self.classes)
 
     def codes(self, sheet: Sheet) -> Array:
@@ -183,7 +185,7 @@ def load_distributed(
     ]
     sample = replace(sample, notes=(*sample.notes, *notes), inputs=(*partitions.paths, *beside))
     classes = sample.target.classes if sample.target else ()
-    by_class = np.bincount(match_levels(strings(counts.index.tolist()), strings(classes)), counts, len(classes))
+    by_class = np.bincount(match_levels(text_array(counts.index.tolist()), text_array(classes)), counts, len(classes))
     return DistributedTable(partitions, sample, rows, by_class.astype(int), links, labels)
 
 
@@ -191,7 +193,7 @@ def _sample(partitions: Partitions, target: str | None, counts: pd.Series, seed:
     """Bernoulli sampling, at one rate for each label and one for the unlabelled rows."""
     wanted = min(SAMPLED_ROWS, max(SAMPLED_CELLS // len(partitions.names), UNLABELLED_ROWS))
     default = wanted / max(partitions.size - counts.sum(), 1)
-    rates = broadcast(pd.Series(label_chances(counts.to_numpy(), MOST_LABELS), counts.index))
+    rates = broadcast(pd.Series(sampling_rates(counts.to_numpy(), MAX_LABELS), counts.index))
     drawn = compute_all(partitions.map(_draw, partitions.sheets, target, rates, default, seed, partitions.starts))
     return np.concatenate([rows for rows, _ in drawn]), concat_sheets([sheet for _, sheet in drawn])
 
@@ -216,7 +218,7 @@ def _with_all_levels(sample: Table, partitions: Partitions) -> Table:
     by_partition = compute_all(partitions.map(_added_levels, partitions.sheets, broadcast(levelled)))
     wider = {}
     for field, added in zip(levelled.fields, zip(*by_partition, strict=True), strict=True):
-        met = Distinct.of(strings([level for levels in added for level in levels]))
+        met = Distinct.of(text_array([level for levels in added for level in levels]))
         wider[field.name] = replace(field, levels=field.levels + new_levels(met, field.levels))
     schema = replace(schema, fields=tuple(wider.get(field.name, field) for field in schema.fields))
     return replace(sample, schema=schema, columns=schema.read(sample.sheet.cells, typed=sample.sheet.typed))

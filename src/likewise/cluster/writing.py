@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from likewise.cluster.partitions import broadcast, compute_all
 from likewise.errors import InputError
-from likewise.files.atomic import check_output, os_reason
+from likewise.files.output import check_force, check_output, write_error
 from likewise.files.text import STANDARD_STREAM
 
 _PART = re.compile(r"likewise\.\d{6,}\.parquet")
@@ -36,8 +36,8 @@ def check_folder_output(path: Path, inputs: Iterable[Path], force: bool) -> None
         check_output(path, (), force)
     elif not path.is_dir() or not all(_PART.fullmatch(held.name) for held in path.iterdir()):
         raise InputError(f"{path} exists, and is not a folder of parts that likewise wrote. Choose another with -o.")
-    elif not force:
-        raise InputError(f"{path} already exists. Add --force to replace it, or choose another name with -o.")
+    else:
+        check_force(path, force)
 
 
 @contextmanager
@@ -55,10 +55,7 @@ def replacing_folder(path: Path) -> Iterator[Path]:
         new.rename(place)
         shutil.rmtree(old, ignore_errors=True)
     except OSError as error:
-        raise InputError(
-            f"Could not write {path}: {os_reason(error)}. Nothing was changed. "
-            "Make room, or choose with -o a place that every worker can reach."
-        ) from error
+        raise write_error(path, error, "Make room, or choose with -o a place that every worker can reach.") from error
     finally:
         if old.exists() and not place.exists():
             old.rename(place)

@@ -11,7 +11,7 @@ from likewise.arrays import Array
 # Entropy cuts are sought among this many equal shares of a column; finer places change next to nothing.
 CANDIDATE_INTERVALS = 512
 # A large table would justify hundreds of entropy cuts, whose pairs no table could fill.
-MOST_ENTROPY_CUTS = 15
+MAX_ENTROPY_CUTS = 15
 
 
 def frequency_cuts(values: Array, intervals: int) -> Array:
@@ -55,7 +55,7 @@ def entropy_cuts(values: Array, codes: Array) -> Array:
     counts = np.bincount(cells, minlength=(len(candidates) + 1) * classes).reshape(-1, classes)
     chosen: list[int] = []
     spans = deque([(0, len(counts))])
-    while spans and len(chosen) < MOST_ENTROPY_CUTS:
+    while spans and len(chosen) < MAX_ENTROPY_CUTS:
         start, stop = spans.popleft()
         if left := _worthwhile_split(counts[start:stop]):
             chosen.append(start + left - 1)

@@ -144,5 +144,3 @@ class Items:
             for attribute, column in zip(self.attributes, flattened(columns), strict=True)
         )
         return type(self)(tuple(attributes))
-
-    lit = incidence  # TEMPORARY

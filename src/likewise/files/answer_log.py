@@ -36,7 +36,7 @@ class Event:
     expected: float | None = None
 
 
-def standing(events: Iterable[Event]) -> list[Event]:
+def active_events(events: Iterable[Event]) -> list[Event]:
     """The events that have not been undone, oldest first."""
     kept: dict[int | None, Event] = {}
     for event in events:

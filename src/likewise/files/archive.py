@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from likewise.errors import InputError
-from likewise.files.atomic import replacing
 from likewise.files.migrations import MIGRATIONS
+from likewise.files.output import replacing
 
 # A kind's format version is one more than the number of its migrations.
 FORMAT_VERSIONS = {kind: len(steps) + 1 for kind, steps in MIGRATIONS.items()}

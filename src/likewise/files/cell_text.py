@@ -11,7 +11,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from likewise.files.decimal_mark import decimal_mark as decimal_mark
 from likewise.files.records import text_array, text_scalar
 
 # Whole numbers from here on have more digits than a spreadsheet keeps.

@@ -17,12 +17,12 @@ from pyarrow import csv as arrow_csv
 
 from likewise.arrays import blocks
 from likewise.errors import InputError
-from likewise.files.limits import MOST_CELL_BYTES, check_memory, check_width, overlong_cell
+from likewise.files.limits import MAX_CELL_BYTES, check_memory, check_width, overlong_cell
 from likewise.files.records import HEAD_ROWS, Record, RecordError, check_line, text_array, text_scalar, transposed
 from likewise.words import counted
 
 # In a stream a quoted cell may run over this many lines; past that, the quote is taken for a stray one.
-MOST_QUOTED_LINES = 500
+MAX_QUOTED_LINES = 500
 # On a pipe, rows must not wait that long: this many whole rows after an open quote show it to be stray.
 WHOLE_ROWS_AFTER_QUOTE = 3
 # The sniffer costs a second a megabyte, and a few hundred cells settle the matter.
@@ -114,7 +114,7 @@ class Dialect:
 
     def rows(self, data: bytes, name: str = "the stream") -> Iterator[tuple[list[str], int]]:
         """Each row, with the line that it ends on."""
-        csv.field_size_limit(max(csv.field_size_limit(), MOST_CELL_BYTES))
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_BYTES))
         text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
         reader = csv.reader(text, delimiter=self.sep, quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE)
         try:
@@ -277,7 +277,7 @@ class DelimitedStream:
     def _is_stray(self) -> bool:
         after = self._held[1:][-WHOLE_ROWS_AFTER_QUOTE:]
         whole = sum(text.count(self.dialect.sep) == len(self.names) - 1 for text in after)
-        return len(self._held) > MOST_QUOTED_LINES or (self.is_pipe and whole == WHOLE_ROWS_AFTER_QUOTE)
+        return len(self._held) > MAX_QUOTED_LINES or (self.is_pipe and whole == WHOLE_ROWS_AFTER_QUOTE)
 
 
 def _quote(texts: pa.Array, sep: str) -> pa.Array:

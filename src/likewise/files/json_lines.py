@@ -9,7 +9,7 @@ import pandas as pd
 
 from likewise.errors import InputError
 from likewise.files.arrow import TEXT
-from likewise.files.limits import MOST_COLUMNS, check_cell_sizes, check_memory, check_width
+from likewise.files.limits import MAX_COLUMNS, check_cell_sizes, check_memory, check_width
 from likewise.files.records import Record, RecordError, check_line, text_array
 
 _BETWEEN_ROWS = re.compile(r"\s*")
@@ -73,8 +73,8 @@ def _record(line: int, text: str) -> Record:
         values = json.loads(text.lstrip("\ufeff"))
         if not isinstance(values, dict):
             raise RecordError('holds no object, such as {"column": value}')
-        if len(values) > MOST_COLUMNS:
-            raise RecordError(f"has more than {MOST_COLUMNS:,} keys")
+        if len(values) > MAX_COLUMNS:
+            raise RecordError(f"has more than {MAX_COLUMNS:,} keys")
         if "\\u" in text:
             check_line(json.dumps(values, ensure_ascii=False))
     except RecordError as error:

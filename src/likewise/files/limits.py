@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 from likewise.errors import InputError
 from likewise.words import shortened
 
-MOST_COLUMNS = 20_000
-MOST_CELL_BYTES = 1_000_000
+MAX_COLUMNS = 20_000
+MAX_CELL_BYTES = 1_000_000
 # A stream's line is cut off here, so that input with no line ends cannot fill the memory.
-MOST_LINE_CHARACTERS = 1 << 23
+MAX_LINE_CHARACTERS = 1 << 23
 # While a file is read, its bytes, its text and its cells are held at once.
 COPIES = 3
 # Beyond its text a cell costs an offset, a typed value and a place in the evidence.
@@ -23,9 +23,9 @@ def machine_memory() -> int:
 
 
 def check_width(columns: int, name: str) -> None:
-    if columns > MOST_COLUMNS:
+    if columns > MAX_COLUMNS:
         raise InputError(
-            f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. "
+            f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Leave some out, or keep related numbers as one list in a Parquet column."
         )
 
@@ -42,15 +42,15 @@ def check_memory(size: int, cells: int, name: str) -> None:
 
 def check_cell_sizes(texts: pa.Array, column: str, first_row: int, name: str) -> None:
     """Refuse a column with an overlong cell. `first_row` is the number that the user knows its first row by."""
-    if texts.nbytes <= MOST_CELL_BYTES:
+    if texts.nbytes <= MAX_CELL_BYTES:
         return
     sizes = np.asarray(pc.binary_length(texts).fill_null(0))
-    if sizes.max() > MOST_CELL_BYTES:
+    if sizes.max() > MAX_CELL_BYTES:
         raise overlong_cell(f"Row {first_row + sizes.argmax()} of {name}, in column '{shortened(column)}',")
 
 
 def overlong_cell(where: str) -> InputError:
     return InputError(
-        f"{where} has a cell of more than {MOST_CELL_BYTES / 1e6:g} MB, which is the limit. "
+        f"{where} has a cell of more than {MAX_CELL_BYTES / 1e6:g} MB, which is the limit. "
         "Shorten it, or look for a stray quote that runs several rows together."
     )

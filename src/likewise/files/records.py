@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
-from likewise.files.limits import MOST_LINE_CHARACTERS
+from likewise.files.limits import MAX_LINE_CHARACTERS
 
 # Enough rows to tell titles and names from data.
 HEAD_ROWS = 200
@@ -43,8 +43,8 @@ class RecordError(ValueError):
 
 def check_line(text: str) -> None:
     """Refuse a stream's line that was cut off, or that could not be decoded."""
-    if len(text) >= MOST_LINE_CHARACTERS:
-        raise RecordError(f"has more than {MOST_LINE_CHARACTERS // 10**6} million characters")
+    if len(text) >= MAX_LINE_CHARACTERS:
+        raise RecordError(f"has more than {MAX_LINE_CHARACTERS // 10**6} million characters")
     if _NOT_TEXT.search(text):
         raise RecordError("holds bytes that are not text (for Windows text, pass --encoding cp1252)")
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from threading import Event, Thread
 
 from likewise.errors import InputError
-from likewise.files.limits import MOST_LINE_CHARACTERS, check_memory
+from likewise.files.limits import MAX_LINE_CHARACTERS, check_memory
 
 STANDARD_STREAM = "-"
 # A table is read in blocks of at least this many bytes.
@@ -187,7 +187,7 @@ def _split_lines(blocks: Iterable[bytes], codec: str) -> Iterator[list[str]]:
     decoder, unfinished = codecs.getincrementaldecoder(codec)("replace" if wide else "surrogateescape"), ""
     for block in blocks:
         lines = io.StringIO(unfinished + decoder.decode(block), newline="").readlines()
-        unfinished = lines.pop()[:MOST_LINE_CHARACTERS] if lines and not lines[-1].endswith("\n") else ""
+        unfinished = lines.pop()[:MAX_LINE_CHARACTERS] if lines and not lines[-1].endswith("\n") else ""
         yield lines
     if last := unfinished + decoder.decode(b"", final=True):
         yield [last]

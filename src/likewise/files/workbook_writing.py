@@ -27,7 +27,7 @@ from likewise.files.workbook import Workbook
 # A row and a column, both from 0.
 Position: TypeAlias = tuple[int, int]
 
-MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 1_048_576, 16_384, 32_767
+MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 # Excel's own "neutral" yellow, on which black text stays legible.
 HIGHLIGHT = PatternFill("solid", fgColor="FFFFEB9C")
 # What XML cannot hold is written as _xHHHH_, and so is the start of any text that looks like such a code.
@@ -37,9 +37,9 @@ _FORMULAS = "The workbook's formulas became their values."
 
 
 def check_fits(rows: int, columns: int) -> None:
-    if rows > MOST_ROWS or columns > MOST_COLUMNS:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS:
         raise InputError(
-            f"A worksheet holds {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns, "
+            f"A worksheet holds {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns, "
             f"and this table has {rows:,} and {columns:,}. {_OTHER_FORMAT}"
         )
 
@@ -56,9 +56,9 @@ def set_cell(cell: Any, value: Any) -> None:
         cell.value = value
     else:
         text = _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", cell_text(value))
-        if len(text) > MOST_CHARACTERS:
+        if len(text) > MAX_CHARACTERS:
             raise InputError(
-                f"A worksheet's cell holds {MOST_CHARACTERS:,} characters, and one has {len(text):,}. {_OTHER_FORMAT}"
+                f"A worksheet's cell holds {MAX_CHARACTERS:,} characters, and one has {len(text):,}. {_OTHER_FORMAT}"
             )
         cell.value, cell.data_type = text.encode(errors="replace").decode(), "s"
 

@@ -8,14 +8,13 @@ informative attributes are joined; the others, and all sets and texts, have vert
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.special import rel_entr
 
 from likewise.arrays import Array, blocks
 from likewise.features.items import Items
-from likewise.files.codec import decode, encode, stored
+from likewise.files.codec import stored
 from likewise.table.columns import Column, take
 
 # Edge counts take at most 32 MB.
@@ -89,7 +88,7 @@ class AttributeGraph:
         """Where each joined attribute begins along `edge_counts`, and where the last one stops."""
         return np.asarray(np.r_[0, np.cumsum(self.vertices.sizes[self.joined])])
 
-    def lit_ends(self, codes: Array) -> Array:
+    def end_codes(self, codes: Array) -> Array:
         """Rows × joined attributes: the position of each cell's vertex, or one past the last if it has none."""
         codes = codes[:, self.joined]
         return np.ascontiguousarray(np.where(codes < 0, len(self.ends), codes + self.end_starts[:-1]), np.int32)
@@ -106,7 +105,7 @@ class AttributeGraph:
                 part_labels, np.diff(incidence.indptr)
             )
             np.add.at(vertex_counts.reshape(-1), cells, 1.0)
-            edge_counts += _count_edges(self.lit_ends(codes), self.end_starts, part_labels, self.classes)
+            edge_counts += _count_edges(self.end_codes(codes), self.end_starts, part_labels, self.classes)
         class_counts = self.class_counts + np.bincount(labels[known], minlength=self.classes)
         return replace(self, counts=(class_counts, vertex_counts, edge_counts))
 
@@ -154,13 +153,6 @@ class AttributeGraph:
         gain = rel_entr(self.vertex_counts, expected).sum(axis=1) - (rows > 0) * (self.classes - 1) / 2
         return np.bincount(self.vertices.owners, gain, len(self.vertices.sizes))
 
-    def to_json(self) -> Any:  # TEMPORARY
-        return encode(self)
-
-    @classmethod
-    def from_json(cls, saved: Any) -> Any:  # TEMPORARY
-        return decode(cls, saved)
-
 
 def class_weights(counts: Array) -> Array:
     """P(class) along the last axis: Γ from vertex counts and Δ from edge counts. All 0 where there are no rows."""
@@ -178,14 +170,14 @@ def _joinable(vertices: Items, preferred: Array, classes: int) -> Array:
     return np.sort(candidates[np.cumsum(vertices.sizes[candidates]) ** 2 * classes <= MAX_EDGE_COUNTS])
 
 
-def _count_edges(lit_ends: Array, starts: Array, labels: Array, classes: int) -> Array:
+def _count_edges(end_codes: Array, starts: Array, labels: Array, classes: int) -> Array:
     """Ends × ends × classes. Each attribute is counted against those after it, and the result mirrored."""
     ends = starts[-1]
     line = (ends + 1) * classes  # one end's counts, with a place for cells that have no vertex
     counts = np.zeros((ends, ends, classes))
-    places = np.ascontiguousarray(lit_ends.T, np.int64) * classes + labels
+    places = np.ascontiguousarray(end_codes.T, np.int64) * classes + labels
     for at, size in enumerate(np.diff(starts)):
-        own = np.minimum(lit_ends[:, at] - starts[at], size)
+        own = np.minimum(end_codes[:, at] - starts[at], size)
         found = np.bincount((places[at + 1 :] + own * line).ravel(), minlength=(size + 1) * line)
         counts[starts[at] : starts[at + 1]] = found.reshape(size + 1, ends + 1, classes)[:size, :ends]
     return counts + counts.transpose(1, 0, 2)

@@ -13,7 +13,7 @@ from likewise.graphs.operators import Graph, ones, reciprocal
 
 DAMPING = 0.85
 # The error shrinks by the damping at each step.
-MOST_STEPS, SETTLED = 200, 1e-9
+MAX_STEPS, SETTLED = 200, 1e-9
 
 
 def shared_hyperedges(incidence: csr_array) -> Hypergraph:
@@ -49,7 +49,7 @@ def pagerank(graph: Graph) -> Array:
     """Where a random walk spends its time, if it jumps to any row 15% of the time and from every dead end."""
     scale = DAMPING * reciprocal(degree(graph))[:, None]
     rank: Array = np.ones_like(scale) / len(scale)
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         walked = graph @ (scale * rank)
         walked += (1 - walked.sum()) / len(rank)
         moved, rank = np.abs(walked - rank).sum(), walked

@@ -14,7 +14,7 @@ from likewise.arrays import Array
 from likewise.files.codec import stored
 
 # K rises no further than this; on real tables the share of links falls long before.
-MOST_K = 30
+MAX_K = 30
 
 
 @stored("component", "k", "purity", "last_k")
@@ -43,7 +43,7 @@ def optimal_graph(near: Array, codes: Array) -> OptimalGraph:
     component, best_k, purity = np.arange(rows), np.ones(rows, np.int64), np.zeros(rows)
     part, out_degree = np.arange(rows), np.zeros(rows)
     k, links_per_k = 0, 0.0
-    for k in range(1, min(near.shape[1], MOST_K) + 1):
+    for k in range(1, min(near.shape[1], MAX_K) + 1):
         linked = codes[near[:, k - 1]] == codes
         part = _merged(part, np.flatnonzero(linked), near[linked, k - 1])
         out_degree += linked

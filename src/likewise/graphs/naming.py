@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.graphs.vertices import Attribute, Vertices
+from likewise.features.items import Attribute, Items
 from likewise.table.columns import Kind
-from likewise.table.dates import DAY
-from likewise.table.schema import Field, Schema
+from likewise.table.kinds import Field
+from likewise.table.kinds.formats import DAY
+from likewise.table.schema import Schema
 from likewise.words import shortened
 
 
@@ -21,7 +22,7 @@ def vertex_names(attribute: Attribute, schema: Schema) -> list[str]:
     return [_interval(field, cuts[at], cuts[at + 1]) for at in range(attribute.size)]
 
 
-def vertex_words(vertices: Vertices, vertex: int, schema: Schema) -> str:
+def vertex_words(vertices: Items, vertex: int, schema: Schema) -> str:
     """Such as `Island = Dream`, `"refund" in Message` or `Mass > 4875`."""
     at = vertices.owners[vertex]
     attribute, place = vertices.attributes[at], vertex - vertices.starts[at]

@@ -44,9 +44,6 @@ def normalise_rows(scores: Array) -> Array:
     return normalised
 
 
-row_shares = normalise_rows  # TEMPORARY
-
-
 def random_walk(graph: csr_array) -> csr_array:
     """The random walk on a stored graph: each row's weights sum to 1."""
     return csr_array(graph * reciprocal(degrees(graph)))

@@ -11,7 +11,7 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.catalog import AUDIT_METHODS, GRAPHS, check_choice
 from likewise.graphs.views import Views
-from likewise.jobs.inputs import check_evidence, labels_of, views_of
+from likewise.jobs.inputs import check_evidence, target_of, views_of
 from likewise.jobs.result import Result, listed_rows, per_row
 from likewise.methods.ensemble.stacking import fit_predict
 from likewise.methods.label_noise.detection import DETECTORS
@@ -20,7 +20,8 @@ from likewise.methods.registry import Setting
 from likewise.report.audit import audit_summary
 from likewise.report.reasons import Reasons
 from likewise.report.summary import Summary
-from likewise.table.sheet import Sheet, Source
+from likewise.table.opening import Source
+from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, load_table
 from likewise.table.target import Target
 from likewise.words import counted, listed, shortened
@@ -119,7 +120,7 @@ def audit(
 
 def audit_table(source: Table, views: Views, method: str = "auto", graph: str = "auto") -> Audited:
     """`audit` on a table that is already loaded, with views that earlier runs may have built."""
-    target = labels_of(source, needed=True)
+    target = target_of(source, needed=True)
     check_evidence(source)
     if graph == "links" or not source.columns:
         views.graph(graph := "links")

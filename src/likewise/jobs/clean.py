@@ -10,7 +10,7 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.files.formats import Format
-from likewise.jobs.inputs import labels_of
+from likewise.jobs.inputs import target_of
 from likewise.jobs.repair import RepairInput
 from likewise.jobs.result import Result
 from likewise.methods.misspelling import misspelt_levels
@@ -18,11 +18,12 @@ from likewise.methods.repair.abdg import clean_as_published, clean_by_graph, fit
 from likewise.methods.repair.clean import Correction, clean_cells
 from likewise.report.repair import clean_summary, correction_reasons
 from likewise.report.summary import Summary
-from likewise.table.changes import Change, changed, marks_of
+from likewise.table.changes import Change, changed, changed_mask
 from likewise.table.columns import Categories, Numbers
-from likewise.table.output import write_table
-from likewise.table.sheet import Sheet, Source
+from likewise.table.opening import Source
+from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions
+from likewise.table.writing import write_table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -86,8 +87,8 @@ class Cleaned(Result):
         listed_in, copied_to = ([*beside, path] if self.apply else [path, *beside, None])[:2]
         notes = write_table(self.changes, str(listed_in), sheet.for_lists(titled=False))
         if copied_to:
-            copy, marks = self._repaired if self.apply else sheet.cells, marks_of(sheet.cells, self._changes)
-            notes += write_table(copy, copied_to, sheet, whole=True, marks=marks)
+            copy, marks = self._repaired if self.apply else sheet.cells, changed_mask(sheet.cells, self._changes)
+            notes += write_table(copy, copied_to, sheet, whole=True, highlight=marks)
         return notes
 
     @cached_property
@@ -127,7 +128,7 @@ def clean(
     if not selected:
         found = []
     elif form == "published":
-        found = clean_as_published(data.cells, selected, labels_of(data.source), seed)
+        found = clean_as_published(data.cells, selected, target_of(data.source), seed)
     elif method == "abdg":
         found = clean_by_graph(data.cells, fit_graph(data.cells, selected))
     else:

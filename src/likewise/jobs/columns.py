@@ -4,12 +4,13 @@ from typing import Unpack
 
 import numpy as np
 
-from likewise.report.intake import column_kinds
 from likewise.report.summary import WIDTH, Grid, Summary
+from likewise.report.table import column_kinds
 from likewise.table.columns import Column
 from likewise.table.kinds import Field
 from likewise.table.kinds.category import commonest_levels
-from likewise.table.sheet import Sheet, Source
+from likewise.table.opening import Source
+from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, load_table
 from likewise.words import counted, shortened
 

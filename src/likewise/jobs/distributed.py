@@ -33,7 +33,7 @@ from likewise.errors import InputError
 from likewise.files.arrow import write_parquet
 from likewise.graphs.centrality import CENTRALITIES
 from likewise.graphs.views import Views
-from likewise.jobs.inputs import check_evidence, labels_of, views_of
+from likewise.jobs.inputs import check_evidence, target_of, views_of
 from likewise.jobs.labelled import Labelled, Predicted
 from likewise.jobs.result import Summarised
 from likewise.methods.active.pool import Pool, Query
@@ -49,8 +49,8 @@ from likewise.report.pick import Selection
 from likewise.report.reasons import Reasons
 from likewise.report.summary import Summary
 from likewise.table.names import find_column, matching_columns
-from likewise.table.output import with_index
 from likewise.table.table import Table, TableOptions, several
+from likewise.table.writing import with_index
 from likewise.words import listed
 
 # The strategies of `pick` that choose from the table's sample.
@@ -158,7 +158,7 @@ def label_distributed(
 ) -> DistributedLabelled:
     check_on_cluster(setting)
     table = load_distributed(source, target, seed, options)
-    labels = labels_of(table.sample, needed=True)
+    labels = target_of(table.sample, needed=True)
     if table.links is None:
         check_evidence(table.sample)
     stack, own = fit_distributed(table, views_of(table.sample, seed), labels, setting)
@@ -175,13 +175,13 @@ def _label_partition(
     partition: Table, class_values: pd.Series, reasons: Reasons, min_confidence: float, *own: Any
 ) -> Labelled:
     """`own` are the fields of the partition's `Transduction`, if there is one."""
-    target, stack = labels_of(partition), reasons.stack
+    target, stack = target_of(partition), reasons.stack
     prediction = stack.predict(Views(partition.columns, partition.size), Transduction(*own) if own else None)
     return Labelled(partition, target, class_values, stack, prediction.clamped(target), min_confidence, reasons)
 
 
 def _noting_sampled_labels(table: DistributedTable, subject: str) -> Table:
-    sample, sampled = table.sample, len(labels_of(table.sample).known)
+    sample, sampled = table.sample, len(target_of(table.sample).known)
     note = f"{subject} the {sampled:,} labelled rows of that sample."
     return replace(sample, notes=(*sample.notes, note)) if sampled < table.counts.sum() else sample
 
@@ -191,7 +191,7 @@ def train_distributed(
 ) -> tuple[TrainedModel, Table]:
     """The model, and the sample that it was fitted on. AbDG then counts every labelled row."""
     table = load_distributed(source, target, seed, options)
-    labels_of(table.sample, needed=True)
+    target_of(table.sample, needed=True)
     check_evidence(table.sample)
     trained = TrainedModel.fit(table.sample, views_of(table.sample, seed), method, learners)
     if method != "abdg":
@@ -224,7 +224,7 @@ def pick_distributed(
     sample, given = table.sample, int(table.counts.sum())
     if table.links is None:
         check_evidence(sample)
-    views, labels, notes = views_of(sample, seed), labels_of(sample), sample.notes
+    views, labels, notes = views_of(sample, seed), target_of(sample), sample.notes
     progress.report("Choosing", 0.3)
     if strategy in CENTRALITIES:
         best, sheet = most_central(table, views, strategy, graph, count)

@@ -14,9 +14,10 @@ import pandas as pd
 from likewise import progress
 from likewise.catalog import FORMS, GRAPHS, LABEL_METHODS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
-from likewise.files.atomic import check_output, replacing
+from likewise.files.output import check_output, replacing
+from likewise.files.records import text_array
 from likewise.graphs.views import Views
-from likewise.jobs.inputs import check_evidence, labels_of, views_of
+from likewise.jobs.inputs import check_evidence, target_of, views_of
 from likewise.jobs.result import Result
 from likewise.methods.active.simulation import COMMONEST, Contender, Split, Trial, default_budgets, pool_size, trials
 from likewise.methods.metrics import marks
@@ -25,12 +26,12 @@ from likewise.methods.validation import some_labelled
 from likewise.parallel import in_parallel
 from likewise.report.evaluate import Evaluation, evaluation_summary
 from likewise.report.summary import Summary
-from likewise.table.distinct import strings
-from likewise.table.output import check_table_output, write_table
-from likewise.table.sheet import Sheet, Source
+from likewise.table.opening import Source
+from likewise.table.sheet import Sheet
 from likewise.table.spelling import match_levels
 from likewise.table.table import Table, TableOptions, load_table, several
 from likewise.table.target import Target
+from likewise.table.writing import check_table_output, write_table
 from likewise.words import counted, listed, shortened
 
 MIN_LABELS = 20
@@ -196,7 +197,7 @@ def _run_contests(
 
 def _truth(source: Table, one_vs_rest: Any) -> tuple[Target, tuple[str, ...]]:
     assert source.target
-    target, classes = labels_of(source, needed=True), source.target.classes
+    target, classes = target_of(source, needed=True), source.target.classes
     if len(target.known) < MIN_LABELS:
         raise InputError(
             f"evaluate hides known labels, and needs at least {MIN_LABELS}; '{source.target.name}' has "
@@ -204,7 +205,7 @@ def _truth(source: Table, one_vs_rest: Any) -> tuple[Target, tuple[str, ...]]:
         )
     if one_vs_rest is None:
         return target, classes
-    code = int(match_levels(strings([str(one_vs_rest)]), strings(classes))[0])
+    code = int(match_levels(text_array([str(one_vs_rest)]), text_array(classes))[0])
     if code < 0:
         named = listed(map(shortened, classes), 12)
         raise InputError(f"There is no class '{one_vs_rest}' (--one-vs-rest). The classes are {named}.")

@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
-from likewise.jobs.inputs import labels_of
+from likewise.jobs.inputs import target_of
 from likewise.jobs.repair import RepairInput
 from likewise.jobs.result import Result
 from likewise.methods.repair.abdg import impute_as_published, impute_by_graph
 from likewise.methods.repair.impute import Imputation, impute_cells
 from likewise.report.repair import imputation_reasons, impute_summary
 from likewise.report.summary import Summary
-from likewise.table.changes import Change, changed, marks_of
-from likewise.table.output import write_table
-from likewise.table.sheet import Sheet, Source
+from likewise.table.changes import Change, changed, changed_mask
+from likewise.table.opening import Source
+from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions
+from likewise.table.writing import write_table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -56,7 +57,9 @@ class Imputed(Result):
     def _write(self, path: str) -> list[str]:
         sheet = self.source.sheet
         notes = write_table(self.changes, self.paths(path)[1], sheet.for_lists(titled=False))
-        return notes + write_table(self.frame, path, sheet, whole=True, marks=marks_of(sheet.cells, self._changes))
+        return notes + write_table(
+            self.frame, path, sheet, whole=True, highlight=changed_mask(sheet.cells, self._changes)
+        )
 
     @cached_property
     def _changes(self) -> list[Change]:
@@ -94,7 +97,7 @@ def impute(
     if not missing:
         imputations = []
     elif form == "published":
-        imputations = impute_as_published(data.cells, missing, labels_of(source), seed)
+        imputations = impute_as_published(data.cells, missing, target_of(source), seed)
     else:
         imputations = (impute_cells if method == "auto" else impute_by_graph)(data.cells, missing, seed)
     return Imputed(source, data, imputations)

@@ -24,7 +24,7 @@ def views_of(table: Table, seed: int) -> Views:
     return Views(table.columns, table.size, table.links, checked_seed(seed))
 
 
-def labels_of(table: Table, *, needed: bool = False) -> Target:
+def target_of(table: Table, *, needed: bool = False) -> Target:
     """If they are `needed`, the labels must hold at least two classes."""
     target = table.target
     if target is None:

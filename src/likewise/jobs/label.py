@@ -5,11 +5,12 @@ from typing import Unpack, cast
 import numpy as np
 
 from likewise.graphs.views import Views
-from likewise.jobs.inputs import check_evidence, check_min_confidence, checked_seed, labels_of, views_of
+from likewise.jobs.inputs import check_evidence, check_min_confidence, checked_seed, target_of, views_of
 from likewise.jobs.labelled import Labelled
 from likewise.methods.ensemble.stacking import fit_predict
 from likewise.methods.registry import Setting
-from likewise.table.sheet import Sheet, Source, lies_in_parts
+from likewise.table.opening import Source, is_distributed
+from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, load_table
 
 
@@ -36,7 +37,7 @@ def label(
     setting = Setting(method, form, graph)
     setting.check()
     check_min_confidence(min_confidence)
-    if lies_in_parts(table):
+    if is_distributed(table):
         from likewise.jobs.distributed import label_distributed
 
         return cast(Labelled, label_distributed(table, target, setting, min_confidence, checked_seed(seed), options))
@@ -46,7 +47,7 @@ def label(
 
 def label_table(source: Table, views: Views, setting: Setting, min_confidence: float = 0.0) -> Labelled:
     """`label` on a table that is already loaded, with views that earlier runs may have built."""
-    target = labels_of(source, needed=True)
+    target = target_of(source, needed=True)
     check_evidence(source)
     class_values = target.values(np.arange(target.n_classes))
     return Labelled(source, target, class_values, *fit_predict(views, target, setting), min_confidence)

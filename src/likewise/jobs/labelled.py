@@ -11,6 +11,7 @@ import pandas as pd
 
 from likewise import progress
 from likewise.arrays import Array
+from likewise.files.records import text_array
 from likewise.graphs.views import Views
 from likewise.jobs.result import Result, per_row
 from likewise.methods.ensemble.stacking import Prediction, Stack
@@ -21,14 +22,14 @@ from likewise.report.label import label_accuracy, label_summary, predict_accurac
 from likewise.report.reasons import Reasons
 from likewise.report.summary import Summary
 from likewise.table.cells import level_cells, take_cells
-from likewise.table.distinct import strings
 from likewise.table.later import later_table
 from likewise.table.names import RESULT_SUFFIXES, check_result_names, name_key
-from likewise.table.output import write_table
-from likewise.table.sheet import Sheet, Source
+from likewise.table.opening import Source
+from likewise.table.sheet import Sheet
 from likewise.table.spelling import match_levels
 from likewise.table.table import Table, TableOptions
 from likewise.table.target import Target
+from likewise.table.writing import write_table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -149,7 +150,7 @@ def _in_the_models_classes(source: Table, trained: TrainedModel) -> tuple[Target
         name = own.name if own else trained.target
         return Target(np.full(source.size, -1), trained.classes, name), pd.Series(trained.class_values)
     classes = _spelled_like(trained.classes, own.classes)
-    positions = match_levels(strings(own.classes), strings(classes))
+    positions = match_levels(text_array(own.classes), text_array(classes))
     new = np.flatnonzero(positions < 0)
     positions[new] = len(classes) + np.arange(len(new))
     classes = (*classes, *(own.classes[at] for at in new))
@@ -158,9 +159,9 @@ def _in_the_models_classes(source: Table, trained: TrainedModel) -> tuple[Target
 
 def _spelled_like(classes: tuple[str, ...], own: Sequence[str]) -> tuple[str, ...]:
     """False and True are 0 and 1 to a table that has those, and the other way round."""
-    ours = match_levels(strings(classes), strings(["0", "1", "False", "True"]))
+    ours = match_levels(text_array(classes), text_array(["0", "1", "False", "True"]))
     for spelling in (("0", "1"), ("False", "True")):
-        theirs = match_levels(strings(own), strings(spelling))
+        theirs = match_levels(text_array(own), text_array(spelling))
         if (theirs >= 0).all() and sorted(ours % 2) == [0, 1] and (ours >= 0).all():
             return tuple(spelling[at % 2] for at in ours)
     return classes

@@ -9,8 +9,8 @@ import pandas as pd
 
 from likewise.errors import InputError
 from likewise.files.archive import damaged, load_archive, save_archive
-from likewise.files.atomic import check_output
 from likewise.files.codec import decode, encode
+from likewise.files.output import check_output
 from likewise.graphs.views import Views
 from likewise.jobs.inputs import check_min_confidence
 from likewise.jobs.labelled import Predicted
@@ -20,7 +20,8 @@ from likewise.methods.metrics import Accuracy
 from likewise.models.trained import TrainedModel
 from likewise.report.summary import Summary
 from likewise.report.train import train_summary
-from likewise.table.sheet import Sheet, Source, lies_in_parts
+from likewise.table.opening import Source, is_distributed
+from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions
 from likewise.words import shortened
 
@@ -53,7 +54,7 @@ class Model(Summarised):
     ) -> Predicted:
         """Label a file or a frame that has the model's columns, in any order and among any others."""
         check_min_confidence(min_confidence)
-        if lies_in_parts(table):
+        if is_distributed(table):
             from likewise.jobs.distributed import predict_distributed
 
             return cast(Predicted, predict_distributed(self.trained, table, min_confidence, options, self.inputs))

@@ -12,14 +12,15 @@ from likewise.arrays import Array
 from likewise.catalog import GRAPHS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
 from likewise.graphs.centrality import CENTRALITIES
-from likewise.jobs.inputs import check_evidence, checked_seed, labels_of, views_of
+from likewise.jobs.inputs import check_evidence, checked_seed, target_of, views_of
 from likewise.jobs.result import Result, listed_rows, per_row
 from likewise.methods.active.pool import Pool, centrality_graph
 from likewise.methods.active.strategies import select_queries
 from likewise.report.pick import Selection, pick_reason, pick_summary
 from likewise.report.summary import Summary
 from likewise.table.names import matching_columns
-from likewise.table.sheet import Sheet, Source, lies_in_parts
+from likewise.table.opening import Source, is_distributed
+from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions, load_table
 
 
@@ -79,14 +80,14 @@ def pick(
     check_choice("graph", graph, GRAPHS)
     if not isinstance(n, int | np.integer) or n < 1:
         raise InputError(f"The number of rows to pick must be a whole number, 1 or more, not {n!r}.")
-    if lies_in_parts(table):
+    if is_distributed(table):
         from likewise.jobs.distributed import pick_distributed
 
         return Picked(*pick_distributed(table, n, target, strategy, graph, checked_seed(seed), options))
     source = load_table(table, target, need_target=False, **options)
     check_evidence(source)
     progress.report("Finding similar rows", 0.1)
-    pool = Pool(views_of(source, seed), labels_of(source), graph, seed)
+    pool = Pool(views_of(source, seed), target_of(source), graph, seed)
     queries, n_labelled = select_queries(pool, strategy, n), len(pool.target.known)
     rows = np.asarray(source.first_rows[[query.row for query in queries]])
     return Picked(source, Selection(queries, rows, n, n_labelled, source.size - n_labelled))

@@ -16,9 +16,10 @@ from likewise.methods.repair.abdg import PUBLISHED_INTERVALS
 from likewise.methods.repair.cells import Cells
 from likewise.table.changes import Change
 from likewise.table.columns import Categories, Kind, Numbers
-from likewise.table.field import Field
+from likewise.table.kinds import Field
 from likewise.table.names import find_column
-from likewise.table.sheet import Sheet, Source
+from likewise.table.opening import Source
+from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, load_table, opened_sheet, several
 from likewise.words import shortened
 

@@ -10,8 +10,8 @@ import pandas as pd
 from likewise.arrays import Array
 from likewise.report.summary import Summary
 from likewise.table.names import KEY_COLUMN, own_columns
-from likewise.table.output import check_table_output, write_table
 from likewise.table.table import Table
+from likewise.table.writing import check_table_output, write_table
 
 
 class Summarised(ABC):

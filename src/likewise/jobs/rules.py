@@ -18,10 +18,11 @@ from likewise.models.trained import TrainedModel
 from likewise.report.rules import rules_frame, rules_summary
 from likewise.report.summary import Summary
 from likewise.table.later import later_table
-from likewise.table.output import check_table_output, write_table
+from likewise.table.opening import Source
 from likewise.table.schema import Schema
-from likewise.table.sheet import Sheet, Source
+from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions
+from likewise.table.writing import check_table_output, write_table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,7 +75,7 @@ class Rules(Summarised):
 
     def plot(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Draw the attribute graph, the K-associated components, or both if the model has both."""
-        from likewise.report.plotting import check_plot_output, draw_model
+        from likewise.report.plots import check_plot_output, draw_model
 
         check_plot_output(Path(path), self.inputs, force)
         draw_model(Path(path), self.graph, self.kaog, self.schema, [str(name) for name in self.classes])

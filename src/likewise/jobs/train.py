@@ -4,12 +4,13 @@ from typing import Unpack
 
 from likewise.catalog import TRAIN_METHODS, check_choice
 from likewise.errors import InputError
-from likewise.jobs.inputs import check_evidence, checked_seed, labels_of, views_of
+from likewise.jobs.inputs import check_evidence, checked_seed, target_of, views_of
 from likewise.jobs.model import Model
 from likewise.methods.registry import Setting
 from likewise.models.trained import TrainedModel
-from likewise.report.intake import intake_notes
-from likewise.table.sheet import Sheet, Source, lies_in_parts
+from likewise.report.table import table_notes
+from likewise.table.opening import Source, is_distributed
+from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions, load_table
 
 
@@ -35,13 +36,13 @@ def train(
     learners = Setting(method, form).learners(columns=True, links=False, parameters={"metric": metric, "shape": shape})
     if options.get("links") is not None:
         raise InputError("A model sees one row at a time, so it cannot use --links. Leave them out, or use `label`.")
-    if lies_in_parts(table):
+    if is_distributed(table):
         from likewise.jobs.distributed import train_distributed
 
         trained, source = train_distributed(table, target, method, learners, checked_seed(seed), options)
     else:
         source = load_table(table, target, **options)
-        labels_of(source, needed=True)
+        target_of(source, needed=True)
         check_evidence(source)
         trained = TrainedModel.fit(source, views_of(source, seed), method, learners)
-    return Model(trained, tuple(intake_notes(source)), source.inputs)
+    return Model(trained, tuple(table_notes(source)), source.inputs)

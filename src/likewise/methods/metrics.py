@@ -9,7 +9,7 @@ from likewise.arrays import Array
 from likewise.files.codec import stored
 
 # With fewer labels than this, any range would be too wide to mean something.
-FEWEST_LABELS = 10
+MIN_LABELS = 10
 # A normal variable lies within this many deviations nine times in ten.
 DEVIATIONS = 1.645
 
@@ -32,7 +32,7 @@ def expected_accuracy(confidence: float, labels: int, rows: int) -> Accuracy | N
 
     Unlike accuracy on held-out labels, this also holds when the labelled rows are harder than the rest.
     """
-    if labels < FEWEST_LABELS or not rows:
+    if labels < MIN_LABELS or not rows:
         return None
     reach = DEVIATIONS * np.sqrt(confidence * (1 - confidence) * (1 / labels + 1 / rows)) + 1 / labels
     return Accuracy(float(confidence), float(max(confidence - reach, 0)), float(min(confidence + reach, 1)))
@@ -41,7 +41,7 @@ def expected_accuracy(confidence: float, labels: int, rows: int) -> Accuracy | N
 def measured_accuracy(right: Array) -> Accuracy | None:
     """From whether each prediction was right, on rows drawn at random: Wilson's interval."""
     count = len(right)
-    if count < FEWEST_LABELS:
+    if count < MIN_LABELS:
         return None
     share, pull = float(np.mean(right)), DEVIATIONS**2 / count
     middle = (share + pull / 2) / (1 + pull)

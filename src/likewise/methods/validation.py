@@ -16,7 +16,7 @@ FOLDS = 10
 ENOUGH_HELD_OUT = 3000
 # So many unlabelled rows show the table's shape, down to groups of one row in a thousand.
 UNLABELLED_ROWS = 10_000
-MOST_LABELS = 60_000
+MAX_LABELS = 60_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Sample:
     target: Target
 
     @classmethod
-    def of(cls, views: Views, target: Target, max_labels: int = MOST_LABELS) -> Self:
+    def of(cls, views: Views, target: Target, max_labels: int = MAX_LABELS) -> Self:
         rng = np.random.default_rng(views.seed)
         unlabelled = np.setdiff1d(np.arange(views.size), target.known, assume_unique=True)
         if (count := sampled_unlabelled(len(unlabelled))) < len(unlabelled):
@@ -94,7 +94,7 @@ def sampled_unlabelled(rows: int) -> int:
     return UNLABELLED_ROWS if rows > 1.5 * UNLABELLED_ROWS else rows
 
 
-def label_chances(counts: Array, limit: int) -> Array:
+def sampling_rates(counts: Array, limit: int) -> Array:
     """The rate at which to sample each class's labels, for about `limit` in all. A rare class keeps about twenty."""
     return np.asarray(np.maximum(limit / max(counts.sum(), 1), 20 / counts.clip(1)))
 
@@ -103,5 +103,5 @@ def some_labelled(target: Target, limit: int, rng: np.random.Generator) -> Array
     """About `limit` labelled rows at random, in order."""
     if len(target.known) <= limit:
         return target.known
-    rates = label_chances(target.counts, limit)
+    rates = sampling_rates(target.counts, limit)
     return np.asarray(target.known[rng.random(len(target.known)) < rates[target.codes[target.known]]])

@@ -25,8 +25,8 @@ from likewise.parallel import in_parallel
 from likewise.table.changes import Change, changed
 from likewise.table.columns import Categories, Column, Kind, Numbers
 from likewise.table.names import find_column
+from likewise.table.opening import open_sheet
 from likewise.table.schema import Schema
-from likewise.table.sheet import open_sheet
 from likewise.table.target import Target
 
 # A column's index, some of its rows, and their new values.

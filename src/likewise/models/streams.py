@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.graphs.kassociated import MOST_K
+from likewise.graphs.kassociated import MAX_K
 from likewise.methods.active.stream import margins, query_batch
 from likewise.methods.online.classifier import CHUNK_SIZE, OnlineClassifier, OnlineLearner
 from likewise.methods.online.hedge import FORGETTING_FACTOR, LEARNING_RATE
@@ -22,7 +22,7 @@ from likewise.methods.online.kaoginc import MAX_AGE, IncrementalKAOG
 from likewise.methods.online.knn_lda import N_NEIGHBORS, SHORTEST_WINDOW, KnnLdaEnsemble
 from likewise.methods.online.window import MAX_MEMORY, MEMORY
 from likewise.models.base import TableEstimator, read_labels
-from likewise.table.classes import MOST_CLASSES
+from likewise.table.labels import MAX_CLASSES
 from likewise.table.schema import asked_kinds
 from likewise.table.stream_schema import StreamSchema
 
@@ -235,7 +235,7 @@ class KAOGINC(StreamEstimator):
         *,
         memory: int = MEMORY,
         max_age: int = MAX_AGE,
-        max_k: int = MOST_K,
+        max_k: int = MAX_K,
         chunk_size: int = CHUNK_SIZE,
         kinds: Mapping[str, str] | None = None,
     ) -> None:
@@ -247,7 +247,7 @@ class KAOGINC(StreamEstimator):
             bool(self.semi_supervised),
             self._checked("memory", 1, MAX_MEMORY),
             self._checked("max_age", 1),
-            self._checked("max_k", 1, MOST_K),
+            self._checked("max_k", 1, MAX_K),
         )
 
 
@@ -259,6 +259,6 @@ def _encode_labels(y: Any, rows: int, code_of: dict[Any, int]) -> Array:
     found, target = read_labels(y, rows)
     codes = np.full(rows, -1, np.int32)
     codes[target.known] = [code_of.setdefault(label, len(code_of)) for label in found[target.codes[target.known]]]
-    if len(code_of) > MOST_CLASSES:
-        raise InputError(f"y has more than {MOST_CLASSES:,} different values, so it is not a column of classes.")
+    if len(code_of) > MAX_CLASSES:
+        raise InputError(f"y has more than {MAX_CLASSES:,} different values, so it is not a column of classes.")
     return codes

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from likewise.arrays import Array
-from likewise.report.intake import column_kinds, intake_notes
 from likewise.report.summary import Grid, Summary
+from likewise.report.table import column_kinds, table_notes
 from likewise.table.table import Table
 from likewise.words import counted, shortened
 
@@ -40,7 +40,7 @@ def audit_summary(table: Table, suspects: Array, suggested: Array, suspicion: Ar
     return Summary(
         headline,
         [grid for grid in grids if grid.rows],
-        intake_notes(table),
+        table_notes(table),
         advice if len(suspects) else [],
         {
             "labels": labels,

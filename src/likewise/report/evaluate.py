@@ -7,8 +7,8 @@ import pandas as pd
 
 from likewise.graphs.views import Views
 from likewise.methods.active.simulation import COMMONEST
-from likewise.report.intake import column_kinds, intake_notes
 from likewise.report.summary import Grid, Summary
+from likewise.report.table import column_kinds, table_notes
 from likewise.table.table import Table
 from likewise.table.target import Target
 from likewise.words import counted, shortened
@@ -142,7 +142,7 @@ def evaluation_summary(table: Table, evaluation: Evaluation) -> Summary:
         f"{scores['held_out'].max():,} held-out rows. Methods and graphs get the same random labels; graphs are "
         f"compared by propagation, and strategies by {evaluation.first('method')}."
     )
-    notes, used = intake_notes(table), len(evaluation.truth.known)
+    notes, used = table_notes(table), len(evaluation.truth.known)
     if used < (given := int((table.target.codes >= 0).sum())):
         notes.append(f"A random {used:,} of the {given:,} labelled rows stand for the table.")
     contests = list(scores["contest"].unique())

@@ -19,7 +19,7 @@ from likewise.methods.active.simulation import COMMONEST
 from likewise.methods.layout import Layout
 from likewise.methods.metrics import reliability
 from likewise.report.evaluate import Evaluation, accuracy_grid, findings
-from likewise.report.plotting import FAINT, GREY, INK, PALETTE, caption, colour, figure_svg, new_figure
+from likewise.report.plots import FAINT, GREY, INK, PALETTE, caption, colour, figure_svg, new_figure
 from likewise.report.summary import Grid, Summary
 from likewise.table.table import Table
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.leakage import leaking_columns
-from likewise.methods.metrics import FEWEST_LABELS, Accuracy, expected_accuracy
+from likewise.methods.metrics import MIN_LABELS, Accuracy, expected_accuracy
 from likewise.models.trained import TrainedModel
 from likewise.report.counts import HIGH_CONFIDENCE, LabelCounts
-from likewise.report.intake import column_kinds, intake_notes
 from likewise.report.summary import Grid, Summary
+from likewise.report.table import column_kinds, table_notes
 from likewise.table.table import Table
 from likewise.words import counted, listed, shortened
 
@@ -40,7 +40,7 @@ def label_summary(table: Table, stack: Stack, counts: LabelCounts) -> Summary:
     return Summary(
         _label_headline(shortened(table.target.name, 40), table.id, counts, accuracy),
         [Grid(["class", "given", "filled", "mean confidence"], lines), *warnings],
-        intake_notes(table),
+        table_notes(table),
         _advice(table.target.name, counts),
         {
             **counts.facts(),
@@ -87,7 +87,7 @@ def _label_headline(target: str, id_name: str | None, counts: LabelCounts, accur
         sentences += f" The {counts.rows:,} rows hold {counts.entities:,} values of {id_name}, each with one label."
     sentences += _unfilled(counts)
     if not accuracy:
-        return f"{sentences} With fewer than {FEWEST_LABELS} labels, the accuracy cannot be estimated."
+        return f"{sentences} With fewer than {MIN_LABELS} labels, the accuracy cannot be estimated."
     if counts.unfilled and counts.all_filled:
         kept = counts.confidence.sum() / counts.all_filled
         return f"{sentences} Expected accuracy: about {kept:.0%} of those filled, and {accuracy} had all been."

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from likewise.arrays import Array
 from likewise.methods.active.pool import Query
-from likewise.report.intake import column_kinds, intake_notes
 from likewise.report.summary import Grid, Summary
+from likewise.report.table import column_kinds, table_notes
 from likewise.table.table import Table
 from likewise.words import counted, shortened
 
@@ -60,7 +60,7 @@ def pick_summary(table: Table, answer_column: str, selection: Selection, reasons
     return Summary(
         headline,
         [Grid([table.id or "row", "why"], list(zip(table.names(rows), reasons, strict=True)), 10, 85)] if rows else [],
-        intake_notes(table),
+        table_notes(table),
         advice if rows else [],
         {"given": selection.n_labelled, "picked": selection.rows.tolist(), "columns": column_kinds(table)},
     )

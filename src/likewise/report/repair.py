@@ -10,9 +10,9 @@ from likewise.files.cell_text import cell_text, column_text
 from likewise.methods.repair.cells import Cells
 from likewise.methods.repair.clean import Correction
 from likewise.methods.repair.impute import Imputation
-from likewise.report.intake import column_kinds
 from likewise.report.reasons import joined
 from likewise.report.summary import Grid, Summary
+from likewise.report.table import column_kinds
 from likewise.table.columns import Kind
 from likewise.table.table import Table
 from likewise.words import counted, listed, shortened

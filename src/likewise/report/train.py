@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from likewise.methods.metrics import FEWEST_LABELS
+from likewise.methods.metrics import MIN_LABELS
 from likewise.models.trained import TrainedModel
 from likewise.report.label import leakage_warnings, model_warnings
 from likewise.report.summary import Summary
@@ -21,7 +21,7 @@ def train_summary(trained: TrainedModel, notes: Sequence[str]) -> Summary:
     )
     expected = f"Expected accuracy: {trained.accuracy}."
     if not trained.accuracy:
-        expected = f"With fewer than {FEWEST_LABELS} labels, the accuracy cannot be estimated."
+        expected = f"With fewer than {MIN_LABELS} labels, the accuracy cannot be estimated."
     return Summary(
         f"{learned} {expected}",
         [*model_warnings(trained.stack, trained.classes), *leakage_warnings(trained.leaking), _contents(trained)],

@@ -14,15 +14,17 @@ import pyarrow.compute as pc
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.files.answer_log import AnswerLog, is_answer_log, standing
+from likewise.files.answer_log import AnswerLog, active_events, is_answer_log
 from likewise.files.cell_text import text_of
 from likewise.files.formats import Format
-from likewise.table.distinct import Distinct, flags, strings, texts_of
-from likewise.table.empty import Missing, filled_labels
+from likewise.files.records import text_array
+from likewise.table.distinct import Distinct, flags, texts_of
 from likewise.table.entities import Entities, entity_hashes, entity_keys, key_values, may_have_key
 from likewise.table.links import open_by_ids
 from likewise.table.names import KEY_COLUMN, matching_columns, name_key, own_columns
-from likewise.table.sheet import Sheet, Source, open_sheet
+from likewise.table.opening import Source, open_sheet
+from likewise.table.reading import Missing, filled_labels
+from likewise.table.sheet import Sheet
 from likewise.table.spelling import folded, match_levels, positions
 from likewise.table.target import Target
 from likewise.words import counted, listed, shortened
@@ -46,7 +48,7 @@ def open_answers(source: Source, target: str, id_name: str | None, entities: Ent
 
 def _logged_answers(path: Path, target: str) -> Sheet:
     """The answers that stand in a file of `serve`, oldest first."""
-    events = standing(AnswerLog(path).events())
+    events = active_events(AnswerLog(path).events())
     latest = {event.key: event for event in events if name_key(event.target) == name_key(target)}
     if events and not latest:
         held = listed(dict.fromkeys(repr(event.target) for event in events))
@@ -150,19 +152,19 @@ class AnswerFinder:
 
     @cached_property
     def _keys(self) -> pa.Array:
-        return strings(entity_keys(self.cells, self.entities, self.target, self.given))
+        return text_array(entity_keys(self.cells, self.entities, self.target, self.given))
 
     def _key_sets(self) -> Iterator[tuple[pa.Array, Array]]:
         """Keys and their entities: this run's, then those of a pick that had another --id or no --target."""
         yield self._keys, np.arange(self.entities.size)
         rows, of_row = Entities.unnamed(len(self.cells)), self.entities.of_row
         if self.id:
-            yield strings(entity_keys(self.cells, rows, self.target, self.given[of_row])), of_row
-        yield strings(entity_keys(self.cells, rows, None, None)), of_row
+            yield text_array(entity_keys(self.cells, rows, self.target, self.given[of_row])), of_row
+        yield text_array(entity_keys(self.cells, rows, None, None)), of_row
         for _, cells in self.cells.items() if not self.id else ():
             if cells.dtype.kind in "iuO" and Distinct.of(texts_of(cells)).counts.max(initial=0) == 1:
                 yield (
-                    strings(entity_keys(self.cells, Entities.by_id(cells, True, fold=False), self.target, None)),
+                    text_array(entity_keys(self.cells, Entities.by_id(cells, True, fold=False), self.target, None)),
                     of_row,
                 )
 
@@ -194,7 +196,7 @@ def answer_note(own: Target, answered: Target, answers: Answers) -> str:
     """How many answers there were, and what in them may be a slip: labels replaced, and classes new to the table."""
     entities, unmatched = answers.entities, answers.unmatched
     note = f"Took {counted(len(entities), 'answer')} from --labels"
-    in_table = match_levels(strings(answered.classes), strings(own.classes))
+    in_table = match_levels(text_array(answered.classes), text_array(own.classes))
     before = own.codes[entities]
     if replaced := np.count_nonzero((before >= 0) & (before != in_table[answered.codes[entities]])):
         note += f", {replaced:,} in place of another label in the table"

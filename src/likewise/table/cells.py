@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from likewise.arrays import Array
-from likewise.table.distinct import Distinct, Storage, matches, storage_of, strings, texts_of
+from likewise.files.records import text_array
+from likewise.table.distinct import Distinct, Storage, matches, storage_of, texts_of
 from likewise.table.spelling import folded, match_levels
 
 
@@ -32,7 +33,7 @@ def level_cells(levels: tuple[str, ...], like: pd.Series) -> pd.Series:
     """Each level as a cell of the column `like`, in a wider dtype where that column could not hold it."""
     if storage_of(like) is Storage.STRINGS:
         return pd.Series(levels, dtype=like.dtype, name=like.name)
-    values, texts = Distinct.of(texts_of(like)), strings(levels)
+    values, texts = Distinct.of(texts_of(like)), text_array(levels)
     example_rows = np.zeros(len(values.texts) + 1, np.intp)
     example_rows[values.codes] = np.arange(len(like))
     found = match_levels(texts, values.texts)

@@ -38,6 +38,6 @@ def changed(cells: pd.DataFrame, changes: Iterable[Change]) -> pd.DataFrame:
     return frame
 
 
-def marks_of(cells: pd.DataFrame, changes: Iterable[Change]) -> pd.DataFrame:
+def changed_mask(cells: pd.DataFrame, changes: Iterable[Change]) -> pd.DataFrame:
     """True for each changed cell, in the columns that have any."""
     return pd.DataFrame({one.column: np.isin(np.arange(len(cells)), one.rows) for one in changes if len(one.rows)})

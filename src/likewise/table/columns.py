@@ -190,8 +190,3 @@ def _joined(strings: Distinct, groups: Array, size: int) -> Distinct:
     held = membership(groups, strings.codes, (size, len(strings.texts)))
     lists = pa.LargeListArray.from_arrays(held.indptr, strings.texts.take(held.indices))
     return Distinct.of(pc.binary_join(lists, pa.scalar("\n", strings.texts.type))).without_blanks()
-
-
-def without_value(column: Column, hit: Array, levels: Array) -> Column:
-    """The rows that are `hit` lose their cell, or in a set only their one of `levels`. A vector stays."""
-    return column if isinstance(column, Vectors) else column.masked(hit, levels)

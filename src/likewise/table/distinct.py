@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from likewise.arrays import Array
 from likewise.files.cell_text import LISTS, factorized_texts, one_array, text_of
+from likewise.files.records import text_array
 
 # Up to this many distinct values can be the levels of a category, even if they look like numbers or sentences.
 FEW_VALUES = 20
@@ -91,11 +92,6 @@ def stored_numbers(cells: pd.Series) -> Array:
     return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
 
 
-def strings(values: Any) -> pa.Array:
-    """Python strings as an Arrow array."""
-    return pa.array(values, pa.large_string())
-
-
 def flags(answers: pa.Array) -> Array:
     """Arrow's answers as a NumPy mask; no answer is a no."""
     return np.asarray(answers.fill_null(False) if answers.null_count else answers, dtype=bool)
@@ -122,7 +118,7 @@ def texts_of(cells: pd.Series) -> pa.Array:
         return array if pa.types.is_large_string(array.type) else array.cast(pa.large_string())
     if storage_of(cells) in (Storage.LISTS, Storage.RECORDS, Storage.MIXED):
         pairs = zip(cells, cells.isna(), strict=True)
-        return strings([None if empty else text_of(value) for value, empty in pairs])
+        return text_array([None if empty else text_of(value) for value, empty in pairs])
     return factorized_texts(cells, text_of)
 
 

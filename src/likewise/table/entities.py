@@ -14,10 +14,11 @@ import pyarrow.compute as pc
 from pandas.util import hash_array
 
 from likewise.arrays import Array
+from likewise.files.records import text_array
 from likewise.table.columns import Column
-from likewise.table.distinct import Distinct, flags, matches, strings, texts_of
-from likewise.table.empty import NO_VALUE, filled_names
+from likewise.table.distinct import Distinct, flags, matches, texts_of
 from likewise.table.names import name_key, own_columns
+from likewise.table.reading import NO_VALUE, filled_names
 from likewise.table.spelling import id_spelling, positions
 
 # A number that a float holds exactly enough, and no code with leading zeros.
@@ -94,7 +95,7 @@ def row_hashes(cells: pd.DataFrame, target: str | None) -> Array:
     for name, column in cells.items():
         if name not in left_out:
             hashes = _cell_hashes(column)
-            total += np.where(hashes == 0, hashes, hash_array(hashes ^ _text_hashes(strings([name_key(name)]))))
+            total += np.where(hashes == 0, hashes, hash_array(hashes ^ _text_hashes(text_array([name_key(name)]))))
     return total
 
 
@@ -123,7 +124,7 @@ def entity_keys(cells: pd.DataFrame, entities: Entities, target: str | None, giv
 def key_values(keys: pa.Array) -> Array:
     """The hash plus the copy's number behind each well-formed key. The last mixing, SplitMix64's, can be undone.
 
-    >>> key_values(strings(["r" + hash_array(np.array([42], np.uint64)).astype(">u8").tobytes().hex(), "r2d2"]))
+    >>> key_values(text_array(["r" + hash_array(np.array([42], np.uint64)).astype(">u8").tobytes().hex(), "r2d2"]))
     array([42], dtype=uint64)
     """
     keys = pc.ascii_lower(pc.utf8_trim_whitespace(keys))

@@ -13,10 +13,21 @@ from likewise.errors import InputError
 from likewise.files.arrow import text_frame
 from likewise.files.limits import check_cell_sizes
 from likewise.files.records import HEAD_ROWS, Records
-from likewise.table.header import Header, Row, below_header, filled, find_header, is_number, is_remark, unique_names
-from likewise.table.intact import Layout, Sheet
+from likewise.table.header import (
+    Header,
+    Row,
+    below_header,
+    filled,
+    find_header,
+    footer_length,
+    is_number,
+    is_remark,
+    rows_at,
+    rows_like,
+    unique_names,
+)
 from likewise.table.names import name_key
-from likewise.table.non_cases import footer_length, rows_at, rows_like
+from likewise.table.sheet import Layout, Sheet
 from likewise.words import counted, listed, shortened
 
 

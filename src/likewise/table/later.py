@@ -9,8 +9,9 @@ import numpy as np
 from likewise.errors import InputError
 from likewise.table.columns import Column, Kind
 from likewise.table.names import find_column, matching_columns
+from likewise.table.opening import Source
 from likewise.table.schema import Schema, conventions_of
-from likewise.table.sheet import Sheet, Source
+from likewise.table.sheet import Sheet
 from likewise.table.table import OPENING_OPTIONS, Table, TableOptions, load_table, opened_sheet
 from likewise.words import counted, listed, shortened
 

@@ -16,7 +16,7 @@ from likewise.files.limits import check_width
 from likewise.files.records import HEAD_ROWS, Record
 from likewise.files.text import Encoding, LineReader
 from likewise.table.grid import read_header
-from likewise.table.header import MOST_ROWS_ABOVE, unique_names
+from likewise.table.header import MAX_ROWS_ABOVE, unique_names
 from likewise.table.names import matching_columns
 from likewise.table.opening import Hints, check_single_column, open_file
 
@@ -74,10 +74,10 @@ def _head_length(lines: list[str], hints: Hints, is_pipe: bool) -> int:
         return HEAD_ROWS
     if isinstance(hints.header, int):
         return max(hints.header, 1)
-    for count, text in enumerate(lines[:MOST_ROWS_ABOVE], 1):
+    for count, text in enumerate(lines[:MAX_ROWS_ABOVE], 1):
         if text.strip() if hints.header is not None else _header_separator(text, hints):
             return count
-    return MOST_ROWS_ABOVE
+    return MAX_ROWS_ABOVE
 
 
 def _header_separator(text: str, hints: Hints) -> str | None:

@@ -15,14 +15,11 @@ from likewise.files.decimal_mark import fallback_mark
 from likewise.parallel import in_parallel
 from likewise.table.columns import Column, Kind
 from likewise.table.distinct import Storage, stored_numbers, texts_of
-from likewise.table.empty import usable
 from likewise.table.kinds import KINDS, Field, Typed
 from likewise.table.kinds.quantity import AmbiguousError
 from likewise.table.names import find_column
-from likewise.table.reading import Conventions, RawColumn
+from likewise.table.reading import Conventions, RawColumn, usable
 from likewise.words import listed
-
-__all__ = ["Conventions", "Field", "Schema", "asked_kinds", "conventions_of", "screen_columns", "type_columns"]
 
 # Typing a shorter column is mostly Python, and threads only get in each other's way.
 THREADED_ROWS = 50_000

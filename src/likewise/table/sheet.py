@@ -1,138 +1,137 @@
-"""The cells of a table as they came, from files or frames."""
+"""A table's cells as they came, with all that it takes to give them back intact."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import replace
+import sys
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from likewise.errors import InputError
-from likewise.files.arrow import text_frame
-from likewise.files.cell_text import column_text, holds_text
-from likewise.files.limits import check_memory
-from likewise.table.intact import Sheet
-from likewise.table.names import matching_columns, own_columns
-from likewise.table.opening import Hints, open_file, open_frame
-from likewise.words import listed, shortened
-
-__all__ = ["Sheet", "Source", "lies_in_parts", "open_sheet", "stacked"]
-
-# A polars frame is welcome too; polars is not required, so it cannot be named here.
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence[str | os.PathLike[str] | pd.DataFrame]
+from likewise.arrays import Array
+from likewise.files.arrow import to_arrow
+from likewise.files.cell_text import column_text, exact_values, holds_text, with_nulls
+from likewise.files.decimal_mark import decimal_mark
+from likewise.files.formats import Format, ending, unpacked
+from likewise.files.text import STANDARD_STREAM, Encoding
+from likewise.table.columns import Kind
 
 
-def open_sheet(
-    source: Source,
-    *,
-    wanted: str | None = None,
-    sheet: str | None = None,
-    header: int | str | None = None,
-    sep: str | None = None,
-    encoding: str | None = None,
-) -> Sheet:
-    """Read files or frames as one table. `wanted` is the target, which helps to find the sheet and the header."""
-    hints = Hints(wanted, sheet, header, sep, encoding)
-    sources = source if isinstance(source, list | tuple) else [source]
-    if not sources:
-        raise InputError("No table was given. Name at least one file or frame.")
-    parts = [_opened(part, hints) for part in sources]
-    return parts[0] if len(parts) == 1 else stacked(parts, wanted)
+@dataclass(frozen=True)
+class Layout:
+    """Where the table lies in a text file or a worksheet. Rows and columns are counted from 0."""
+
+    header: int | None
+    rows: Array  # of the cases
+    columns: Mapping[str, int]  # the position of each
+    width: int
+    others: Mapping[int, Sequence[str]]  # the header, and every other row that is no case
+    workbook: bytes | None = field(default=None, repr=False)
+    title: str = ""  # of the worksheet
+
+    def positions(self, names: Sequence[str]) -> dict[str, int]:
+        """The position of each column: the one that it had, or the next after the last."""
+        free = count(self.width)
+        return {name: self.columns[name] if name in self.columns else next(free) for name in names}
 
 
-def lies_in_parts(source: object) -> bool:
-    """Whether this is a table for a cluster, such as a Dask frame. Asking imports no Dask."""
-    return hasattr(source, "npartitions")
+@dataclass(frozen=True)
+class Sheet:
+    """One row a case, under unique column names.
 
+    `cells` holds each cell's text, or where `typed` the source's own values, of which only nulls are empty.
+    """
 
-def _opened(source: Any, hints: Hints) -> Sheet:
-    if lies_in_parts(source):
-        raise InputError(
-            "Only label, pick, train and predict run on a Dask frame. If it fits in memory, pass frame.compute()."
-        )
-    if isinstance(source, str | os.PathLike):
-        return open_file(Path(os.path.expanduser(source)), hints)  # noqa: PTH111, since Path's raises on ~$book.xlsx
-    return open_frame(source, hints.wanted)
+    cells: pd.DataFrame
+    typed: bool
+    declared: Mapping[str, Kind] = field(default_factory=dict)
+    paths: tuple[Path, ...] = ()
+    name: str = "the table"
+    notes: tuple[str, ...] = ()
+    polars: Any = None  # the schema of a polars frame
+    sep: str | None = None
+    format: Format | None = None  # None for a frame
+    encoding: Encoding = field(default_factory=Encoding)
+    titles: Mapping[str, Hashable] = field(default_factory=dict)  # the source's own name for each column
+    levels: tuple[Hashable, ...] = (None,)  # the names of a frame's levels of columns
+    schema: pa.Schema | None = None  # of Parquet or polars
+    lines: Array | None = None
+    layout: Layout | None = None
 
+    def line(self, row: int) -> int:
+        """The number that the user knows a row by: its row in a spreadsheet, from 1, or its position in a frame."""
+        return int(row) if self.lines is None else int(self.lines[row])
 
-def stacked(parts: Sequence[Sheet], wanted: str | None) -> Sheet:
-    """Several tables as one, in the form of the first. Rows are numbered as they would be in one file."""
-    files = [part.paths[0].resolve() for part in parts if part.paths]
-    if twice := [path.name for path in set(files) if files.count(path) > 1]:
-        raise InputError(f"{twice[0]} is named twice, which would double its rows. Name it once.")
-    typed = all(part.typed for part in parts)
-    frames = _aligned(
-        parts, [part.cells if part.typed == typed else _as_text(part.cells, parts) for part in parts], wanted
-    )
-    names = list(dict.fromkeys(name for frame in frames for name in frame.columns))
-    name = listed(dict.fromkeys(part.name for part in parts), 3)
-    check_memory(0, len(names) * sum(map(len, frames)), name)
-    from_files = any(part.format for part in parts)
-    cells = pd.concat(_completed(frames, names, typed), ignore_index=from_files)
-    notes = (
-        note if part.name in note or not part.format else f"{part.name}: {note}"
-        for part in parts
-        for note in part.notes
-    )
-    return replace(
-        parts[0],
-        cells=cells,
-        typed=typed,
-        declared={column: kind for part in reversed(parts) for column, kind in part.declared.items()},
-        paths=tuple(path for part in parts for path in part.paths),
-        name=name,
-        notes=tuple(dict.fromkeys(notes)),
-        schema=parts[0].schema if typed else None,
-        lines=np.arange(len(cells)) + 2 if from_files else None,
-        layout=None,
-    )
+    def title(self, name: str) -> str:
+        """A column's name as its source has it, which may be blank or repeated."""
+        return str(self.titles.get(name, name))
 
+    @cached_property
+    def decimal(self) -> str:
+        """The decimal mark of a text file, which the numbers that likewise adds get too."""
+        return "." if self.typed or self.format is Format.WORKBOOK else decimal_mark(self.cells, self.sep)
 
-def _as_text(cells: pd.DataFrame, parts: Sequence[Sheet]) -> pd.DataFrame:
-    """Typed cells as the text files beside them would hold them."""
-    decimal = next(part.decimal for part in parts if not part.typed)
-    return text_frame([column_text(column, decimal) for _, column in cells.items()], list(cells.columns))
+    def exact(self, cells: pd.Series) -> pa.Array:
+        """A column of text for a format that has types: as numbers or dates where that loses nothing."""
+        texts = column_text(cells)
+        is_code = self.declared.get(str(cells.name)) in (Kind.CATEGORY, Kind.ID)
+        return with_nulls(texts) if is_code else exact_values(texts, self.decimal)
 
+    def values(self, cells: pd.Series) -> Sequence[Any]:
+        """A column's cells one by one, for a format that has types."""
+        if holds_text(cells) and (not self.typed or self.format is Format.ARFF):
+            return list(self.exact(cells).to_pylist())
+        # NumPy's own scalars keep a float32 as short as it was written.
+        return list(cells.to_numpy() if cells.dtype == "float32" else cells)
 
-def _aligned(parts: Sequence[Sheet], frames: Sequence[pd.DataFrame], wanted: str | None) -> list[pd.DataFrame]:
-    """Each frame under the first one's names. Only the target and likewise's own columns may be missing from some."""
-    known = list(frames[0].columns)
-    aligned = [frames[0]]
-    for part, frame in zip(parts[1:], frames[1:], strict=True):
-        exact = set(known) & set(frame.columns)
-        free = [name for name in known if name not in exact]
-        names = {}
-        for name in frame.columns:
-            if name not in exact and (found := matching_columns(name, free)):
-                names[name] = free.pop(free.index(found[0]))
-        frame = frame.rename(columns=names)
-        known += [name for name in frame.columns if name not in exact and name not in names.values()]
-        optional = {*own_columns(known, wanted), *([] if wanted is None else matching_columns(wanted, known))}
-        for has, lacks, holder, other in ((frames[0], frame, parts[0], part), (frame, frames[0], part, parts[0])):
-            if odd := [name for name in has.columns if name not in lacks.columns and name not in optional]:
-                raise InputError(
-                    f"Several tables must have the same columns, but {holder.name} has "
-                    f"{listed(repr(shortened(name)) for name in odd)} and {other.name} does not. "
-                    "Rename or remove columns, or give one table at a time."
-                )
-        aligned.append(frame)
-    return aligned
+    def native(self, frame: pd.DataFrame) -> Any:
+        """A frame made from the cells, as the kind of frame that came in and under its names."""
+        if self.polars is not None:
+            return self._as_polars(frame)
+        if self.format is not None or not self.titles:
+            return frame
+        titles: list[Any] = [self.titles.get(name, name) for name in frame.columns]
+        if len(self.levels) == 1:
+            return frame.set_axis(pd.Index(titles, name=self.levels[0], tupleize_cols=False), axis=1)
+        if not any(isinstance(title, tuple) for title in titles):
+            return frame
+        padded = [title if isinstance(title, tuple) else (title, *[""] * (len(self.levels) - 1)) for title in titles]
+        return frame.set_axis(pd.MultiIndex.from_tuples(padded, names=self.levels), axis=1)
 
+    def for_lists(self, *, titled: bool = True) -> "Sheet":
+        """For a frame whose columns are not the source's, though they may have the same names."""
+        polars: Any = None if self.polars is None else {}
+        return replace(self, schema=None, polars=polars, declared={}, titles=self.titles if titled else {})
 
-def _completed(frames: Sequence[pd.DataFrame], names: Sequence[str], typed: bool) -> list[pd.DataFrame]:
-    """The frames with empty cells in the columns that they lack, in a dtype that leaves the others' values alone."""
-    completed = [frame.copy(deep=False) for frame in frames]
-    for name in names:
-        columns = [frame[name] for frame in frames if name in frame.columns]
-        if len(columns) == len(frames) and len({column.dtype for column in columns}) == 1:
-            continue
-        given = [column for column in columns if column.notna().any()] or columns
-        model = pd.concat([column.iloc[:0] for column in given])
-        if len(given) < len(frames) and model.dtype.kind in "iub":
-            model = model.convert_dtypes()
-        for frame in completed:
-            if name not in frame.columns or frame[name].isna().all():
-                frame[name] = pd.Series(None if typed or not holds_text(model) else "", frame.index, model.dtype).array
-    return [frame[list(names)] for frame in completed]
+    def arrow(self, frame: pd.DataFrame) -> pa.Table:
+        """A frame made from the cells, with each of the source's columns in its own Arrow type."""
+        types = {} if self.schema is None else dict(zip(self.cells.columns, self.schema.types, strict=False))
+        return pa.table({str(name): to_arrow(cells, types.get(name)) for name, cells in frame.items()})
+
+    def _as_polars(self, frame: pd.DataFrame) -> Any:
+        polars = sys.modules["polars"]
+        result = polars.from_arrow(self.arrow(frame)).rename(self.titles, strict=False)
+        # Arrow has one type for both of these.
+        shared = [name for name in result.columns if self.polars.get(name) in (polars.Enum, polars.Categorical)]
+        labels = [name for name in shared if result.schema[name] in (polars.Enum, polars.Categorical)]
+        return result.with_columns(polars.col(name).cast(polars.String).cast(self.polars[name]) for name in labels)
+
+    @property
+    def text_format(self) -> Format:
+        """TSV for a source with tabs, unless it calls itself CSV."""
+        named_csv = bool(self.paths) and ending(self.paths[0]) == ".csv"
+        return Format.TSV if self.sep == "\t" and not named_csv else Format.CSV
+
+    def output_beside(self, path: str, word: str) -> str:
+        """A second output's name: that of the first with `word` before its ending, or in place of it."""
+        first = unpacked(self.default_output("likewise") if path == STANDARD_STREAM else Path(path))
+        return str(first.with_suffix(f".{word}{'' if '.' in word else first.suffix}"))
+
+    def default_output(self, command: str) -> Path:
+        """NAME.COMMAND.EXT in the current folder, in the input's format or the nearest that can be written."""
+        stem = unpacked(self.paths[0].absolute()).stem if self.paths else ""
+        own = self.format if self.format in (Format.WORKBOOK, Format.PARQUET, Format.JSON_LINES) else None
+        return Path(f"{stem or 'table'}.{command}{(own or self.text_format).value}")

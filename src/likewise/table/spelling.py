@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
-from likewise.table.distinct import Distinct, flags, matches, strings
+from likewise.files.records import text_array
+from likewise.table.distinct import Distinct, flags, matches
 
 # Exactly three zeros may be a thousand, so they stay.
 _ZERO_FRACTION = r"^(-?\d+)[.,](?:00?|0{4,})$"
@@ -42,7 +43,7 @@ def lowered(texts: pa.Array) -> pa.Array:
 def folded(texts: pa.Array) -> pa.Array:
     """What all spellings of a label or category share.
 
-    >>> folded(strings(["Cat ", "1.0", "STRASSE", "Straße"])).to_pylist()
+    >>> folded(text_array(["Cat ", "1.0", "STRASSE", "Straße"])).to_pylist()
     ['cat', '1', 'strasse', 'strasse']
     """
     return _whole(lowered(pc.utf8_trim_whitespace(texts)))
@@ -61,7 +62,7 @@ def positions(texts: pa.Array, among: pa.Array) -> Array:
 def fit_levels(values: Distinct) -> tuple[Array, tuple[str, ...]]:
     """A code for each cell, and the levels: sorted, and each in its commonest spelling.
 
-    >>> fit_levels(Distinct.of(strings(["b", "A", "a ", None, "a"])))
+    >>> fit_levels(Distinct.of(text_array(["b", "A", "a ", None, "a"])))
     (array([ 1,  0,  0, -1,  0], dtype=int32), ('a', 'b'))
     """
     if not len(values.texts):
@@ -81,7 +82,7 @@ def fit_levels(values: Distinct) -> tuple[Array, tuple[str, ...]]:
 def hashed(texts: pa.Array) -> pa.Array:
     """What stands for each text where it may not be stored: the first 64 bits of the SHA-256 of its folded spelling."""
     keys = folded(texts).cast(pa.large_binary()).to_pylist()
-    return strings([HASH_PREFIX + hashlib.sha256(key).hexdigest()[:16] for key in keys])
+    return text_array([HASH_PREFIX + hashlib.sha256(key).hexdigest()[:16] for key in keys])
 
 
 def match_levels(texts: pa.Array, levels: pa.Array) -> Array:
@@ -101,4 +102,4 @@ def match_levels(texts: pa.Array, levels: pa.Array) -> Array:
 
 def new_levels(values: Distinct, levels: tuple[str, ...]) -> tuple[str, ...]:
     """The levels among `values` that are not yet known."""
-    return fit_levels(values.without(match_levels(values.texts, strings(levels)) >= 0))[1]
+    return fit_levels(values.without(match_levels(values.texts, text_array(levels)) >= 0))[1]

@@ -13,16 +13,17 @@ from scipy.sparse import csr_array
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.table.answers import AnswerFinder, answer_note, open_answers
-from likewise.table.classes import check_classes, conflict_note, unread_label_notes, without_conflicts
 from likewise.table.columns import Column, Kind
 from likewise.table.entities import Entities, entity_keys
 from likewise.table.kinds import Field
+from likewise.table.labels import check_classes, conflict_note, unread_label_notes, without_conflicts
 from likewise.table.links import open_links, read_links
 from likewise.table.names import find_column, matching_columns, own_columns, suggestion
+from likewise.table.opening import Source, open_sheet
 from likewise.table.reading import Conventions
 from likewise.table.schema import Schema, asked_kinds, conventions_of, screen_columns, type_columns
 from likewise.table.screening import filled_only_where_labelled
-from likewise.table.sheet import Sheet, Source, open_sheet
+from likewise.table.sheet import Sheet
 from likewise.table.target import Target
 from likewise.words import counted, listed, shortened
 

@@ -13,10 +13,11 @@ import pyarrow as pa
 from scipy.special import log_softmax
 
 from likewise.arrays import Array
+from likewise.files.records import text_array
 from likewise.table.cells import level_cells, put_cells, take_cells
-from likewise.table.distinct import Distinct, Storage, storage_of, strings, texts_of
-from likewise.table.empty import Missing, filled_labels
+from likewise.table.distinct import Distinct, Storage, storage_of, texts_of
 from likewise.table.entities import Entities
+from likewise.table.reading import Missing, filled_labels
 from likewise.table.spelling import fit_levels, match_levels, new_levels
 
 
@@ -126,7 +127,7 @@ class Target:
         texts = _as_classes(Distinct.of(texts_of(answers)), self.classes)
         known = self.classes + new_levels(Distinct.of(texts), self.classes)
         codes = self.codes.copy()
-        codes[entities] = match_levels(texts, strings(known))
+        codes[entities] = match_levels(texts, text_array(known))
         codes, classes = held_classes(codes, known)
         if self.cells.isna().all() and storage_of(answers) is not Storage.STRINGS:
             # A column of nulls has no type worth keeping, so it takes that of the answers.
@@ -148,7 +149,7 @@ def _as_classes(answers: Distinct, classes: tuple[str, ...]) -> pa.Array:
     # Version 1.1 is not version 1.10, so a class that is written with a point must be padded like all the others.
     even = len({len(name.partition(".")[2]) for name in classes}) == 1
     texts = [names[0] if even and len(names) == 1 else text for text, names in zip(texts, alike, strict=True)]
-    return strings(texts).take(answers.codes)
+    return text_array(texts).take(answers.codes)
 
 
 def _values(texts: Sequence[str]) -> list[float]:
@@ -157,4 +158,4 @@ def _values(texts: Sequence[str]) -> list[float]:
 
 def held_classes(codes: Array, classes: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:
     """The same labels, with the classes in order and none that no entity has."""
-    return fit_levels(Distinct.of(strings(classes).take(pa.array(codes, mask=codes < 0))))
+    return fit_levels(Distinct.of(text_array(classes).take(pa.array(codes, mask=codes < 0))))

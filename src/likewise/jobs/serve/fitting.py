@@ -9,7 +9,7 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.graphs.views import Views
-from likewise.jobs.inputs import labels_of
+from likewise.jobs.inputs import target_of
 from likewise.jobs.label import label_table
 from likewise.jobs.labelled import Labelled
 from likewise.methods.active.pool import Pool
@@ -35,7 +35,7 @@ class Snapshot:
     @classmethod
     def of(cls, table: Table, views: Views, skipped: Array, current: int | None) -> Self:
         assert table.target
-        target = labels_of(table)
+        target = target_of(table)
         labelled = label_table(table, views, Setting()) if target.n_classes > 1 else None
         probabilities = labelled.prediction.probabilities if labelled else None
         pool = Pool(views, target, seed=views.seed, probabilities=probabilities, excluded=skipped)

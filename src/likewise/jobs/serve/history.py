@@ -8,9 +8,9 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.files.answer_log import AnswerLog, Event, standing
+from likewise.files.answer_log import AnswerLog, Event, active_events
+from likewise.files.records import text_array
 from likewise.table.answers import AnswerFinder
-from likewise.table.distinct import strings
 from likewise.table.names import name_key
 from likewise.table.table import Table
 
@@ -42,10 +42,10 @@ class History:
         self.read_to = added[-1].number
         added = [event for event in added if name_key(event.target) == name_key(self.target)]
         if new_keys := list({event.key for event in added} - self.rows.keys()):
-            self.rows |= zip(new_keys, self._finder().by_key(strings(new_keys)).tolist(), strict=True)
+            self.rows |= zip(new_keys, self._finder().by_key(text_array(new_keys)).tolist(), strict=True)
         self.events += added
         self.versions |= {self.rows[event.key]: event.number for event in added}
-        self.standing = standing(self.events)
+        self.standing = active_events(self.events)
         self.latest = {self.rows[event.key]: event for event in self.standing if self.rows[event.key] >= 0}
         return True
 

@@ -13,7 +13,7 @@ from likewise.jobs.serve.fitting import Snapshot
 from likewise.jobs.serve.session import Session
 from likewise.methods.explain import SIMILAR_ROWS
 from likewise.methods.metrics import expected_accuracy, measured_accuracy
-from likewise.report.intake import intake_notes
+from likewise.report.table import table_notes
 from likewise.table.columns import Kind
 from likewise.table.names import own_columns
 from likewise.words import shortened
@@ -123,7 +123,7 @@ def progress_screen(session: Session) -> Screen:
         "curve": _learning_curve(snapshot, events),
         "checks": {"right": sum(recent), "asked": len(recent), "range": measured and asdict(measured)},
         "classes": _class_counts(snapshot, classes),
-        "notes": intake_notes(session.table),
+        "notes": table_notes(session.table),
         "refitting": session.refitter.busy,
     }
 

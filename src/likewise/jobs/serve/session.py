@@ -11,15 +11,15 @@ import numpy as np
 from likewise import progress
 from likewise.errors import InputError
 from likewise.files.answer_log import AnswerLog, Event
+from likewise.files.records import text_array
 from likewise.jobs.audit import Audited, audit_table
-from likewise.jobs.inputs import check_evidence, labels_of, views_of
+from likewise.jobs.inputs import check_evidence, target_of, views_of
 from likewise.jobs.label import label
 from likewise.jobs.serve.fitting import Refitter, Snapshot
 from likewise.jobs.serve.history import History, StaleError, with_answers
 from likewise.methods.layout import Layout
-from likewise.table.classes import MOST_CLASSES
-from likewise.table.distinct import strings
-from likewise.table.empty import filled_labels
+from likewise.table.labels import MAX_CLASSES
+from likewise.table.reading import filled_labels
 from likewise.table.sheet import Sheet
 from likewise.table.spelling import match_levels
 from likewise.table.table import Table, TableOptions, load_table, several
@@ -46,7 +46,7 @@ class Session:
         assert self.table.target
         self.target = self.table.target
         check_evidence(self.table)
-        self._own_classes = [self.target.classes[at] for at in np.argsort(-labels_of(self.table).counts, kind="stable")]
+        self._own_classes = [self.target.classes[at] for at in np.argsort(-target_of(self.table).counts, kind="stable")]
         self.views, self.lock = views_of(self.table, seed), threading.RLock()
         self.history = History(self.table, self.target.name, AnswerLog(answers))
         self.history.log.create()
@@ -147,14 +147,12 @@ class Session:
     def _class(self, text: str) -> str:
         """In the spelling that the class already has."""
         text, classes = " ".join(text.encode(errors="replace").decode().split()), self.classes()
-        code = int(match_levels(strings([text]), strings([" ".join(name.split()) for name in classes]))[0])
+        code = int(match_levels(text_array([text]), text_array([" ".join(name.split()) for name in classes]))[0])
         if code >= 0:
             return classes[code]
-        if len(text) > MAX_LABEL_LENGTH or len(classes) >= MOST_CLASSES:
-            raise InputError(
-                f"A class has at most {MAX_LABEL_LENGTH} characters, and a table {MOST_CLASSES:,} classes."
-            )
-        if not len(filled_labels(strings([text]), True, self.table.schema.conventions.missing).texts):
+        if len(text) > MAX_LABEL_LENGTH or len(classes) >= MAX_CLASSES:
+            raise InputError(f"A class has at most {MAX_LABEL_LENGTH} characters, and a table {MAX_CLASSES:,} classes.")
+        if not len(filled_labels(text_array([text]), True, self.table.schema.conventions.missing).texts):
             raise InputError(f"'{text}' means an empty cell. Type the name of a class, or skip the row.")
         return text
 

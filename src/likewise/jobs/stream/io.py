@@ -9,10 +9,10 @@ from threading import Event
 import pandas as pd
 
 from likewise.errors import InputError
-from likewise.files.atomic import Appender, check_output
 from likewise.files.cell_text import cell_text
 from likewise.files.decimal_mark import decimal_mark, implied_mark
 from likewise.files.formats import Format, ending, output_format, output_separator, unpacked
+from likewise.files.output import Appender, check_output
 from likewise.files.records import Record
 from likewise.files.text import STANDARD_STREAM
 from likewise.jobs.stream.prequential import Row

@@ -12,10 +12,10 @@ from likewise.errors import InputError
 from likewise.files.cell_text import cell_text
 from likewise.files.codec import stored
 from likewise.files.limits import check_width
-from likewise.table.classes import MANY_LABELS, MOST_CLASSES, check_classes
-from likewise.table.distinct import strings
-from likewise.table.empty import filled_labels
+from likewise.files.records import text_array
+from likewise.table.labels import MANY_LABELS, MAX_CLASSES, check_classes
 from likewise.table.names import check_result_names, matching_columns, own_columns
+from likewise.table.reading import filled_labels
 from likewise.table.spelling import match_levels
 from likewise.table.target import Target
 
@@ -99,10 +99,10 @@ class ClassEncoder:
         text = cell_text(value).strip()
         if text not in self._codes:
             names, missing = self.names, conventions.get("missing")
-            code = int(match_levels(strings([text]), strings(names))[0])
+            code = int(match_levels(text_array([text]), text_array(names))[0])
             if code < 0 and text == "NA" and missing is None and sum(self.counts) < LABELS_BEFORE_NA:
                 return -1
-            if code < 0 and filled_labels(strings([text, *names]), False, missing and tuple(missing)).codes[0] >= 0:
+            if code < 0 and filled_labels(text_array([text, *names]), False, missing and tuple(missing)).codes[0] >= 0:
                 code = len(names)
                 self.values.append(value.strip() if isinstance(value, str) else value)
                 self.counts.append(0)
@@ -116,12 +116,12 @@ class ClassEncoder:
         self.last = code
         if self.commonest < 0 or self.counts[code] > self.counts[self.commonest]:
             self.commonest = code
-        if len(self.counts) > MOST_CLASSES or (self.counts[code] == 1 and sum(self.counts) >= MANY_LABELS):
+        if len(self.counts) > MAX_CLASSES or (self.counts[code] == 1 and sum(self.counts) >= MANY_LABELS):
             self.check(target)
 
     def check(self, target: str) -> None:
         """Stops on a target that has turned out to be a measurement or an id."""
-        codes = np.broadcast_to(0, min(sum(self.counts), 100 * MOST_CLASSES))
+        codes = np.broadcast_to(0, min(sum(self.counts), 100 * MAX_CLASSES))
         check_classes(Target(codes, self.names, target, pd.Series()), self.declared)
 
     @cached_property

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from likewise import progress
 from likewise.errors import InputError
-from likewise.files.atomic import check_output
+from likewise.files.output import check_output
 from likewise.files.records import Record
 from likewise.jobs.stream.io import Batch, Inputs, Output
 from likewise.jobs.stream.prequential import Prequential
@@ -122,6 +122,6 @@ def check_side_outputs(
     if state:
         check_output(state, inputs, force=True)
     if plot:
-        from likewise.report.plotting import check_plot_output
+        from likewise.report.plots import check_plot_output
 
         check_plot_output(plot, inputs, force)

@@ -12,8 +12,8 @@ import pandas as pd
 from likewise.catalog import STREAM_METHODS, check_choice
 from likewise.errors import InputError
 from likewise.files.archive import damaged, load_archive, save_archive
-from likewise.files.atomic import Appender
 from likewise.files.codec import decode, encode, stored
+from likewise.files.output import Appender
 from likewise.files.records import Record
 from likewise.graphs.attribute import AttributeGraph
 from likewise.jobs.stream.roles import ClassEncoder, Roles

@@ -10,7 +10,7 @@ from likewise.arrays import Array
 from likewise.files.codec import stored
 from likewise.graphs.knn import nearest, without_own
 from likewise.graphs.views import Views
-from likewise.methods.metrics import FEWEST_LABELS
+from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.validation import Folds
 from likewise.table.columns import Column, Kind, Numbers
 from likewise.table.target import Target
@@ -116,7 +116,7 @@ class ConfidenceDiscount:
         labels = held.one_hot().astype(bool)
         by_priors = -np.log(np.broadcast_to(held.priors, labels.shape)[labels]).sum()
         gain = by_priors + np.log(probabilities[folds.learnable][labels] + 1e-9).sum()
-        too_few_to_tell = len(labels) < FEWEST_LABELS or by_priors < 2 * CHANCE_GAIN
+        too_few_to_tell = len(labels) < MIN_LABELS or by_priors < 2 * CHANCE_GAIN
         # Half of Good and Turing's estimate: classes seen once hint at classes not seen at all.
         unseen = np.count_nonzero(folds.target.counts == 1) / (2 * len(folds.target.known))
         return cls(float(unseen), bool(too_few_to_tell or gain > CHANCE_GAIN))

@@ -71,7 +71,7 @@ class AODE:
 
     def joined(self, codes: Array) -> Array:
         """Rows × classes: P(class) from the joined attributes, or π where a row has none of their vertices."""
-        ends, side = self.graph.lit_ends(codes), len(self._logs)
+        ends, side = self.graph.end_codes(codes), len(self._logs)
         ends[~self._seen[ends]] = side - 1
         rows, width = ends.shape
         terms = np.empty((width, rows, self.graph.classes), np.float32)
@@ -106,7 +106,7 @@ def published_scores(graph: AttributeGraph, codes: Array, incidence: csr_array, 
     gamma = (counts + prior) / (counts.sum(axis=1, keepdims=True) + 1)
     by_vertices = softmax(np.log(prior) + incidence @ np.log(gamma / prior), axis=1)
     delta = np.pad(class_weights(graph.edge_counts), ((0, 1), (0, 1), (0, 0)))
-    ends, by_edges = graph.lit_ends(codes), np.zeros_like(by_vertices)
+    ends, by_edges = graph.end_codes(codes), np.zeros_like(by_vertices)
     for at in range(ends.shape[1] - 1):
         others = ends[:, at + 1 : at + 2] if shape == "chain" else ends[:, at + 1 :]
         by_edges += delta[ends[:, at, None], others].sum(axis=1)

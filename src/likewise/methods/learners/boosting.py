@@ -26,7 +26,7 @@ LANDMARK_LABELS, LANDMARK_ERRORS = 2000, 1.2
 
 
 def follows_rules(features: Array, codes: Array, seed: int) -> bool:
-    """Landmarking (Pfahringer, Bensusan and Giraud-Carrier, 2000): cheap learners show whether a costly one will pay."""
+    """Landmarking (Pfahringer, Bensusan and Giraud-Carrier, 2000): cheap learners show if a costly one will pay."""
     landmarks = DecisionTreeClassifier(random_state=seed), ExtraTreesClassifier(10, random_state=seed)
     halves = KFold(2, shuffle=True, random_state=seed)
     greedy, randomised = (1 - cross_val_score(one, features, codes, cv=halves).mean() for one in landmarks)

@@ -15,7 +15,7 @@ import pandas as pd
 from likewise.arrays import Array
 from likewise.features.distances import Embedded, Metric
 from likewise.files.codec import stored
-from likewise.graphs.kassociated import MOST_K, OptimalGraph, class_votes, optimal_graph, vote_weights
+from likewise.graphs.kassociated import MAX_K, OptimalGraph, class_votes, optimal_graph, vote_weights
 from likewise.graphs.knn import MixedIndex, Neighbours, tied_ranks, without_own
 from likewise.graphs.views import Views
 from likewise.methods.base import Fit, Learner, Model, refitted
@@ -60,7 +60,7 @@ class Kaog(Model):
         index = MixedIndex(rows if len(first) == len(rows) else rows.take(first))
         graph = _optimal_graph(index, codes[first], TYPICAL_K)
         if graph.last_k == TYPICAL_K:
-            graph = _optimal_graph(index, codes[first], MOST_K)
+            graph = _optimal_graph(index, codes[first], MAX_K)
         vertex_of = np.full(len(target.codes), -1)
         vertex_of[target.known] = vertex
         weights = copies / np.sqrt(np.bincount(unique)[unique[first]])

@@ -10,8 +10,9 @@ from scipy.special import softmax
 
 from likewise.arrays import Array
 from likewise.features.binning import frequency_cuts
+from likewise.features.items import Items
+from likewise.files.codec import decode, encode
 from likewise.graphs.attribute import AttributeGraph
-from likewise.graphs.vertices import Vertices
 from likewise.methods.learners.aode import AODE
 from likewise.methods.online.hedge import updated_loss, weighted_average
 from likewise.table.columns import Column
@@ -32,7 +33,7 @@ class FadingAbDG:
 
     def start(self, columns: Sequence[Column], target: Target) -> Self:
         """No rows yet, but intervals and edges that suit these."""
-        vertices = Vertices.fit(columns, partial(frequency_cuts, intervals=INTERVALS))
+        vertices = Items.fit(columns, partial(frequency_cuts, intervals=INTERVALS))
         graph = AttributeGraph.fit(vertices, columns, target.codes, target.n_classes).faded(0)
         return replace(self, graphs=(graph,) * len(HALF_LIVES))
 
@@ -58,7 +59,7 @@ class FadingAbDG:
         """Graphs × rows × classes."""
         vertices = self.graphs[0].vertices
         codes = vertices.codes(columns)
-        incidence = vertices.lit(columns, codes)
+        incidence = vertices.incidence(columns, codes)
         logits = np.array([np.log(aode.joined(codes), dtype=float) + aode.alone(incidence) for aode in self._aodes])
         return np.pad(softmax(logits, axis=2), ((0, 0), (0, 0), (0, n_classes - logits.shape[2])))
 
@@ -67,7 +68,7 @@ class FadingAbDG:
         return [AODE(graph) for graph in self.graphs]
 
     def to_json(self) -> dict[str, Any]:
-        return {"graphs": [graph.to_json() for graph in self.graphs], "loss": self.loss}
+        return {"graphs": encode(self.graphs), "loss": self.loss}
 
     def with_json(self, saved: dict[str, Any]) -> Self:
-        return type(self)(tuple(map(AttributeGraph.from_json, saved["graphs"])), saved["loss"])
+        return type(self)(decode(tuple[AttributeGraph, ...], saved["graphs"]), saved["loss"])

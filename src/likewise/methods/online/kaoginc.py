@@ -12,8 +12,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.features.hashed import hashed_points
-from likewise.graphs.kassociated import MOST_K, class_votes, optimal_graph, vote_weights
+from likewise.features.encoders import hashed_points
+from likewise.graphs.kassociated import MAX_K, class_votes, optimal_graph, vote_weights
 from likewise.graphs.knn import Neighbours, without_own
 from likewise.methods.learners.kaogss import spread_labels
 from likewise.methods.online.window import MEMORY, QueryCache, Window, prepend, smallest, unpack
@@ -45,7 +45,7 @@ class IncrementalKAOG:
     semi_supervised: bool = False
     memory: int = MEMORY
     max_age: int = MAX_AGE
-    max_k: int = MOST_K
+    max_k: int = MAX_K
     kept: KeptRows = field(default_factory=lambda: KeptRows(np.zeros((0, 0)), *np.zeros((5, 0), np.int64)))
 
     def start(self, columns: Sequence[Column], target: Target) -> Self:
@@ -106,7 +106,7 @@ def _pseudo_labels(points: Array, column_of: Array, target: Target) -> Array:
     """The chunk's codes, with KAOGSS's class for each unlabelled row that a label reaches."""
     if len(target.known) == len(points):
         return target.codes
-    mass = spread_labels(_nearest_others(points, column_of, MOST_K), target.codes, target.one_hot())
+    mass = spread_labels(_nearest_others(points, column_of, MAX_K), target.codes, target.one_hot())
     reached = (target.codes < 0) & mass.any(axis=1) & ~np.isnan(points).all(axis=1)
     return np.where(reached, mass.argmax(axis=1), target.codes)
 

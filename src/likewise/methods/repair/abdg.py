@@ -133,7 +133,7 @@ class PublishedGraph:
             delta = class_weights(graph.edge_counts[:, start : start + len(counts)])
             terms = np.pad(delta * class_weights(graph.vertex_counts)[graph.ends, None], ((0, 1), (0, 0), (0, 0)))
             for block in blocks(len(bins), len(graph.joined) * len(counts)):
-                through_edges[block] = terms[graph.lit_ends(bins[block]), :, classes[block, None]].sum(axis=1)
+                through_edges[block] = terms[graph.end_codes(bins[block]), :, classes[block, None]].sum(axis=1)
         return np.asarray(class_weights(counts).T[classes] * through_edges + 1e-12 * (counts.T[classes] + 1))
 
     def draw(self, column: int, bins: Array, rng: np.random.Generator) -> Array:

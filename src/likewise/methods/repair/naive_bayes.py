@@ -14,8 +14,8 @@ import numpy as np
 from scipy.special import softmax
 
 from likewise.arrays import Array, blocks
+from likewise.features.items import Attribute, Items
 from likewise.graphs.attribute import AttributeGraph
-from likewise.graphs.vertices import Attribute, Vertices
 from likewise.methods.repair.cells import Cells, Variable
 from likewise.table.columns import Categories
 
@@ -56,9 +56,9 @@ def _unit_vectors(variable: Variable, values: Array) -> Array:
     return np.asarray(centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-9), np.float32)
 
 
-def as_vertices(variables: Sequence[Variable], bins: Array) -> tuple[Vertices, list[Categories]]:
+def as_vertices(variables: Sequence[Variable], bins: Array) -> tuple[Items, list[Categories]]:
     """A vertex for each bin, and rows × variables `bins` as the columns that an attribute graph counts."""
-    vertices = Vertices(tuple(Attribute(variable.name, variable.n_bins) for variable in variables))
+    vertices = Items(tuple(Attribute(variable.name, variable.n_bins) for variable in variables))
     return vertices, [Categories("", codes, ()) for codes in bins.T]
 
 

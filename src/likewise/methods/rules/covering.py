@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.special import gammaln
 
 from likewise.arrays import Array
-from likewise.graphs.vertices import Flat, Vertices
+from likewise.features.items import Flat, Items
 from likewise.methods.rules.rule import Condition, Rule, RuleList
 
 # Counting the default rule.
@@ -40,13 +40,13 @@ class Examples:
 
     columns: Sequence[Flat]
     codes: Array
-    vertices: Vertices
+    vertices: Items
     n_observed: float
     counts: Array
 
     @cached_property
     def incidence(self) -> csr_array:
-        return self.vertices.lit(self.columns)
+        return self.vertices.incidence(self.columns)
 
     @cached_property
     def is_interval(self) -> Array:

@@ -13,9 +13,9 @@ from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from scipy.special import rel_entr
 
 from likewise.arrays import Array
+from likewise.features.items import Attribute, Flat, Items
 from likewise.graphs.attribute import AttributeGraph, class_weights
 from likewise.graphs.naming import short_cuts
-from likewise.graphs.vertices import Attribute, Flat, Vertices
 from likewise.methods.rules.covering import MAX_ATTRIBUTES, Examples, sequential_covering
 from likewise.methods.rules.rule import RuleList
 from likewise.table.columns import Categories, Numbers, Sets
@@ -41,7 +41,7 @@ def rules_from_counts(graph: AttributeGraph, seed: int = 0) -> RuleList:
             own = codes[at] if at in codes else _sample_categorical(_with_empty(graph, at).T, classes, rng)
             columns.append(_column(attributes[-1], own))
     counts = np.vstack([graph.attribute_counts(at) for at in chosen])
-    rules = sequential_covering(Examples(columns, classes, Vertices(tuple(attributes)), counted, counts), min_rows=2)
+    rules = sequential_covering(Examples(columns, classes, Items(tuple(attributes)), counted, counts), min_rows=2)
     return rules.scored(columns, classes, counted / SYNTHETIC_ROWS).renumbered(chosen)
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.features.binning import entropy_cuts, frequency_cuts
+from likewise.features.items import Flat, Items, flattened
 from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.naming import roundest
-from likewise.graphs.vertices import Flat, Vertices, flattened
 from likewise.graphs.views import Views
 from likewise.methods.learners.abdg import FINE, Abdg
 from likewise.methods.rules.covering import MAX_ATTRIBUTES, Examples, sequential_covering
@@ -53,8 +53,8 @@ def _learn_rules(columns: Sequence[Column], target: Target, seed: int) -> RuleLi
     def cuts(values: Array) -> Array:
         return _rounded_cuts(np.r_[frequency_cuts(values, QUANTILES), entropy_cuts(values, codes)], values)
 
-    vertices = Vertices.fit(flat, cuts)
-    counts, rng = vertices.lit(flat).T @ target.one_hot(), np.random.default_rng(seed)
+    vertices = Items.fit(flat, cuts)
+    counts, rng = vertices.incidence(flat).T @ target.one_hot(), np.random.default_rng(seed)
     examples = Examples(*_with_synthetic_rows(flat, target, rng), vertices, len(codes), counts)
     *rules, default = sequential_covering(examples, MIN_ROWS).scored(flat, codes).rules
     # Some rules are called for by synthetic rows alone.
@@ -64,7 +64,7 @@ def _learn_rules(columns: Sequence[Column], target: Target, seed: int) -> RuleLi
 def _most_informative(flat: list[Flat], target: Target) -> Array:
     if len(flat) <= MAX_ATTRIBUTES:
         return np.arange(len(flat))
-    vertices = Vertices.fit(flat, partial(frequency_cuts, intervals=FINE))
+    vertices = Items.fit(flat, partial(frequency_cuts, intervals=FINE))
     graph = AttributeGraph.unjoined(vertices, flat, target.codes, target.n_classes)
     return np.sort(np.argsort(-graph.information(), kind="stable")[:MAX_ATTRIBUTES])
 

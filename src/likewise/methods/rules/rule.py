@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.files.codec import decode, encode, stored
-from likewise.graphs.vertices import Flat, flattened
+from likewise.features.items import Flat, flattened
+from likewise.files.codec import stored
 from likewise.table.columns import Categories, Column, Numbers
 
 
@@ -91,10 +90,3 @@ class RuleList:
             return replace(rule, conditions=tuple(conditions))
 
         return replace(self, rules=tuple(map(moved, self.rules)))
-
-    def to_json(self) -> Any:
-        return encode(self)
-
-    @classmethod
-    def from_json(cls, saved: Any) -> Any:
-        return decode(cls, saved)

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from likewise.arrays import Array
 from likewise.files.codec import stored
+from likewise.files.records import text_array
 from likewise.table.columns import Column, Kind
-from likewise.table.distinct import strings
 from likewise.table.kinds.formats import DateFormat, NumberFormat
 from likewise.table.reading import RawColumn
 from likewise.table.spelling import HASH_PREFIX, hashed
@@ -50,7 +50,7 @@ class Field:
 
     @cached_property
     def level_texts(self) -> pa.Array:
-        return strings(self.levels)
+        return text_array(self.levels)
 
     def is_hashed(self, level: int) -> bool:
         """Whether only a digest of this level is known, and not its text."""

@@ -13,9 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
+from likewise.files.records import text_array
 from likewise.table.cells import in_dtype, number_cells
 from likewise.table.columns import Kind
-from likewise.table.distinct import FEW_VALUES, Distinct, Storage, matches, sample, storage_of, strings
+from likewise.table.distinct import FEW_VALUES, Distinct, Storage, matches, sample, storage_of
 from likewise.table.kinds.base import Field, Typed
 from likewise.table.kinds.formats import DAY, DateFormat, moments
 from likewise.table.kinds.quantity import QuantityKind, WrittenQuantities, may_hold_quantities
@@ -165,7 +166,7 @@ class WrittenDates(WrittenQuantities):
     def _number(self, name: str, absent: float = np.nan) -> tuple[Array, Array, Array]:
         """A part's value, its length, and whether it is the name of a month."""
         part = self._part(name)
-        month = positions(pc.ascii_lower(pc.utf8_slice_codeunits(part.texts, 0, 3)), strings(_MONTHS)) + 1
+        month = positions(pc.ascii_lower(pc.utf8_slice_codeunits(part.texts, 0, 3)), text_array(_MONTHS)) + 1
         digits = pc.if_else(matches(part.texts, r"\d"), pc.ascii_ltrim(part.texts, "+"), None).cast(pa.float64())
         value = np.where(month > 0, month, np.asarray(digits.fill_null(absent)))
         length = np.where(month > 0, 0, np.asarray(pc.binary_length(part.texts)))

@@ -23,16 +23,15 @@ from likewise.table.distinct import (
     stored_numbers,
     texts_of,
 )
-from likewise.table.empty import Missing, quantity_words, usable
 from likewise.table.kinds.base import Field, Typed
 from likewise.table.kinds.category import CategoryKind
 from likewise.table.kinds.formats import EXACT_WHOLE, NumberFormat
 from likewise.table.kinds.quantity import QuantityKind, WrittenQuantities, may_hold_quantities
-from likewise.table.reading import RawColumn
+from likewise.table.reading import Missing, RawColumn, quantity_words, usable
 from likewise.table.screening import names_a_code, numbering_reason
 
 # A column with more decimals than this holds computed values, which have no precision to keep.
-MOST_PLACES = 10
+MAX_PLACES = 10
 
 _SPACE = " \u00a0\u202f\u2009"
 _GROUP = _SPACE + "'’"
@@ -42,7 +41,7 @@ _PARTS = (
     rf"(?P<digits>[.,]?\d(?:[\d.,{_GROUP}]*[\d.,])?(?:[eE][-+]?\d+)?)"
     rf"(?P<close>[-)]?)(?P<suffix>[{_SPACE}]*{_UNIT})?(?P<end>\)?)$"
 )
-_POWERS = 10.0 ** np.arange(MOST_PLACES + 1)
+_POWERS = 10.0 ** np.arange(MAX_PLACES + 1)
 
 
 class NumberKind(QuantityKind):
@@ -228,9 +227,9 @@ def decimal_places(values: Array, single: bool = False) -> int | None:
     first = float(values[0]) if len(values) else 0.0
     start = 0
     # The first value rules most precisions out at no cost, which matters with thousands of columns.
-    while start <= MOST_PLACES and abs(round(first, start) - first) > tolerance * abs(first):
+    while start <= MAX_PLACES and abs(round(first, start) - first) > tolerance * abs(first):
         start += 1
-    for places in range(start, MOST_PLACES + 1):
+    for places in range(start, MAX_PLACES + 1):
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = values * _POWERS[places]
             off = np.abs(scaled - np.rint(scaled)) > tolerance * np.abs(scaled)

@@ -11,9 +11,8 @@ from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.table.columns import Kind, Numbers
 from likewise.table.distinct import FEW_VALUES, Distinct, Storage, flags, matches
-from likewise.table.empty import FORMULA_ERRORS
 from likewise.table.kinds.base import ColumnKind, Field
-from likewise.table.reading import RawColumn
+from likewise.table.reading import FORMULA_ERRORS, RawColumn
 from likewise.words import shortened
 
 # Words in up to this share of a column's cells are slips among numbers or dates.

@@ -14,15 +14,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.files.arrow import write_parquet
-from likewise.files.atomic import check_output, replacing, write_text
 from likewise.files.cell_text import column_text, holds_text, plain
 from likewise.files.delimited import delimited_text
 from likewise.files.formats import Format, output_format, output_separator
 from likewise.files.json_lines import json_line
+from likewise.files.output import check_output, replacing, write_text
 from likewise.files.records import text_scalar
 from likewise.files.text import STANDARD_STREAM, Encoding
 from likewise.table.header import filled
-from likewise.table.intact import Layout, Sheet
+from likewise.table.sheet import Layout, Sheet
 
 # So many cells at the top of a workbook's column show what type it holds.
 _SAMPLE_ROWS = 200
@@ -41,12 +41,12 @@ def write_table(
     like: Sheet | None = None,
     *,
     whole: bool = False,
-    marks: pd.DataFrame | None = None,
+    highlight: pd.DataFrame | None = None,
 ) -> list[str]:
     """Write a frame in the format that `path` ends in and in the manner of `like`, and return any notes.
 
     `whole` says that the frame has the rows of `like` in order, so that all that lay round them can be kept.
-    `marks` has the frame's rows and some of its columns, and is true where a workbook's cell is to be coloured.
+    `highlight` has the frame's rows and some of its columns, and is true where a workbook's cell is to be coloured.
     """
     like = like or Sheet(frame, typed=True)
     frame = with_index(frame)
@@ -60,7 +60,7 @@ def write_table(
             write_parquet(_arrow_table(frame, like), temporary)
             return []
         if written is Format.WORKBOOK:
-            return _write_workbook(frame, temporary, like, whole, marks)
+            return _write_workbook(frame, temporary, like, whole, highlight)
         return _write_text(frame, temporary, like, whole, written is Format.JSON_LINES)
 
 
@@ -131,12 +131,14 @@ def _arrow_table(frame: pd.DataFrame, like: Sheet) -> pa.Table:
     return table
 
 
-def _write_workbook(frame: pd.DataFrame, path: Path, like: Sheet, whole: bool, marks: pd.DataFrame | None) -> list[str]:
+def _write_workbook(
+    frame: pd.DataFrame, path: Path, like: Sheet, whole: bool, highlight: pd.DataFrame | None
+) -> list[str]:
     """The input's own workbook with the changes put in, or a new one."""
     from likewise.files.workbook_writing import WorkbookCopy, check_fits, write_new
 
     check_fits(len(frame) + 1, frame.shape[1])
-    flags = {} if marks is None else marks
+    flags = {} if highlight is None else highlight
     highlighted = [(int(row), name) for name in flags if name in frame for row in np.flatnonzero(flags[name])]
     if not (whole and (layout := like.layout) and layout.workbook):
         titles, values = [like.title(name) for name in frame], [like.values(cells) for _, cells in frame.items()]

@@ -43,6 +43,11 @@ def _check_existing(path: Path, inputs: Iterable[Path], force: bool) -> None:
     if not path.is_file():
         what = "a folder" if path.is_dir() else "not an ordinary file"
         raise InputError(f"{path} is {what}. Give -o the name of a file.")
+    check_force(path, force)
+
+
+def check_force(path: Path, force: bool) -> None:
+    """For an output that exists."""
     if not force:
         raise InputError(f"{path} already exists. Add --force to replace it, or choose another name with -o.")
 
@@ -61,12 +66,15 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(written.fileno())
         temporary.replace(destination)
     except OSError as error:
-        raise InputError(
-            f"Could not write {path}: {os_reason(error)}. Nothing was changed. "
-            "Make room, close the file if it is open, or choose another place with -o."
+        raise write_error(
+            path, error, "Make room, close the file if it is open, or choose another place with -o."
         ) from error
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def write_error(path: Path, error: OSError, remedy: str) -> InputError:
+    return InputError(f"Could not write {path}: {os_reason(error)}. Nothing was changed. {remedy}")
 
 
 def os_reason(error: OSError) -> str:

@@ -8,7 +8,7 @@ from likewise.table.table import Table
 from likewise.words import counted, listed, shortened
 
 
-def intake_notes(table: Table) -> list[str]:
+def table_notes(table: Table) -> list[str]:
     """Which columns are evidence and of what kind, which are not and why, and the reader's own notes."""
     by_kind: dict[Kind, list[str]] = defaultdict(list)
     unused = []

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from likewise.errors import InputError
-from likewise.table.distinct import Distinct, strings, texts_of
+from likewise.files.records import text_array
+from likewise.table.distinct import Distinct, texts_of
 from likewise.table.entities import Entities
 from likewise.table.kinds.number import WrittenNumbers
 from likewise.table.names import RESULT_SUFFIXES, matching_columns
@@ -15,7 +16,7 @@ from likewise.table.sheet import Sheet
 from likewise.table.target import Target, held_classes
 from likewise.words import counted, listed, shortened
 
-MOST_CLASSES = 1000
+MAX_CLASSES = 1000
 # Up to this many different numbers can be grades or codes.
 FEW_CLASSES = 20
 # More whole numbers than this are classes only if they count up from 0 or 1.
@@ -32,12 +33,12 @@ def check_classes(target: Target, declared: bool) -> None:
     examples = listed([shortened(name, 20) for name in target.classes[:: max(different // 3, 1)][:3]])
     held = f"it has {counted(different, 'different value')} in {counted(labels, 'label')}, such as {examples}"
     remedy = "Choose the column that holds the classes"
-    if different > MOST_CLASSES:
-        raise InputError(f"'{target.name}' is not a class column: {held}, and the limit is {MOST_CLASSES:,}. {remedy}.")
+    if different > MAX_CLASSES:
+        raise InputError(f"'{target.name}' is not a class column: {held}, and the limit is {MAX_CLASSES:,}. {remedy}.")
     if declared:
         return
     remedy += f", or pass --kind {target.name}=category if these are classes."
-    if _is_measurement(target.name, strings(target.classes), labels):
+    if _is_measurement(target.name, text_array(target.classes), labels):
         raise InputError(f"'{target.name}' is a measurement, not a class column: {held}. {remedy}")
     if labels >= MANY_LABELS and different > 0.9 * labels:
         raise InputError(f"'{target.name}' is not a class column: {held}. {remedy}")

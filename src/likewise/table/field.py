@@ -1,5 +1,0 @@
-"""The former home of `Field`."""
-
-from likewise.table.kinds import Field
-
-__all__ = ["Field"]

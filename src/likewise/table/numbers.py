@@ -1,5 +1,0 @@
-"""The former home of `usable`."""
-
-from likewise.table.empty import usable
-
-__all__ = ["usable"]
