@@ -1,8 +1,12 @@
-"""What every estimator shares: reading X as typed columns, and y as labels."""
+"""What every estimator shares: checking its parameters, reading X as typed columns, and y as labels."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from inspect import cleandoc, signature
+from numbers import Integral, Real
+from string import Template
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +21,58 @@ from likewise.table.columns import Column, Kind
 from likewise.table.schema import Schema, asked_kinds
 from likewise.table.target import Target
 
+# What a docstring's $name stands for.
+_SHARED_DOCS = {
+    "kinds": """kinds : dict, default=None
+        The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected. An
+        "id" or "ignored" column is no evidence, and nor is one that is detected as an id or a row number.""",
+    "form": """form : {"default", "published"}, default="default"
+        The form that measures best, or the method as its authors wrote it.""",
+    "calibration": """cv : int, default=None
+        The folds on which the probabilities are calibrated. None is 5.
+    random_state : int, RandomState instance or None, default=0
+        Draws the folds.""",
+    "transduction": """classes_ : ndarray of shape (n_classes,)
+    transduction_ : ndarray of shape (n_samples,)
+        The class of each fitted row, given or predicted.
+    label_distributions_ : ndarray of shape (n_samples, n_classes)
+        Their calibrated probabilities.""",
+    "columns": """schema_ : Schema
+        What each column was taken for.
+    n_features_in_ : int
+        The number of columns in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.""",
+}
+
+
+@dataclass(frozen=True)
+class Interval:
+    """The values that a parameter may take. With `strict`, neither end is among them."""
+
+    low: float
+    high: float = math.inf
+    whole: bool = True
+    strict: bool = False
+
+    def check(self, name: str, value: Any) -> None:
+        numeric = isinstance(value, Integral if self.whole else Real) and math.isfinite(value)
+        if not (numeric and self.low <= value <= self.high) or (self.strict and value in (self.low, self.high)):
+            words = ("above", "between", "and") if self.strict else ("of at least", "from", "to")
+            bounds = f"{words[1]} {self.low:,} {words[2]} {self.high:,}"
+            bounds = bounds if self.high < math.inf else f"{words[0]} {self.low:,}"
+            raise InputError(f"{name} must be a {'whole ' * self.whole}number {bounds}, not {value!r}.")
+
+
+_INTERVALS = {
+    **dict.fromkeys(("n_estimators", "n_neighbors", "steps", "rounds", "runs"), Interval(1)),
+    **dict.fromkeys(("max_features", "max_samples", "max_age"), Interval(1)),
+    **dict.fromkeys(("cv", "n_rounds", "n_bins", "parts"), Interval(2)),
+    **dict.fromkeys(("alpha", "kernel_alpha", "sharpness", "threshold"), Interval(0, whole=False, strict=True)),
+    "damping": Interval(0, 1, whole=False, strict=True),
+    "intervals": Interval(2, 256),
+}
+
 
 class TableEstimator(BaseEstimator):
     """An estimator whose X is a mixed frame or an array, with empty cells.
@@ -26,13 +82,25 @@ class TableEstimator(BaseEstimator):
 
     schema_: Schema
     kinds: Mapping[Any, str] | None
-    # Whether ids and row numbers are set aside, as the jobs do.
-    _screen = True
+    _intervals: ClassVar[dict[str, Interval]] = _INTERVALS
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.__doc__ = cls.__doc__ and Template(cleandoc(cls.__doc__)).safe_substitute(
+            {name: text.replace("\n    ", "\n") for name, text in _SHARED_DOCS.items()}
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
+
+    def _check_parameters(self) -> None:
+        """A parameter whose default is None may be None."""
+        for name, parameter in signature(type(self)).parameters.items():
+            value = getattr(self, name)
+            if name in self._intervals and not (value is None and parameter.default is None):
+                self._intervals[name].check(name, value)
 
     def _fit_columns(self, X: Any) -> list[Column]:
         """Learn the columns' kinds, and read them."""
@@ -42,8 +110,8 @@ class TableEstimator(BaseEstimator):
 
     def _fit_schema(self, cells: pd.DataFrame) -> Schema:
         """A constant column stays, since later rows may vary. So does an id, if X has nothing else."""
-        kinds = asked_kinds(self._named_kinds(cells), list(cells.columns))
-        schema = Schema.fit(cells, kinds=kinds, screen=self._screen)
+        kinds = self._asked_kinds(cells)
+        schema = Schema.fit(cells, kinds=kinds)
         aside = [field for field in schema.fields if not field.is_evidence and field.name not in kinds]
         if kept := [field.name for field in aside if field.kind is Kind.IGNORED or not schema.evidence]:
             unscreened = {field.name: field for field in Schema.fit(cells[kept], screen=False).fields}
@@ -52,12 +120,13 @@ class TableEstimator(BaseEstimator):
             raise InputError("kinds sets every column of X aside; at least one is needed.")
         return schema
 
-    def _named_kinds(self, cells: pd.DataFrame) -> dict[str, str]:
+    def _asked_kinds(self, cells: pd.DataFrame) -> dict[str, Kind]:
         """`kinds` names a column by its name or by its position."""
         if not isinstance(self.kinds, Mapping | None):
             raise InputError(f"kinds is a dictionary such as {{'zip': 'category'}}, not {self.kinds!r}.")
         names = dict(enumerate(cells.columns.tolist()))
-        return {names.get(key, str(key)): kind for key, kind in (self.kinds or {}).items()}
+        named = {names.get(key, str(key)): kind for key, kind in (self.kinds or {}).items()}
+        return asked_kinds(named, cells.columns.tolist())
 
     def _columns(self, X: Any, *, widen: bool = False) -> list[Column]:
         """Read later rows. `widen` adds their new categories to the schema."""

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, diags_array, issparse
 from sklearn.base import ClassifierMixin
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from likewise import progress
@@ -30,17 +30,6 @@ from likewise.table.columns import Column, Kind, Sets
 from likewise.table.kinds.base import Field
 from likewise.table.schema import Schema
 from likewise.table.target import Target
-
-# The type and the range of each numeric parameter, as `check_scalar` takes them.
-_POSITIVE: dict[str, Any] = {"target_type": Real, "min_val": 0, "include_boundaries": "neither"}
-_COUNT: dict[str, Any] = {"target_type": Integral, "min_val": 1}
-_RANGES: dict[str, dict[str, Any]] = {
-    **dict.fromkeys(("n_estimators", "n_neighbors", "steps", "rounds"), _COUNT),
-    **dict.fromkeys(("alpha", "kernel_alpha"), _POSITIVE),
-    "damping": _POSITIVE | {"max_val": 1},
-    "intervals": _COUNT | {"min_val": 2, "max_val": 256},
-    "cv": _COUNT | {"min_val": 2},
-}
 
 
 class StackEstimator(ClassifierMixin, TableEstimator):
@@ -64,9 +53,7 @@ class StackEstimator(ClassifierMixin, TableEstimator):
         return setting.learners(True, links, parameters)
 
     def _fit_views(self, X: Any, links: Any = None) -> Views:
-        for name, value in self.get_params().items():
-            if name in _RANGES and (name, value) != ("cv", None):
-                check_scalar(value, name, **_RANGES[name])
+        self._check_parameters()
         self._terms = _sparse_terms(X) if issparse(X) else np.arange(0)
         columns = self._with_terms(X, first=True) if issparse(X) else self._fit_columns(X)
         size, state = len(columns[0].empty), self.random_state
@@ -210,23 +197,16 @@ class LikewiseClassifier(StackEstimator):
         Any but "auto" leaves out the learners on the other graphs.
     cv : int, default=None
         The folds on which the learners are weighed. None is 10, or 5 from 500 labels on.
-    kinds : dict, default=None
-        The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected, and
-        ids and row numbers among them are no evidence.
+    $kinds
     random_state : int, RandomState instance or None, default=0
         Draws the folds, the trees and the sample of a large table.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-    transduction_ : ndarray of shape (n_samples,)
-        The class of each fitted row, given or predicted.
-    label_distributions_ : ndarray of shape (n_samples, n_classes)
-        Their probabilities.
+    $transduction
     weights_ : dict
         Each base learner's weight in the stack.
-    schema_ : Schema
-        What each column was taken for.
+    $columns
 
     References
     ----------

@@ -61,25 +61,18 @@ class KAOGClassifier(InductiveEstimator):
     ----------
     metric : {"hvdm", "heom"}, default="hvdm"
         Under HVDM two categories are close if they go with the same classes; under HEOM they are equal or not.
-    form : {"default", "published"}, default="default"
-        The form that measures best, or the method as its authors wrote it.
+    $form
     n_neighbors : int, default=16
         The neighbours in the default form's vote by distance.
-    cv : int, default=None
-        The folds on which the probabilities are calibrated. None is 5.
-    kinds : dict, default=None
-        The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected, and
-        ids and row numbers among them are no evidence.
-    random_state : int, RandomState instance or None, default=0
-        Draws the folds.
+    $kinds
+    $calibration
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
     components_ : DataFrame
         A line for each labelled row, by its position in X: its class, component, k and purity.
-    schema_ : Schema
-        What each column was taken for.
+    $columns
 
     References
     ----------
@@ -122,17 +115,11 @@ class AbDGClassifier(InductiveEstimator):
     ----------
     shape : {"complete", "chain"}, default="complete"
         Edges join every two columns, or only adjacent ones.
-    form : {"default", "published"}, default="default"
-        The form that measures best, or the method as its authors wrote it.
+    $form
     intervals : int, default=8
         The equal-frequency intervals of a number.
-    cv : int, default=None
-        The folds on which the probabilities are calibrated. None is 5.
-    kinds : dict, default=None
-        The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected, and
-        ids and row numbers among them are no evidence.
-    random_state : int, RandomState instance or None, default=0
-        Draws the folds.
+    $kinds
+    $calibration
 
     Attributes
     ----------
@@ -141,8 +128,7 @@ class AbDGClassifier(InductiveEstimator):
         Γ = P(class | vertex): a line for each column and interval or value that some row has.
     edge_weights_ : DataFrame
         Δ = P(class | both vertices): a line for each edge that some row has.
-    schema_ : Schema
-        What each column was taken for.
+    $columns
 
     References
     ----------

@@ -1,6 +1,6 @@
 """Transformers that fill empty cells and replace wrong ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any, Self, TypeAlias
 
@@ -83,9 +83,6 @@ class RepairTransformer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             return open_sheet(X).native(frame.set_axis(X.columns, axis=1))
         return open_sheet(X[labels].rename(dict(zip(labels, frame.columns, strict=True)))).native(frame)
 
-    def _check_parameters(self) -> None:
-        raise NotImplementedError
-
     def _n_intervals(self) -> int | None:
         return None
 
@@ -145,8 +142,7 @@ class LikewiseImputer(ImputingTransformer):
         The size of the sample of rows. A table of more than 100 columns gets a smaller one.
     n_rounds : int, default=None
         Rounds of chained equations, 2 or more. None means 3 for up to 120,000 cells, and else 2.
-    kinds : dict, default=None
-        The kinds of some columns, such as `{"zip": "category"}`. An "id" or "ignored" column passes through.
+    $kinds
     random_state : int, RandomState or None, default=0
         Draws the sample.
 
@@ -154,12 +150,7 @@ class LikewiseImputer(ImputingTransformer):
     ----------
     errors_ : dict
         For each column, the mean leave-one-out error on known cells: a distance, or the share of wrong categories.
-    schema_ : Schema
-        What each column was taken for.
-    n_features_in_ : int
-        The number of columns in `fit`.
-    feature_names_in_ : ndarray of str
-        Their names, if X had any.
+    $columns
 
     References
     ----------
@@ -181,7 +172,7 @@ class LikewiseImputer(ImputingTransformer):
         max_features: int = MAX_FEATURES,
         max_samples: int = MAX_SAMPLES,
         n_rounds: int | None = None,
-        kinds: Any = None,
+        kinds: Mapping[Any, str] | None = None,
         random_state: Any = 0,
     ) -> None:
         self.n_neighbors, self.max_features, self.max_samples = n_neighbors, max_features, max_samples
@@ -191,11 +182,6 @@ class LikewiseImputer(ImputingTransformer):
     def errors_(self) -> dict[str, float]:
         check_is_fitted(self, "schema_")
         return {one.name: self._imputers[column].validation.error for column, one in enumerate(self._variables)}
-
-    def _check_parameters(self) -> None:
-        _check_counts(1, n_neighbors=self.n_neighbors, max_features=self.max_features, max_samples=self.max_samples)
-        if self.n_rounds is not None:
-            _check_counts(2, n_rounds=self.n_rounds)
 
     def _fit(self, cells: Cells, y: Any) -> None:
         self._fences, columns = cells.fences(), range(len(cells.variables))
@@ -222,11 +208,8 @@ class AbDGTransformer(RepairTransformer):
         return self.fit(X, y)._transform(X, y if self.form == "published" else None)
 
     def _check_parameters(self) -> None:
+        super()._check_parameters()
         check_choice("form", self.form, FORMS)
-        _check_counts(1, max_features=self.max_features)
-        _check_positive("sharpness", self.sharpness)
-        if self.n_bins is not None:
-            _check_counts(2, n_bins=self.n_bins)
 
     def _n_intervals(self) -> int | None:
         return self.n_bins or (abdg.PUBLISHED_INTERVALS if self.form == "published" else None)
@@ -254,19 +237,13 @@ class AbDGImputer(ImputingTransformer, AbDGTransformer):
         In the default form, the most columns that one column is predicted from.
     sharpness : float, default=3.0
         In the default form, how many independent columns the evidence of a row counts for.
-    kinds : dict, default=None
-        The kinds of some columns, such as `{"zip": "category"}`. An "id" or "ignored" column passes through.
+    $kinds
     random_state : int, RandomState or None, default=0
         Draws the published form's numbers from their intervals.
 
     Attributes
     ----------
-    schema_ : Schema
-        What each column was taken for.
-    n_features_in_ : int
-        The number of columns in `fit`.
-    feature_names_in_ : ndarray of str
-        Their names, if X had any.
+    $columns
 
     References
     ----------
@@ -287,7 +264,7 @@ class AbDGImputer(ImputingTransformer, AbDGTransformer):
         n_bins: int | None = None,
         max_features: int = MAX_FEATURES,
         sharpness: float = abdg.SHARPNESS,
-        kinds: Any = None,
+        kinds: Mapping[Any, str] | None = None,
         random_state: Any = 0,
     ) -> None:
         self.form, self.n_bins, self.max_features, self.sharpness = form, n_bins, max_features, sharpness
@@ -325,19 +302,13 @@ class AbDGCleaner(AbDGTransformer):
         In the default form, the most columns that one column is predicted from.
     sharpness : float, default=3.0
         In the default form, how many independent columns the evidence of a row counts for.
-    kinds : dict, default=None
-        The kinds of some columns, such as `{"zip": "category"}`. An "id" or "ignored" column passes through.
+    $kinds
     random_state : int, RandomState or None, default=0
         Draws the published form's parts, and its numbers from their intervals.
 
     Attributes
     ----------
-    schema_ : Schema
-        What each column was taken for.
-    n_features_in_ : int
-        The number of columns in `fit`.
-    feature_names_in_ : ndarray of str
-        Their names, if X had any.
+    $columns
 
     References
     ----------
@@ -361,18 +332,12 @@ class AbDGCleaner(AbDGTransformer):
         n_bins: int | None = None,
         max_features: int = MAX_FEATURES,
         sharpness: float = abdg.SHARPNESS,
-        kinds: Any = None,
+        kinds: Mapping[Any, str] | None = None,
         random_state: Any = 0,
     ) -> None:
         self.form, self.parts, self.runs, self.threshold = form, parts, runs, threshold
         self.n_bins, self.max_features, self.sharpness = n_bins, max_features, sharpness
         self.kinds, self.random_state = kinds, random_state
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        _check_counts(2, parts=self.parts)
-        _check_counts(1, runs=self.runs)
-        _check_positive("threshold", self.threshold)
 
     def _new_values(self, frame: pd.DataFrame, cells: Cells, y: Any) -> list[NewValues]:
         if self.form == "published":
@@ -390,14 +355,3 @@ def _changeable(columns: list[Column]) -> list[Numbers | Categories]:
 
 def _target(y: Any, n_rows: int) -> Target:
     return Target.numbered(np.full(n_rows, -1), 0) if y is None else read_labels(y, n_rows)[1]
-
-
-def _check_counts(least: int, **counts: object) -> None:
-    for name, count in counts.items():
-        if not isinstance(count, int | np.integer) or count < least:
-            raise InputError(f"{name} must be a whole number, {least} or more, not {count!r}.")
-
-
-def _check_positive(name: str, value: object) -> None:
-    if not isinstance(value, int | float | np.number) or not 0 < value < np.inf:
-        raise InputError(f"{name} must be a number above 0, not {value!r}.")

@@ -1,9 +1,7 @@
 """Estimators that learn from rows in arrival order, in fixed memory."""
 
-import math
 from collections.abc import Mapping
 from contextlib import suppress
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -21,9 +19,8 @@ from likewise.methods.online.hedge import FORGETTING_FACTOR, LEARNING_RATE
 from likewise.methods.online.kaoginc import MAX_AGE, IncrementalKAOG
 from likewise.methods.online.knn_lda import N_NEIGHBORS, SHORTEST_WINDOW, KnnLdaEnsemble
 from likewise.methods.online.window import MAX_MEMORY, MEMORY
-from likewise.models.base import TableEstimator, read_labels
+from likewise.models.base import Interval, TableEstimator, read_labels
 from likewise.table.labels import MAX_CLASSES
-from likewise.table.schema import asked_kinds
 from likewise.table.stream_schema import StreamSchema
 
 
@@ -32,22 +29,20 @@ class StreamEstimator(ClassifierMixin, TableEstimator):
 
     random_state: Any
     chunk_size: int
-    kinds: Mapping[str, str] | None
     classes_: Array
     _code_of: dict[Any, int]
     _classifier: OnlineClassifier
     _stream_schema: StreamSchema
+    _intervals = TableEstimator._intervals | {
+        **dict.fromkeys(("chunk_size", "memory"), Interval(1, MAX_MEMORY)),
+        "max_k": Interval(1, MAX_K),
+        "learning_rate": Interval(0, whole=False),
+        "forgetting_factor": Interval(0, 1, whole=False),
+    }
 
     def _learner(self) -> OnlineLearner:
-        """The method with this estimator's parameters, checked."""
+        """The method with this estimator's parameters."""
         raise NotImplementedError
-
-    def _checked(self, name: str, low: float, high: float = math.inf, kind: Any = Integral) -> Any:
-        value = getattr(self, name)
-        if not isinstance(value, kind) or not low <= value <= high or not math.isfinite(value):
-            bounds = f"from {low:,} to {high:,}" if high < math.inf else f"of at least {low:,}"
-            raise InputError(f"{name} must be a {'whole ' * (kind is Integral)}number {bounds}, not {value!r}.")
-        return int(value) if kind is Integral else float(value)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_classifier")
@@ -64,8 +59,9 @@ class StreamEstimator(ClassifierMixin, TableEstimator):
         first = not self.__sklearn_is_fitted__()
         cells = self._cells(X, first=first)
         if first:
-            classifier = OnlineClassifier(self._learner(), chunk_size=self._checked("chunk_size", 1, MAX_MEMORY))
-            kinds = {name: kind.value for name, kind in asked_kinds(self.kinds, cells.columns.tolist()).items()}
+            self._check_parameters()
+            classifier = OnlineClassifier(self._learner(), chunk_size=self.chunk_size)
+            kinds = {name: kind.value for name, kind in self._asked_kinds(cells).items()}
             columns, code_of = StreamSchema(typed=True, kinds=kinds), {}
         else:
             classifier, columns, code_of = self._classifier, self._stream_schema, dict(self._code_of)
@@ -124,22 +120,15 @@ class StreamClassifier(StreamEstimator):
         The fraction of an expert's loss that is left after 50 rows, from 0 to 1. At 1 nothing is forgotten.
     chunk_size : int, default=50
         A longer batch is learned in chunks of this many rows, at most 4096.
-    kinds : dict, default=None
-        The kinds of some of the first rows' columns, such as ``{"zip": "category"}``; an array's columns are x0, x1
-        and so on. The others are detected, and ids and row numbers among them are not used.
+    $kinds
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
         The classes so far, sorted.
-    schema_ : Schema
-        Each column's kind. It is settled after 1,600 rows.
+    $columns
     n_samples_seen_ : int
         The rows learned, with or without a label.
-    n_features_in_ : int
-        The number of columns in the first rows.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are strings.
 
     References
     ----------
@@ -155,6 +144,8 @@ class StreamClassifier(StreamEstimator):
     ['low', 'middle']
     """
 
+    _intervals = StreamEstimator._intervals | {"memory": Interval(SHORTEST_WINDOW, MAX_MEMORY)}
+
     def __init__(
         self,
         random_state: Any = 0,
@@ -164,19 +155,14 @@ class StreamClassifier(StreamEstimator):
         learning_rate: float = LEARNING_RATE,
         forgetting_factor: float = FORGETTING_FACTOR,
         chunk_size: int = CHUNK_SIZE,
-        kinds: Mapping[str, str] | None = None,
+        kinds: Mapping[Any, str] | None = None,
     ) -> None:
         self.random_state, self.chunk_size, self.kinds = random_state, chunk_size, kinds
         self.memory, self.n_neighbors = memory, n_neighbors
         self.learning_rate, self.forgetting_factor = learning_rate, forgetting_factor
 
     def _learner(self) -> OnlineLearner:
-        return KnnLdaEnsemble(
-            self._checked("memory", SHORTEST_WINDOW, MAX_MEMORY),
-            self._checked("n_neighbors", 1),
-            self._checked("learning_rate", 0, kind=Real),
-            self._checked("forgetting_factor", 0, 1, kind=Real),
-        )
+        return KnnLdaEnsemble(self.memory, self.n_neighbors, self.learning_rate, self.forgetting_factor)
 
 
 class KAOGINC(StreamEstimator):
@@ -199,21 +185,15 @@ class KAOGINC(StreamEstimator):
         The largest K that a chunk's optimal graph tries, up to 30.
     chunk_size : int, default=50
         A longer batch is learned in chunks of this many rows, at most 4096. Each gives one optimal graph.
-    kinds : dict, default=None
-        The kinds of some columns, as for `StreamClassifier`. Ids and row numbers among the others are not used.
+    $kinds
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
         The classes so far, sorted.
-    schema_ : Schema
-        Each column's kind. It is settled after 1,600 rows.
+    $columns
     n_samples_seen_ : int
         The rows learned, with or without a label.
-    n_features_in_ : int
-        The number of columns in the first rows.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are strings.
 
     References
     ----------
@@ -237,18 +217,13 @@ class KAOGINC(StreamEstimator):
         max_age: int = MAX_AGE,
         max_k: int = MAX_K,
         chunk_size: int = CHUNK_SIZE,
-        kinds: Mapping[str, str] | None = None,
+        kinds: Mapping[Any, str] | None = None,
     ) -> None:
         self.random_state, self.chunk_size, self.kinds = random_state, chunk_size, kinds
         self.semi_supervised, self.memory, self.max_age, self.max_k = semi_supervised, memory, max_age, max_k
 
     def _learner(self) -> OnlineLearner:
-        return IncrementalKAOG(
-            bool(self.semi_supervised),
-            self._checked("memory", 1, MAX_MEMORY),
-            self._checked("max_age", 1),
-            self._checked("max_k", 1, MAX_K),
-        )
+        return IncrementalKAOG(bool(self.semi_supervised), self.memory, self.max_age, self.max_k)
 
 
 def _encode_labels(y: Any, rows: int, code_of: dict[Any, int]) -> Array:

@@ -42,31 +42,20 @@ class HypergraphPropagation(TransductiveEstimator):
 
     Parameters
     ----------
-    form : {"default", "published"}, default="default"
-        The form that measures best, or the method as its authors wrote it.
+    $form
     graph : {"auto", "hypergraph", "neighbours", "links"}, default="auto"
         "auto" is the hypergraph, together with any links.
     steps : int, default=5
         The steps of the default form.
     damping : float, default=0.5
         The share of the labels' mass that each of them passes on.
-    cv : int, default=None
-        The folds on which the probabilities are calibrated. None is 5.
-    kinds : dict, default=None
-        The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected, and
-        ids and row numbers among them are no evidence.
-    random_state : int, RandomState instance or None, default=0
-        Draws the folds.
+    $kinds
+    $calibration
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-    transduction_ : ndarray of shape (n_samples,)
-        The class of each fitted row, given or predicted.
-    label_distributions_ : ndarray of shape (n_samples, n_classes)
-        Their calibrated probabilities.
-    schema_ : Schema
-        What each column was taken for.
+    $transduction
+    $columns
 
     References
     ----------
@@ -102,31 +91,20 @@ class RelaxationLabeling(TransductiveEstimator):
 
     Parameters
     ----------
-    form : {"default", "published"}, default="default"
-        The form that measures best, or the method as its authors wrote it.
+    $form
     graph : {"auto", "hypergraph", "neighbours", "links"}, default="auto"
         "auto" is the links if there are any, and else the neighbours.
     rounds : int, default=3
         The rounds of the default form.
     damping : float, default=0.5
         The share of a row's belief that each of them leaves as it was.
-    cv : int, default=None
-        The folds on which the probabilities are calibrated. None is 5.
-    kinds : dict, default=None
-        The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected, and
-        ids and row numbers among them are no evidence.
-    random_state : int, RandomState instance or None, default=0
-        Draws the folds.
+    $kinds
+    $calibration
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-    transduction_ : ndarray of shape (n_samples,)
-        The class of each fitted row, given or predicted.
-    label_distributions_ : ndarray of shape (n_samples, n_classes)
-        Their calibrated probabilities.
-    schema_ : Schema
-        What each column was taken for.
+    $transduction
+    $columns
 
     References
     ----------
@@ -166,23 +144,13 @@ class PoissonLearning(TransductiveEstimator):
         "auto" is the neighbours, together with any links.
     steps : int, default=100
         The Jacobi steps towards the solution.
-    cv : int, default=None
-        The folds on which the probabilities are calibrated. None is 5.
-    kinds : dict, default=None
-        The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected, and
-        ids and row numbers among them are no evidence.
-    random_state : int, RandomState instance or None, default=0
-        Draws the folds.
+    $kinds
+    $calibration
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-    transduction_ : ndarray of shape (n_samples,)
-        The class of each fitted row, given or predicted.
-    label_distributions_ : ndarray of shape (n_samples, n_classes)
-        Their calibrated probabilities.
-    schema_ : Schema
-        What each column was taken for.
+    $transduction
+    $columns
 
     References
     ----------
@@ -216,31 +184,20 @@ class KAOGSS(TransductiveEstimator):
 
     Parameters
     ----------
-    form : {"default", "published"}, default="default"
-        The form that measures best, or the method as its authors wrote it.
+    $form
     n_neighbors : int, default=10
         The default form's K, up to 20.
     steps : int, default=40
         Its steps of spreading.
     damping : float, default=0.9
         The share of the labels' mass that each of them passes on.
-    cv : int, default=None
-        The folds on which the probabilities are calibrated. None is 5.
-    kinds : dict, default=None
-        The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected, and
-        ids and row numbers among them are no evidence.
-    random_state : int, RandomState instance or None, default=0
-        Draws the folds.
+    $kinds
+    $calibration
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-    transduction_ : ndarray of shape (n_samples,)
-        The class of each fitted row, given or predicted.
-    label_distributions_ : ndarray of shape (n_samples, n_classes)
-        Their calibrated probabilities.
-    schema_ : Schema
-        What each column was taken for.
+    $transduction
+    $columns
 
     References
     ----------
