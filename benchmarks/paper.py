@@ -13,7 +13,7 @@ from common import arguments, show
 from likewise.graphs.views import Views
 from likewise.jobs.inputs import target_of, views_of
 from likewise.methods.active.simulation import COMMONEST, Contender, Split, trials
-from likewise.methods.base import Setting
+from likewise.methods.registry import Setting
 from likewise.report.evaluate_page import draw_curves
 from likewise.report.plots import new_figure, save_figure
 from likewise.table.table import load_table

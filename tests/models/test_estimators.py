@@ -1,16 +1,24 @@
+import inspect
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array, hstack
 from sklearn.base import is_classifier
-from sklearn.model_selection import GridSearchCV
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
-from tables import accuracy, animals, keeping
+from tables import accuracy, animals, keeping, tickets
 
+import likewise
 from likewise import models
+from likewise.models.classifier import StackEstimator
 from likewise.models.transductive import TransductiveEstimator
 
 EVERY = [getattr(models, name) for name in models.__all__]
+STACKS = [model for model in EVERY if issubclass(model, StackEstimator)]
 TRUTH, LATER = animals(), animals(150, seed=1)
 
 
@@ -22,7 +30,8 @@ def rows_of(table):
 @pytest.mark.parametrize("model", EVERY)
 def test_scikit_learns_own_checks(model):
     excused = {"check_classifiers_classes": "-1 means unlabelled"} if issubclass(model, TransductiveEstimator) else {}
-    results = check_estimator(model(), expected_failed_checks=excused, on_fail=None)
+    quick = {"n_estimators": 2, "cv": 2} if model is models.LikewiseClassifier else {}
+    results = check_estimator(model(**quick), expected_failed_checks=excused, on_fail=None)
     assert len(results) > 30
     assert {one["check_name"]: one["exception"] for one in results if one["status"] == "failed"} == {}
 
@@ -78,3 +87,68 @@ def test_a_stream_model_asks_for_distinct_rows(model):
         assert len(set(asked.tolist())) == 15
         fitted.partial_fit(rows_of(chunk), chunk["kind"].where(pd.RangeIndex(50).isin(asked)))
     assert fitted.score(rows_of(LATER), LATER["kind"]) > 0.85
+
+
+@pytest.mark.parametrize("model", EVERY)
+def test_the_docstring_has_every_parameter(model):
+    parameters = model.__doc__.split("Parameters\n----------\n")[1].split("\nAttributes\n")[0]
+    assert set(re.findall(r"^(\w+) :", parameters, re.MULTILINE)) == set(inspect.signature(model).parameters)
+    assert [part for part in ("References\n---", "Examples\n---") if part not in model.__doc__] == []
+
+
+@pytest.mark.parametrize("model", STACKS)
+def test_a_row_number_is_no_evidence_unless_kinds_says_so(model):
+    rows, classes = np.c_[np.arange(150), np.random.default_rng(0).normal(size=(150, 2))], np.arange(150) // 50
+    folds = KFold(3, shuffle=True, random_state=0)
+    assert cross_val_score(model(cv=2), rows, classes, cv=folds).mean() < 0.45
+    assert cross_val_score(model(cv=2, kinds={0: "number"}), rows, classes, cv=folds).mean() > 0.6
+
+
+def test_a_lone_column_is_evidence_whatever_it_looks_like():
+    rows = np.arange(100)[:, None]
+    assert models.KAOGClassifier().fit(rows, rows[:, 0] > 49).predict([[10], [90]]).tolist() == [False, True]
+
+
+def test_the_classifier_is_labels_auto():
+    table = keeping(tickets(300), 80, "team")
+    fitted, found = (
+        models.LikewiseClassifier().fit(table.drop(columns="team"), table["team"]),
+        likewise.label(table, "team"),
+    )
+    assert fitted.transduction_.tolist() == found.labels.tolist()
+    assert fitted.predict_proba(table[80:].drop(columns="team")) == pytest.approx(found.proba[80:].to_numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize("model", STACKS)
+def test_a_sparse_matrix_is_read_as_the_dense_one_and_a_wide_one_stays_sparse(model):
+    table = tickets(240)
+    words, common = TfidfVectorizer().fit_transform(table["message"]), table["team"].isin(["billing", "delivery"])
+    words, teams = csr_array(words)[common.to_numpy()], table["team"][common]
+    found = model(cv=2).fit(words[:100], teams[:100]).predict_proba(words[100:])
+    assert found == pytest.approx(
+        model(cv=2).fit(words[:100].toarray(), teams[:100]).predict_proba(words[100:].toarray())
+    )
+    wide = hstack([words, csr_array((len(teams), 10**7))], format="csr")
+    assert model(cv=2).fit(wide[:100], teams[:100]).score(wide[100:], teams[100:]) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("model", "changed"),
+    [
+        (models.LikewiseClassifier, {"alpha": 30}),
+        (models.LikewiseClassifier, {"learners": ["ridge"]}),
+        (models.HypergraphPropagation, {"steps": 1}),
+        (models.RelaxationLabeling, {"rounds": 1}),
+        (models.PoissonLearning, {"steps": 3}),
+        (models.KAOGSS, {"n_neighbors": 3}),
+        (models.KAOGClassifier, {"n_neighbors": 3}),
+        (models.AbDGClassifier, {"intervals": 2}),
+    ],
+)
+def test_a_parameter_changes_the_result_and_is_checked(model, changed):
+    rows, labels = rows_of(TRUTH), keeping(TRUTH, 40)["kind"]
+    default, other = (model(cv=2, **given).fit(rows, labels).predict_proba(rows) for given in ({}, changed))
+    assert np.abs(default - other).max() > 1e-3
+    [(name, value)] = changed.items()
+    with pytest.raises(likewise.InputError, match=name.rstrip("s")):
+        model(**{name: ["magic"] if isinstance(value, list) else -1}).fit(rows, labels)

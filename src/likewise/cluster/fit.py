@@ -17,13 +17,12 @@ from likewise.features.encoders import Points
 from likewise.graphs.hypergraph import rarity_weights
 from likewise.graphs.operators import Graph, Joined
 from likewise.graphs.views import FeatureSpace, Views
-from likewise.methods.base import Fit, Transduction, log_distribution
+from likewise.methods.base import Fit, Transduction, link_scores, log_distribution, transductive_fit
 from likewise.methods.ensemble.stacking import Stack, fit_learners, stack_folds
 from likewise.methods.learners.abdg import Abdg
 from likewise.methods.learners.links import LinkRidge, LinkSpreading, convolved, leading_coordinates, link_axes
 from likewise.methods.learners.propagation import HyperedgeMass, Propagation
 from likewise.methods.learners.ridge import LinearModel, fit_ridge
-from likewise.methods.learners.transductive import link_scores, transductive_fit
 from likewise.methods.registry import LEARNERS, Setting
 from likewise.methods.validation import Folds, Sample
 from likewise.table.table import Table

@@ -14,7 +14,7 @@ from likewise.graphs.views import Views
 from likewise.jobs.inputs import check_evidence, target_of, views_of
 from likewise.jobs.result import Result, listed_rows, per_row
 from likewise.methods.ensemble.stacking import fit_predict
-from likewise.methods.label_noise.detection import DETECTORS
+from likewise.methods.label_noise import DETECTORS
 from likewise.methods.misspelling import misspellings
 from likewise.methods.registry import Setting
 from likewise.report.audit import audit_summary

@@ -43,8 +43,7 @@ from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.metrics import Accuracy
 from likewise.methods.registry import Setting
 from likewise.models.trained import TrainedModel
-from likewise.report.counts import LabelCounts
-from likewise.report.label import label_accuracy, label_summary, predict_accuracy, predict_summary
+from likewise.report.label import LabelCounts, label_accuracy, label_summary, predict_accuracy, predict_summary
 from likewise.report.pick import Selection
 from likewise.report.reasons import Reasons
 from likewise.report.summary import Summary

@@ -17,8 +17,7 @@ from likewise.jobs.result import Result, per_row
 from likewise.methods.ensemble.stacking import Prediction, Stack
 from likewise.methods.metrics import Accuracy
 from likewise.models.trained import TrainedModel
-from likewise.report.counts import LabelCounts
-from likewise.report.label import label_accuracy, label_summary, predict_accuracy, predict_summary
+from likewise.report.label import LabelCounts, label_accuracy, label_summary, predict_accuracy, predict_summary
 from likewise.report.reasons import Reasons
 from likewise.report.summary import Summary
 from likewise.table.cells import level_cells, take_cells

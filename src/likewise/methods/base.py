@@ -11,7 +11,7 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.files.codec import stored
-from likewise.graphs.operators import normalise_rows
+from likewise.graphs.operators import Graph, Joined, normalise_rows
 from likewise.graphs.views import Views
 from likewise.methods.validation import Folds
 from likewise.parallel import in_parallel
@@ -113,3 +113,32 @@ def refitted(fit: Callable[[Target], Model], views: Views, folds: Folds, prior_w
     steps: list[Callable[[], Any]] = [partial(fit, folds.target), *(partial(held_out, fold) for fold in folds)]
     model, *scores = in_parallel(call, steps)
     return Fit(model, np.concatenate(scores), prior_weights=prior_weights)
+
+
+@dataclass(frozen=True)
+class GraphLearner(Learner):
+    """A transductive learner on the graph of its `graph` name. With "auto", any links join the one it prefers."""
+
+    graph: str = "auto"
+
+    whole_table: ClassVar[bool] = True
+
+    def chosen_graph(self, views: Views, preferred: str, form: str = "default") -> tuple[Graph, str, bool]:
+        """The graph, its name, and whether the links are part of it."""
+        name = self.graph if self.graph != "auto" else preferred if views.columns else "links"
+        graph = views.graph(name, form)
+        if self.graph == "auto" and form == "default" and name != "links" and views.links is not None:
+            return Joined(graph, views.links), name, True
+        return graph, name, name == "links"
+
+
+def link_scores(links: Graph, mass: Array, logits: Callable[[Array], Array]) -> Array:
+    """The logits of the mass on each row's links, beside those of the mean row."""
+    scores: Array = np.nan_to_num(logits(links @ mass) - logits(mass.mean(axis=0, keepdims=True)))
+    return scores
+
+
+def transductive_fit(model: Model | None, out_of_fold: Array, logits: Array, by_links: Array | None = None) -> Fit:
+    """From the `logits` of the table's rows, which are NaN where no label reaches."""
+    own = Transduction(np.nan_to_num(logits), ~np.isnan(logits[:, 0]), by_links, complete=True)
+    return Fit(model, out_of_fold, own, prior_weights=(1.0,))

@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 from likewise.arrays import Array
 from likewise.graphs.views import Views
 from likewise.methods.base import Fit, Learner
-from likewise.methods.learners.tree_ensemble import LEAF, Tree, TreeEnsemble
+from likewise.methods.learners.trees import LEAF, Tree, TreeEnsemble
 from likewise.methods.validation import Folds, some_labelled
 from likewise.table.target import Target
 
@@ -53,7 +53,7 @@ class GradientBoosting(Learner):
             return points.take(rows).array(kept)[:, used], labels.codes[rows]
 
         def model(labels: Target) -> TreeEnsemble:
-            trees = self._boost(*examples(labels, MAX_LABELS), used, target.n_classes)
+            trees = self.boost(*examples(labels, MAX_LABELS), used, target.n_classes)
             return TreeEnsemble.of(trees, kept, np.zeros(target.n_classes, np.float32))
 
         seed = int(rng.integers(1 << 31))
@@ -61,7 +61,7 @@ class GradientBoosting(Learner):
             return None
         return Fit(model(target), folds.map(lambda rest, rows: model(rest).predict(points.take(rows))))
 
-    def _boost(self, features: Array, codes: Array, used: Array, n_classes: int) -> list[Tree]:
+    def boost(self, features: Array, codes: Array, used: Array, n_classes: int) -> list[Tree]:
         booster = HistGradientBoostingClassifier(
             max_iter=self.max_iter,
             learning_rate=self.learning_rate,

@@ -14,9 +14,8 @@ from likewise.arrays import Array
 from likewise.graphs.kassociated import purer
 from likewise.graphs.knn import Neighbours
 from likewise.graphs.views import Views
-from likewise.methods.base import Fit, Learner, NodeScores, log_distribution, or_priors
+from likewise.methods.base import Fit, Learner, NodeScores, log_distribution, or_priors, transductive_fit
 from likewise.methods.learners.propagation import mass_normalised, spread
-from likewise.methods.learners.transductive import transductive_fit
 from likewise.methods.validation import Folds
 from likewise.table.target import Target
 

@@ -7,8 +7,7 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.graphs.operators import Graph, degrees, reciprocal
 from likewise.graphs.views import Views
-from likewise.methods.base import Fit, NodeScores
-from likewise.methods.learners.transductive import GraphLearner, link_scores, transductive_fit
+from likewise.methods.base import Fit, GraphLearner, NodeScores, link_scores, transductive_fit
 from likewise.methods.validation import Folds
 from likewise.table.target import Target
 

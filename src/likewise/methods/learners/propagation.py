@@ -11,14 +11,16 @@ from likewise.graphs.operators import Graph, degrees, normalise_rows, reciprocal
 from likewise.graphs.views import Views
 from likewise.methods.base import (
     Fit,
+    GraphLearner,
     Learner,
     Model,
     NodeScores,
     centred,
+    link_scores,
     log_distribution,
     or_priors,
+    transductive_fit,
 )
-from likewise.methods.learners.transductive import GraphLearner, link_scores, transductive_fit
 from likewise.methods.validation import Folds
 from likewise.table.target import Target
 

@@ -12,10 +12,9 @@ from scipy.special import softmax
 from likewise.arrays import Array
 from likewise.graphs.operators import Graph
 from likewise.graphs.views import Views
-from likewise.methods.base import Fit, log_priors
+from likewise.methods.base import Fit, GraphLearner, log_priors, transductive_fit
 from likewise.methods.learners.naive_bayes import NaiveBayesModel
 from likewise.methods.learners.propagation import propagate
-from likewise.methods.learners.transductive import GraphLearner, transductive_fit
 from likewise.methods.validation import Folds
 from likewise.table.target import Target
 

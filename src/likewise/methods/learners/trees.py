@@ -1,26 +1,29 @@
-"""Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), grown fold by fold so that they score themselves.
+"""Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), kept as plain arrays so that they can be stored.
 
-The trees are scikit-learn's. Its ExtraTreesClassifier takes longer to set each one up than a few labels take to grow
-it: see benchmarks/libraries.py.
+scikit-learn grows and applies them one by one. Its ExtraTreesClassifier takes longer to set a tree up than a few
+labels take to grow it: see benchmarks/libraries.py.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 from sklearn import config_context
-from sklearn.tree import ExtraTreeClassifier
+from sklearn.tree import DecisionTreeRegressor, ExtraTreeClassifier
 
-from likewise.arrays import Array
+from likewise.arrays import Array, blocks
 from likewise.features.encoders import Points
+from likewise.files.codec import stored
 from likewise.graphs.views import Views
-from likewise.methods.base import Fit, Learner, NodeScores
-from likewise.methods.learners.tree_ensemble import LEAF, Tree, TreeEnsemble
+from likewise.methods.base import Fit, Learner, Model, NodeScores
 from likewise.methods.validation import Folds
 from likewise.parallel import in_parallel
 from likewise.table.target import Target
 
+LEAF = -1
 # Trees see only this many of the sparse features, the most frequent among the labelled rows.
 SPARSE_FEATURES = 2000
 # Half of the trees try √features at a split. The others try up to this many, and so find the few that matter.
@@ -31,9 +34,94 @@ TREE_VALUES, TREE_CELLS = 1_000_000, 20_000_000
 THREADED_CELLS = 30_000
 
 
+@cache
+def _stump() -> Any:
+    return DecisionTreeRegressor().fit([[0]], [0]).tree_.__reduce__()
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A row goes to a node's first child if its `feature` is at most the `threshold`. `values` are nodes × classes."""
+
+    children: Array
+    feature: Array
+    threshold: Array
+    values: csr_array
+
+
+@stored("sparse_features", "starts", "children", "feature", "threshold", "values", "intercept", tag="trees")
+@dataclass(frozen=True, eq=False)
+class TreeEnsemble(Model):
+    """The sum of the trees' leaf values, plus the intercept. Tree t has the nodes from `starts[t]` to `starts[t + 1]`.
+
+    The trees read the dense features, and then the `sparse_features`.
+    """
+
+    sparse_features: Array
+    starts: Array
+    children: Array
+    feature: Array
+    threshold: Array
+    values: csr_array
+    intercept: Array
+
+    @classmethod
+    def of(cls, trees: Sequence[Tree], sparse_features: Array, intercept: Array, weight: float = 1.0) -> Self:
+        return cls(
+            sparse_features,
+            np.cumsum([0, *(len(tree.feature) for tree in trees)]),
+            np.concatenate([tree.children for tree in trees], dtype=np.int32),
+            np.concatenate([tree.feature for tree in trees], dtype=np.int32),
+            np.concatenate([tree.threshold for tree in trees]),
+            vstack([tree.values for tree in trees], format="csr") * np.float32(weight),
+            intercept,
+        )
+
+    def __post_init__(self) -> None:
+        """The compiled code checks no bounds, and a model's file may be damaged."""
+        sizes = np.diff(self.starts)
+        own = np.arange(self.starts[-1]) - np.repeat(self.starts[:-1], sizes)
+        inner = self.children[:, 0] != LEAF
+        within = (self.children > own[:, None]) & (self.children < np.repeat(sizes, sizes)[:, None])
+        sound = self.starts[0] == 0 and sizes.min() > 0 and self.values.shape[0] == self.starts[-1]
+        if not (sound and within[inner].all() and (self.feature[inner] >= 0).all()):
+            raise ValueError("The nodes do not form trees.")
+
+    def predict(self, points: Points) -> Array:
+        width, count = points.dense.shape[1] + len(self.sparse_features), len(self._compiled)
+        if width < self._width:
+            raise ValueError("The trees split on more features than there are.")
+        scores = np.empty((len(points), len(self.intercept)), np.float32)
+        for rows in blocks(len(points), max(width, count // 4), values=1 << 20):
+            features = points.take(rows).array(self.sparse_features).astype(np.float32, copy=False)
+            leaves = (np.column_stack([tree.apply(features) for tree in self._compiled]) + self.starts[:-1]).ravel()
+            ones, starts = np.ones(len(leaves), np.float32), np.arange(0, len(leaves) + 1, count)
+            scores[rows] = (csr_array((ones, leaves, starts), (len(features), self.starts[-1])) @ self.values).toarray()
+        return np.asarray(scores + self.intercept)
+
+    def scores(self, views: Views) -> Array:
+        return self.predict(views.points)
+
+    @cached_property
+    def _width(self) -> int:
+        return int(self.feature[self.children[:, 0] != LEAF].max(initial=-1)) + 1
+
+    @cached_property
+    def _compiled(self) -> list[Any]:
+        """scikit-learn's trees, made as unpickling would from a stump of the installed version."""
+        make, arguments, stump = _stump()
+        nodes = np.repeat(stump["nodes"], self.starts[-1])
+        nodes["left_child"], nodes["right_child"] = self.children.T
+        nodes["feature"], nodes["threshold"] = self.feature, self.threshold
+        trees = [make(*arguments) for _ in self.starts[1:]]
+        for tree, own in zip(trees, np.split(nodes, self.starts[1:-1]), strict=True):
+            tree.__setstate__(stump | {"node_count": len(own), "nodes": own, "values": np.zeros((len(own), 1, 1))})
+        return trees
+
+
 @dataclass(frozen=True)
 class ExtraTrees(Learner):
-    """`n_estimators` trees for each fold, each on at most `max_samples` rows. The model is all of them."""
+    """`n_estimators` trees for each fold, on at most `max_samples` rows. They score the fold, and together any row."""
 
     n_estimators: int = 24
     min_samples_leaf: int = 1
@@ -71,12 +159,12 @@ class ExtraTrees(Learner):
             tree = ExtraTreeClassifier(max_features=widths[at % 2], min_samples_leaf=leaf, random_state=int(seeds[at]))
             with config_context(skip_parameter_validation=True):
                 tree.fit(features, codes, check_input=False)
-            return _as_arrays(tree.tree_, tree.classes_, target.n_classes)
+            return tree_arrays(tree.tree_, tree.classes_, target.n_classes)
 
         return list((in_parallel if features.size > THREADED_CELLS else map)(grow, range(len(seeds))))
 
 
-def _as_arrays(tree: Any, classes: Array, n_classes: int) -> Tree:
+def tree_arrays(tree: Any, classes: Array, n_classes: int) -> Tree:
     """Only the leaves keep their distribution over the `classes` that the tree has met."""
     nodes, met = np.nonzero(tree.value[:, 0] * (tree.children_left == LEAF)[:, None])
     starts = np.searchsorted(nodes, np.arange(tree.node_count + 1))

@@ -1,1 +1,0 @@
-"""Finding wrong labels, for `audit`."""
