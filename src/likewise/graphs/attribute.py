@@ -15,6 +15,7 @@ from scipy.special import rel_entr
 from likewise.arrays import Array, blocks
 from likewise.features.items import Items
 from likewise.files.codec import stored
+from likewise.graphs.operators import normalise_rows
 from likewise.table.columns import Column, take
 
 # Edge counts take at most 32 MB.
@@ -149,15 +150,9 @@ class AttributeGraph:
     def information(self) -> Array:
         """What each attribute tells of the class: rows × mutual information, less what chance alone would give."""
         rows = self.vertex_counts.sum(axis=1)
-        expected = np.outer(rows, class_weights(self.class_counts))
+        expected = np.outer(rows, normalise_rows(self.class_counts))
         gain = rel_entr(self.vertex_counts, expected).sum(axis=1) - (rows > 0) * (self.classes - 1) / 2
         return np.bincount(self.vertices.owners, gain, len(self.vertices.sizes))
-
-
-def class_weights(counts: Array) -> Array:
-    """P(class) along the last axis: Γ from vertex counts and Δ from edge counts. All 0 where there are no rows."""
-    rows = counts.sum(axis=-1, keepdims=True)
-    return np.asarray(counts / np.where(rows > 0, rows, 1))
 
 
 def _candidates(vertices: Items, preferred: Array) -> Array:

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.graphs.attribute import class_weights
 from likewise.graphs.naming import vertex_names
+from likewise.graphs.operators import normalise_rows
 from likewise.graphs.views import Views
 from likewise.methods.ensemble.stacking import Stack, calibrate
 from likewise.methods.learners import abdg, kaog
@@ -196,7 +196,7 @@ class AbDGClassifier(InductiveEstimator):
         if len(codes) >= MIN_CALIBRATION_ROWS:
             weights, calibrator = calibrate(scores, Target(codes, target.classes), abdg.PRIOR_WEIGHTS[self.form])
         model, self._tested = model.counted(views.columns, target), (scores, codes)
-        priors = class_weights(model.graphs[0].class_counts)
+        priors = normalise_rows(model.graphs[0].class_counts)
         self.stack_ = Stack({"abdg": model}, {"abdg": weights}, np.zeros_like(priors), priors, calibrator=calibrator)
         return self
 
@@ -209,7 +209,7 @@ class AbDGClassifier(InductiveEstimator):
         counts = self._model.graphs[0].vertex_counts
         held = np.flatnonzero(counts.any(axis=1))
         index = pd.MultiIndex.from_arrays(self._vertex_names()[:, held], names=["column", "vertex"])
-        return pd.DataFrame(class_weights(counts[held]), index, self.classes_)
+        return pd.DataFrame(normalise_rows(counts[held]), index, self.classes_)
 
     @property
     def edge_weights_(self) -> pd.DataFrame:
@@ -219,7 +219,7 @@ class AbDGClassifier(InductiveEstimator):
         one, other = np.nonzero(graph.edge_counts.any(axis=2) & (apart == 1 if self.shape == "chain" else apart > 0))
         levels = ["column", "vertex", "other column", "other vertex"]
         index = pd.MultiIndex.from_arrays([*names[:, one], *names[:, other]], names=levels)
-        return pd.DataFrame(class_weights(graph.edge_counts[one, other]), index, self.classes_)
+        return pd.DataFrame(normalise_rows(graph.edge_counts[one, other]), index, self.classes_)
 
     def _vertex_names(self) -> Array:
         """Each vertex's column, and below it the vertex's own name."""

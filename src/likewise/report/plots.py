@@ -23,9 +23,10 @@ from sklearn.utils.extmath import randomized_svd
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.files.output import check_output, replacing
-from likewise.graphs.attribute import AttributeGraph, class_weights
+from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.knn import without_own
 from likewise.graphs.naming import vertex_names
+from likewise.graphs.operators import normalise_rows
 from likewise.methods.learners.kaog import Kaog
 from likewise.methods.online.drift import PREDICTORS, PrequentialErrors
 from likewise.report.summary import printable
@@ -132,14 +133,14 @@ def _draw_attribute_graph(axes: Axes, graph: AttributeGraph, schema: Schema, col
         relevance = rows
         if graph.vertices.attributes[at].several:
             relevance = np.where(
-                rows > 0, rel_entr(counts, np.outer(rows, class_weights(counts.sum(axis=0)))).sum(axis=1), -1
+                rows > 0, rel_entr(counts, np.outer(rows, normalise_rows(counts.sum(axis=0)))).sum(axis=1), -1
             )
         vertices[at] = kept = np.sort(
             np.argsort(-relevance, kind="stable")[: min(SHOWN_VERTICES, np.count_nonzero(rows))]
         )
         heights[at] = (np.arange(len(kept)) + 0.5) / max(len(kept), 1)
         for vertex, y in zip(kept, heights[at], strict=True):
-            widths = 2 * HALF_BAR * class_weights(counts[vertex])
+            widths = 2 * HALF_BAR * normalise_rows(counts[vertex])
             held = widths > 0
             axes.barh(y, widths[held], 0.035, (x - HALF_BAR + widths.cumsum() - widths)[held], color=colours[held])
             axes.text(x, y + 0.022, f"{caption(names[vertex], 22)}", ha="center", va="bottom", size=7.5)
@@ -152,7 +153,7 @@ def _draw_attribute_graph(axes: Axes, graph: AttributeGraph, schema: Schema, col
                 [(x + HALF_BAR, heights[one][a]), (x + 1 - HALF_BAR, heights[other][b])]
                 for a, b in zip(left, right, strict=True)
             ]
-            tints = np.column_stack([colours[counts.argmax(axis=1), :3], 0.8 * class_weights(counts).max(axis=1) ** 3])
+            tints = np.column_stack([colours[counts.argmax(axis=1), :3], 0.8 * normalise_rows(counts).max(axis=1) ** 3])
             widths = 0.3 + 16 * (counts.sum(axis=1) / graph.class_counts.sum()) ** 0.75
             axes.add_collection(LineCollection(ends, colors=tints, linewidths=widths, zorder=0))
     axes.set_xticks(range(len(shown)), [caption(graph.vertices.attributes[at].name, 24) for at in shown])

@@ -8,7 +8,8 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from likewise.arrays import Array
-from likewise.graphs.attribute import AttributeGraph, class_weights
+from likewise.graphs.attribute import AttributeGraph
+from likewise.graphs.operators import normalise_rows
 
 # In the published rule, the vertices' part of the score; the edges have the rest.
 VERTEX_PART = 0.2
@@ -16,7 +17,7 @@ VERTEX_PART = 0.2
 
 def class_prior(graph: AttributeGraph) -> Array:
     """π, with a pseudo-count of ½."""
-    return class_weights(graph.class_counts + 0.5)
+    return normalise_rows(graph.class_counts + 0.5)
 
 
 def vertex_likelihoods(graph: AttributeGraph) -> Array:
@@ -29,7 +30,7 @@ def vertex_likelihoods(graph: AttributeGraph) -> Array:
     for at, attribute in enumerate(graph.vertices.attributes):
         if attribute.several:
             own, pseudo_count = graph.attribute_counts(at), np.sqrt(attribute.size)
-            marginal = class_weights(own.sum(axis=1) + 1e-9)[:, None]
+            marginal = normalise_rows(own.sum(axis=1) + 1e-9)[:, None]
             single[owners == at] = (own + pseudo_count * marginal) / (own.sum(axis=0) + pseudo_count)
     return np.asarray(single)
 
@@ -84,7 +85,7 @@ class AODE:
         terms -= terms.max(axis=0, initial=-1e30).max(axis=1, keepdims=True).repeat(self.graph.classes, axis=1)
         total = np.exp(terms.clip(-80, out=terms), out=terms).sum(axis=0)
         total[(ends == side - 1).all(axis=1)] = class_prior(self.graph)
-        return class_weights(total)
+        return normalise_rows(total)
 
     def alone(self, incidence: csr_array) -> Array:
         """Rows × classes: the summed lifts of the vertices that have no edges."""
@@ -105,9 +106,9 @@ def published_scores(graph: AttributeGraph, codes: Array, incidence: csr_array, 
     prior, counts = class_prior(graph), graph.vertex_counts
     gamma = (counts + prior) / (counts.sum(axis=1, keepdims=True) + 1)
     by_vertices = softmax(np.log(prior) + incidence @ np.log(gamma / prior), axis=1)
-    delta = np.pad(class_weights(graph.edge_counts), ((0, 1), (0, 1), (0, 0)))
+    delta = np.pad(normalise_rows(graph.edge_counts), ((0, 1), (0, 1), (0, 0)))
     ends, by_edges = graph.end_codes(codes), np.zeros_like(by_vertices)
     for at in range(ends.shape[1] - 1):
         others = ends[:, at + 1 : at + 2] if shape == "chain" else ends[:, at + 1 :]
         by_edges += delta[ends[:, at, None], others].sum(axis=1)
-    return class_weights(VERTEX_PART * by_vertices + (1 - VERTEX_PART) * class_weights(by_edges))
+    return normalise_rows(VERTEX_PART * by_vertices + (1 - VERTEX_PART) * normalise_rows(by_edges))

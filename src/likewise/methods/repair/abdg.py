@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from likewise.arrays import Array, blocks
-from likewise.graphs.attribute import AttributeGraph, class_weights
+from likewise.graphs.attribute import AttributeGraph
+from likewise.graphs.operators import normalise_rows
 from likewise.methods.repair.cells import Cells
 from likewise.methods.repair.clean import Correction
 from likewise.methods.repair.impute import ColumnImputer, Imputation
@@ -120,7 +121,7 @@ class PublishedGraph:
 
     def classify(self, cells: Cells, target: Target) -> Array:
         """An unlabelled row takes the class that its vertices weigh most."""
-        gamma, starts = class_weights(self.graph.vertex_counts), self.graph.vertices.starts
+        gamma, starts = normalise_rows(self.graph.vertex_counts), self.graph.vertices.starts
         votes = sum(gamma[start + one] * (one >= 0)[:, None] for start, one in zip(starts, cells.bins().T, strict=True))
         return np.where(target.codes >= 0, target.codes, np.argmax(votes, axis=1))
 
@@ -130,11 +131,11 @@ class PublishedGraph:
         through_edges = np.ones((len(bins), len(counts)))
         if column in graph.joined:
             start = graph.end_starts[graph.joined.tolist().index(column)]
-            delta = class_weights(graph.edge_counts[:, start : start + len(counts)])
-            terms = np.pad(delta * class_weights(graph.vertex_counts)[graph.ends, None], ((0, 1), (0, 0), (0, 0)))
+            delta = normalise_rows(graph.edge_counts[:, start : start + len(counts)])
+            terms = np.pad(delta * normalise_rows(graph.vertex_counts)[graph.ends, None], ((0, 1), (0, 0), (0, 0)))
             for block in blocks(len(bins), len(graph.joined) * len(counts)):
                 through_edges[block] = terms[graph.end_codes(bins[block]), :, classes[block, None]].sum(axis=1)
-        return np.asarray(class_weights(counts).T[classes] * through_edges + 1e-12 * (counts.T[classes] + 1))
+        return np.asarray(normalise_rows(counts).T[classes] * through_edges + 1e-12 * (counts.T[classes] + 1))
 
     def draw(self, column: int, bins: Array, rng: np.random.Generator) -> Array:
         """A value from each of these bins."""

@@ -14,8 +14,9 @@ from scipy.special import rel_entr
 
 from likewise.arrays import Array
 from likewise.features.items import Attribute, Flat, Items
-from likewise.graphs.attribute import AttributeGraph, class_weights
+from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.naming import short_cuts
+from likewise.graphs.operators import normalise_rows
 from likewise.methods.rules.covering import MAX_ATTRIBUTES, Examples, sequential_covering
 from likewise.methods.rules.rule import RuleList
 from likewise.table.columns import Categories, Numbers, Sets
@@ -29,7 +30,7 @@ def rules_from_counts(graph: AttributeGraph, seed: int = 0) -> RuleList:
     """The figures of these rules are estimates for the counted rows, of which there must be some. None is held out."""
     rng, counted = np.random.default_rng(seed), float(graph.class_counts.sum())
     chosen = np.sort(np.argsort(-graph.information(), kind="stable")[:MAX_ATTRIBUTES])
-    classes = rng.choice(graph.classes, SYNTHETIC_ROWS, p=class_weights(graph.class_counts))
+    classes = rng.choice(graph.classes, SYNTHETIC_ROWS, p=normalise_rows(graph.class_counts))
     codes = _sample_tree(graph, np.intersect1d(chosen, graph.joined), classes, rng)
     attributes, columns = [], list[Flat]()
     for at in chosen.tolist():
@@ -79,7 +80,7 @@ def _pairs_with_empty(graph: AttributeGraph, first: int, second: int) -> Array:
 
 def _sample_categorical(counts: Array, lines: Array, rng: np.random.Generator) -> Array:
     """For each of the `lines` of `counts`, a position drawn in proportion to them."""
-    running = class_weights(counts + 1e-12).cumsum(axis=1) + np.arange(len(counts))[:, None]
+    running = normalise_rows(counts + 1e-12).cumsum(axis=1) + np.arange(len(counts))[:, None]
     drawn = np.searchsorted(running.ravel(), lines + rng.random(len(lines))) - lines * counts.shape[1]
     return np.asarray(drawn.clip(0, counts.shape[1] - 1))
 
