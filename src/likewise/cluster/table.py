@@ -23,21 +23,18 @@ from likewise.cluster.partitions import (
     open_partitions,
     take_rows,
 )
-from likewise.files.records import text_array
+from likewise.files.cell_text import text_array
 from likewise.methods.validation import MAX_LABELS, UNLABELLED_ROWS, sampling_rates
 from likewise.table.answers import AnswerFinder, answer_note, open_answers
-from likewise.table.columns import Kind
-from likewise.table.distinct import Distinct, texts_of
+from likewise.table.distinct import Distinct, match_levels, new_levels, texts_of
 from likewise.table.entities import Entities
-from likewise.table.labels import MAX_CLASSES, check_classes
 from likewise.table.names import matching_columns
 from likewise.table.opening import open_sheet
 from likewise.table.reading import Missing, filled_labels
 from likewise.table.schema import Schema, conventions_of
 from likewise.table.sheet import Sheet
-from likewise.table.spelling import match_levels, new_levels
 from likewise.table.table import Table, TableOptions, check_options, load_table, named_columns, several, sources_of
-from likewise.table.target import Target
+from likewise.table.target import MAX_CLASSES, Target, check_classes
 from likewise.words import counted
 
 # The sample's unlabelled rows: enough to hold a class of one row in a thousand, but fewer of a wide table.
@@ -212,7 +209,8 @@ def _draw(
 def _with_all_levels(sample: Table, partitions: Partitions) -> Table:
     """A value that the sample happens to lack still joins the rows that share it. Text keeps the sample's words."""
     schema = sample.schema
-    levelled = replace(schema, fields=tuple(one for one in schema.fields if one.kind in (Kind.CATEGORY, Kind.SET)))
+    fields = (one for one in schema.evidence if one.column_kind.has_levels and not one.column_kind.has_open_vocabulary)
+    levelled = replace(schema, fields=tuple(fields))
     if not levelled.fields:
         return sample
     by_partition = compute_all(partitions.map(_added_levels, partitions.sheets, broadcast(levelled)))

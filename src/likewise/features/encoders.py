@@ -16,10 +16,11 @@ from scipy.sparse import csr_array
 from likewise.arrays import Array
 from likewise.features.binning import frequency_cuts
 from likewise.features.items import Flat, Items, term_columns
+from likewise.files.cell_text import text_array
 from likewise.files.codec import stored
-from likewise.files.records import text_array
-from likewise.table.columns import Categories, Column, Kind, Numbers, Sets, Vectors
-from likewise.table.spelling import folded
+from likewise.table.columns import Categories, Column, Numbers, Sets, Vectors
+from likewise.table.distinct import folded
+from likewise.table.kinds import KINDS
 
 # A category with more values than this is stored sparsely.
 DENSE_LEVELS = 24
@@ -104,7 +105,7 @@ class NumberEncoder:
         ranks = (np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, side="right")) / 2.0
         every, bulk = np.interp(ordered, knots, ranks), _winsorised(ordered)
         ranks, scale = (ranks - every.mean()) / every.std(), 1 / (float(bulk.std()) or np.inf)
-        return cls(at, knots, ranks, float(bulk.mean()), scale, column.kind is Kind.DATE)
+        return cls(at, knots, ranks, float(bulk.mean()), scale, KINDS[column.kind].drifts)
 
     def encode(self, column: Numbers) -> Array:
         values = column.values.clip(self.knots[0], self.knots[-1]) if self.clip else column.values

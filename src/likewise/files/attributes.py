@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from likewise.errors import InputError
+from likewise.files.cell_text import transposed
 from likewise.files.limits import check_memory, check_width
-from likewise.files.records import transposed
 from likewise.words import shortened
 
 _QUOTED_NAME = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s{]+"""

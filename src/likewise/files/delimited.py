@@ -4,8 +4,8 @@ import codecs
 import csv
 import io
 import re
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Self
@@ -17,14 +17,10 @@ from pyarrow import csv as arrow_csv
 
 from likewise.arrays import blocks
 from likewise.errors import InputError
-from likewise.files.limits import MAX_CELL_BYTES, check_memory, check_width, overlong_cell
-from likewise.files.records import HEAD_ROWS, Record, RecordError, check_line, text_array, text_scalar, transposed
+from likewise.files.cell_text import text_array, text_scalar, transposed
+from likewise.files.limits import HEAD_ROWS, MAX_CELL_BYTES, check_memory, check_width, overlong_cell
 from likewise.words import counted
 
-# In a stream a quoted cell may run over this many lines; past that, the quote is taken for a stray one.
-MAX_QUOTED_LINES = 500
-# On a pipe, rows must not wait that long: this many whole rows after an open quote show it to be stray.
-WHOLE_ROWS_AFTER_QUOTE = 3
 # The sniffer costs a second a megabyte, and a few hundred cells settle the matter.
 _SAMPLE_BYTES = 16_000
 # Spaces before quotes are a habit of the whole file, so its start shows them.
@@ -37,7 +33,7 @@ _WRITTEN_ROWS = 50_000
 _NO_SEP = "\x1f"
 _SEP_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _SEP_LINE = re.compile(rb'"?sep=([!#-~\t])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
-_BAD_QUOTE = "opens a quote that is not closed at the end of its cell"
+BAD_QUOTE = "opens a quote that is not closed at the end of its cell"
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
@@ -62,11 +58,11 @@ def find_separator(data: bytes, asked: str | None) -> str | None:
     return (dialect and dialect.delimiter) or None
 
 
-class QuoteError(RecordError):
+class QuoteError(ValueError):
     """A quote on this `line`, from 1, does not enclose its cell. If it `is_open`, more text may yet close it."""
 
     def __init__(self, data: bytes, offset: int) -> None:
-        super().__init__(_BAD_QUOTE)
+        super().__init__(BAD_QUOTE)
         self.line = len(data[: offset + 1].splitlines())
         self.is_open = re.compile(_QUOTED).match(data, offset) is None
 
@@ -218,66 +214,14 @@ class Delimited:
         for _ in range(number):
             above = next(rows)[1]
         return InputError(
-            f"Line {above + 1} of {self.name} {_wrong_width(next(rows)[0], width)}. "
+            f"Line {above + 1} of {self.name} {wrong_width(next(rows)[0], width)}. "
             "Put quotes round a cell that holds the separator, or take the extra cells "
             "out. If the header is elsewhere or the separator another, give --header ROW or --sep."
         )
 
 
-def _wrong_width(row: Sequence[str], width: int) -> str:
+def wrong_width(row: Sequence[str], width: int) -> str:
     return f"has {counted(len(row), 'cell')}, but the table has {counted(width, 'column')}"
-
-
-@dataclass
-class DelimitedStream:
-    """The records of a stream under `names`, from line number `line` on. `header` is its header's own cells."""
-
-    dialect: Dialect
-    names: Sequence[str]
-    header: Sequence[str]
-    line: int
-    is_pipe: bool
-
-    def __post_init__(self) -> None:
-        self._held: list[str] = []  # the lines of a record whose quote is still open
-
-    def records(self, lines: Iterable[str], *, last: bool = False) -> Iterator[Record]:
-        """The records that these lines complete. Empty rows and repeats of the header are none."""
-        queue = deque(lines)
-        while queue or (last and self._held):
-            if queue:
-                self._held.append(queue.popleft())
-            try:
-                cells, problem = self._cells("".join(self._held)), ""
-            except RecordError as error:
-                if isinstance(error, QuoteError) and error.is_open and (queue or not last) and not self._is_stray():
-                    continue
-                cells, problem = [], str(error) if len(self._held) == 1 else _BAD_QUOTE
-                queue.extendleft(reversed(self._held[1:]))  # only the first line is to blame
-                del self._held[1:]
-            line, text = self.line, "".join(self._held)
-            self.line, self._held = line + len(self._held), []
-            if problem or ("".join(cells).strip() and cells != self.header):
-                yield Record(line, text, dict(zip(self.names, cells, strict=False)), problem)
-
-    def _cells(self, text: str) -> list[str]:
-        check_line(text)
-        data = self.dialect.strip_padding(text.lstrip("\ufeff").encode())
-        dialect, width = self.dialect.check_quotes(data), len(self.names)
-        try:
-            cells = [cell for row, _ in dialect.rows(data) for cell in row]
-        except InputError as error:
-            raise RecordError("has a cell of more than 1 MB") from error
-        # A row may leave off its last cells, but a fragment of one is no row.
-        if "".join(cells[width:]).strip() or (2 * len(cells) < width and text.strip()):
-            raise RecordError(_wrong_width(cells, width))
-        self.dialect = dialect
-        return cells + [""] * (width - len(cells))
-
-    def _is_stray(self) -> bool:
-        after = self._held[1:][-WHOLE_ROWS_AFTER_QUOTE:]
-        whole = sum(text.count(self.dialect.sep) == len(self.names) - 1 for text in after)
-        return len(self._held) > MAX_QUOTED_LINES or (self.is_pipe and whole == WHOLE_ROWS_AFTER_QUOTE)
 
 
 def _quote(texts: pa.Array, sep: str) -> pa.Array:

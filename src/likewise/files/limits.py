@@ -10,6 +10,8 @@ from likewise.words import shortened
 
 MAX_COLUMNS = 20_000
 MAX_CELL_BYTES = 1_000_000
+# Enough rows to tell titles and names from data.
+HEAD_ROWS = 200
 # A stream's line is cut off here, so that input with no line ends cannot fill the memory.
 MAX_LINE_CHARACTERS = 1 << 23
 # While a file is read, its bytes, its text and its cells are held at once.

@@ -19,7 +19,7 @@ from likewise.files.cell_text import cell_text
 from likewise.files.codec import stored
 from likewise.files.delimited import join_rows
 from likewise.files.formats import ending, is_gzip
-from likewise.files.json_lines import json_line
+from likewise.files.records import json_line
 from likewise.files.text import STANDARD_STREAM, Encoding
 
 

@@ -1,30 +1,26 @@
 """Records: rows of cells before anything is known about them, as columns for a table and one by one for a stream."""
 
+import json
 import re
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
-import pyarrow as pa
+import pandas as pd
 
-from likewise.files.limits import MAX_LINE_CHARACTERS
+from likewise.errors import InputError
+from likewise.files.arrow import TEXT
+from likewise.files.cell_text import text_array
+from likewise.files.delimited import BAD_QUOTE, Dialect, QuoteError, wrong_width
+from likewise.files.limits import MAX_COLUMNS, MAX_LINE_CHARACTERS, check_cell_sizes, check_memory, check_width
 
-# Enough rows to tell titles and names from data.
-HEAD_ROWS = 200
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-
-
-class Records(Protocol):
-    """Rows are counted from 0 at the top of the file, empty ones included."""
-
-    name: str
-
-    @property
-    def head(self) -> list[list[str]]:
-        """The first HEAD_ROWS rows."""
-
-    def columns(self, start: int, width: int) -> list[pa.Array]:
-        """The rows from `start` on as at least `width` columns of text, with "" for an empty cell."""
+# In a stream a quoted cell may run over this many lines; past that, the quote is taken for a stray one.
+MAX_QUOTED_LINES = 500
+# On a pipe, rows must not wait that long: this many whole rows after an open quote show it to be stray.
+WHOLE_ROWS_AFTER_QUOTE = 3
+_BETWEEN_ROWS = re.compile(r"\s*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +45,127 @@ def check_line(text: str) -> None:
         raise RecordError("holds bytes that are not text (for Windows text, pass --encoding cp1252)")
 
 
-def text_array(texts: Iterable[str | None]) -> pa.Array:
-    return pa.array(texts, pa.large_string())
+def read_json_lines(text: str, name: str) -> tuple[pd.DataFrame, list[int]]:
+    """The rows, and the line of each. A file that is one array of objects is welcome too."""
+    rows, lines = [], []
+    for line, value in _values(text, name):
+        for row in value if isinstance(value, list) else [value]:
+            if not isinstance(row, dict):
+                raise InputError(f'Line {line} of {name} holds no object. Write each row as {{"column": value}}.')
+            rows.append(row)
+            lines.append(line if row is value else len(rows))
+    names = list(dict.fromkeys(key for row in rows for key in row))
+    check_width(len(names), name)
+    check_memory(len(text), len(rows) * len(names), name)
+    try:
+        columns = {key.encode().decode(): _column([row.get(key) for row in rows], key, name) for key in names}
+    except UnicodeError as error:
+        raise InputError(f"{name} has half of a character in a \\u escape. Export it again.") from error
+    return pd.DataFrame(columns), lines
 
 
-def text_scalar(text: str | None) -> pa.Scalar:
-    return pa.scalar(text, pa.large_string())
+def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
+    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
+    while (gap := _BETWEEN_ROWS.match(text, end)) and gap.end() < len(text):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"Line {line} of {name} is not JSON ({error}). Mend or remove it.") from error
+        yield line, value
 
 
-def transposed(rows: Sequence[Sequence[str | None]], width: int) -> list[pa.Array]:
-    """Rows as `width` columns; a short row has empty cells."""
-    return [text_array([row[at] if at < len(row) else "" for row in rows]) for at in range(width)]
+def _column(values: list[Any], key: str, name: str) -> pd.Series:
+    """Values in the dtype that gives each back as it came, so that 1 does not become 1.0."""
+    types = set(map(type, values)) - {type(None)}
+    if types <= {str}:
+        texts = text_array(values)
+        check_cell_sizes(texts, key, 1, name)
+        return pd.Series(texts, dtype=TEXT)
+    if types == {int} and all(abs(value or 0) < 2**63 for value in values):
+        return pd.Series(values, dtype="Int64" if None in values else "int64")
+    if types == {bool}:
+        return pd.Series(values, dtype="boolean" if None in values else "bool")
+    return pd.Series(values, dtype=float if types == {float} else object)
+
+
+def json_records(batches: Iterable[list[str]]) -> Iterator[list[Record]]:
+    """The records in each batch of a stream's lines."""
+    first = 1
+    for lines in batches:
+        yield [_record(line, text) for line, text in enumerate(lines, first) if text.strip()]
+        first += len(lines)
+
+
+def _record(line: int, text: str) -> Record:
+    try:
+        check_line(text)
+        values = json.loads(text.lstrip("\ufeff"))
+        if not isinstance(values, dict):
+            raise RecordError('holds no object, such as {"column": value}')
+        if len(values) > MAX_COLUMNS:
+            raise RecordError(f"has more than {MAX_COLUMNS:,} keys")
+        if "\\u" in text:
+            check_line(json.dumps(values, ensure_ascii=False))
+    except RecordError as error:
+        return Record(line, text, {}, str(error))
+    except (ValueError, RecursionError) as error:
+        return Record(line, text, {}, f"is not JSON ({getattr(error, 'msg', 'too large').lower()})")
+    return Record(line, text, values)
+
+
+def json_line(row: Mapping[str, Any]) -> str:
+    """A row of JSON values. Half of a character, which UTF-8 cannot hold, is escaped."""
+    return json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace").decode() + "\n"
+
+
+@dataclass
+class DelimitedStream:
+    """The records of a stream under `names`, from line number `line` on. `header` is its header's own cells."""
+
+    dialect: Dialect
+    names: Sequence[str]
+    header: Sequence[str]
+    line: int
+    is_pipe: bool
+
+    def __post_init__(self) -> None:
+        self._held: list[str] = []  # the lines of a record whose quote is still open
+
+    def records(self, lines: Iterable[str], *, last: bool = False) -> Iterator[Record]:
+        """The records that these lines complete. Empty rows and repeats of the header are none."""
+        queue = deque(lines)
+        while queue or (last and self._held):
+            if queue:
+                self._held.append(queue.popleft())
+            try:
+                cells, problem = self._cells("".join(self._held)), ""
+            except (RecordError, QuoteError) as error:
+                if isinstance(error, QuoteError) and error.is_open and (queue or not last) and not self._is_stray():
+                    continue
+                cells, problem = [], str(error) if len(self._held) == 1 else BAD_QUOTE
+                queue.extendleft(reversed(self._held[1:]))  # only the first line is to blame
+                del self._held[1:]
+            line, text = self.line, "".join(self._held)
+            self.line, self._held = line + len(self._held), []
+            if problem or ("".join(cells).strip() and cells != self.header):
+                yield Record(line, text, dict(zip(self.names, cells, strict=False)), problem)
+
+    def _cells(self, text: str) -> list[str]:
+        check_line(text)
+        data = self.dialect.strip_padding(text.lstrip("\ufeff").encode())
+        dialect, width = self.dialect.check_quotes(data), len(self.names)
+        try:
+            cells = [cell for row, _ in dialect.rows(data) for cell in row]
+        except InputError as error:
+            raise RecordError("has a cell of more than 1 MB") from error
+        # A row may leave off its last cells, but a fragment of one is no row.
+        if "".join(cells[width:]).strip() or (2 * len(cells) < width and text.strip()):
+            raise RecordError(wrong_width(cells, width))
+        self.dialect = dialect
+        return cells + [""] * (width - len(cells))
+
+    def _is_stray(self) -> bool:
+        after = self._held[1:][-WHOLE_ROWS_AFTER_QUOTE:]
+        whole = sum(text.count(self.dialect.sep) == len(self.names) - 1 for text in after)
+        return len(self._held) > MAX_QUOTED_LINES or (self.is_pipe and whole == WHOLE_ROWS_AFTER_QUOTE)

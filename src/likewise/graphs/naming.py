@@ -1,14 +1,11 @@
 """An attribute graph's vertices in the user's own names and units."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from likewise.arrays import Array
 from likewise.features.items import Attribute, Items
 from likewise.table.columns import Kind
 from likewise.table.kinds import Field
-from likewise.table.kinds.formats import DAY
 from likewise.table.schema import Schema
 from likewise.words import shortened
 
@@ -26,10 +23,8 @@ def vertex_words(vertices: Items, vertex: int, schema: Schema) -> str:
     """Such as `Island = Dream`, `"refund" in Message` or `Mass > 4875`."""
     at = vertices.owners[vertex]
     attribute, place = vertices.attributes[at], vertex - vertices.starts[at]
-    field, name = field_named(attribute.name, schema), shortened(attribute.name, 40)
     if attribute.cuts is None:
-        value = shortened(field.levels[place])
-        return f'"{value}" in {name}' if field.kind is Kind.TEXT else f"{name} = {value}"
+        return field_named(attribute.name, schema).describe_level(place)
     cuts = [None, *short_cuts(attribute.cuts), None]
     return interval_words(attribute.name, cuts[place], cuts[place + 1], schema)
 
@@ -39,7 +34,8 @@ def interval_words(name: str, above: float | None, up_to: float | None, schema: 
     field, name = field_named(name, schema), shortened(name)
     if above is None or up_to is None:
         return f"{name} {_interval(field, above, up_to)}"
-    return f"{_bound(field, above)} < {name} ≤ {_bound(field, up_to)}"
+    low, high = (field.column_kind.show_bound(field, cut) for cut in (above, up_to))
+    return f"{low} < {name} ≤ {high}"
 
 
 def field_named(name: str, schema: Schema) -> Field:
@@ -48,18 +44,8 @@ def field_named(name: str, schema: Schema) -> Field:
 
 
 def _interval(field: Field, above: float | None, up_to: float | None) -> str:
-    sides = [f"{sign} {_bound(field, cut)}" for sign, cut in ((">", above), ("≤", up_to)) if cut is not None]
-    return ", ".join(sides) or "any"
-
-
-def _bound(field: Field, cut: float) -> str:
-    """In full, at the column's own precision: of whole numbers, those up to 2.5 are those up to 2."""
-    if field.kind is Kind.DATE:
-        step = field.date.step / DAY
-        return field.show(np.floor(cut / step + 1e-6) * step)
-    if (places := field.number.places) is not None:
-        cut = np.floor(round(cut * 10**places, 6)) / 10**places
-    return replace(field.number, places=None).written(cut)
+    sides = [(sign, cut) for sign, cut in ((">", above), ("≤", up_to)) if cut is not None]
+    return ", ".join(f"{sign} {field.column_kind.show_bound(field, cut)}" for sign, cut in sides) or "any"
 
 
 def roundest(value: float, reach: float) -> float:

@@ -18,7 +18,7 @@ from likewise.methods.repair.abdg import clean_as_published, clean_by_graph, fit
 from likewise.methods.repair.clean import Correction, clean_cells
 from likewise.report.repair import clean_summary, correction_reasons
 from likewise.report.summary import Summary
-from likewise.table.changes import Change, changed, changed_mask
+from likewise.table.cells import Change, changed, changed_mask
 from likewise.table.columns import Categories, Numbers
 from likewise.table.opening import Source
 from likewise.table.sheet import Sheet

@@ -14,8 +14,8 @@ import pandas as pd
 from likewise import progress
 from likewise.catalog import FORMS, GRAPHS, LABEL_METHODS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
+from likewise.files.cell_text import text_array
 from likewise.files.output import check_output, replacing
-from likewise.files.records import text_array
 from likewise.graphs.views import Views
 from likewise.jobs.inputs import check_evidence, target_of, views_of
 from likewise.jobs.result import Result
@@ -26,9 +26,9 @@ from likewise.methods.validation import some_labelled
 from likewise.parallel import in_parallel
 from likewise.report.evaluate import Evaluation, evaluation_summary
 from likewise.report.summary import Summary
+from likewise.table.distinct import match_levels
 from likewise.table.opening import Source
 from likewise.table.sheet import Sheet
-from likewise.table.spelling import match_levels
 from likewise.table.table import Table, TableOptions, load_table, several
 from likewise.table.target import Target
 from likewise.table.writing import check_table_output, write_table

@@ -16,7 +16,7 @@ from likewise.methods.repair.abdg import impute_as_published, impute_by_graph
 from likewise.methods.repair.impute import Imputation, impute_cells
 from likewise.report.repair import imputation_reasons, impute_summary
 from likewise.report.summary import Summary
-from likewise.table.changes import Change, changed, changed_mask
+from likewise.table.cells import Change, changed, changed_mask
 from likewise.table.opening import Source
 from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions

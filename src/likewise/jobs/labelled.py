@@ -11,7 +11,7 @@ import pandas as pd
 
 from likewise import progress
 from likewise.arrays import Array
-from likewise.files.records import text_array
+from likewise.files.cell_text import text_array
 from likewise.graphs.views import Views
 from likewise.jobs.result import Result, per_row
 from likewise.methods.ensemble.stacking import Prediction, Stack
@@ -21,12 +21,11 @@ from likewise.report.label import LabelCounts, label_accuracy, label_summary, pr
 from likewise.report.reasons import Reasons
 from likewise.report.summary import Summary
 from likewise.table.cells import level_cells, take_cells
-from likewise.table.later import later_table
+from likewise.table.distinct import match_levels
 from likewise.table.names import RESULT_SUFFIXES, check_result_names, name_key
 from likewise.table.opening import Source
 from likewise.table.sheet import Sheet
-from likewise.table.spelling import match_levels
-from likewise.table.table import Table, TableOptions
+from likewise.table.table import Table, TableOptions, later_table
 from likewise.table.target import Target
 from likewise.table.writing import write_table
 

@@ -14,8 +14,8 @@ from likewise.errors import InputError
 from likewise.jobs.inputs import checked_seed
 from likewise.methods.repair.abdg import PUBLISHED_INTERVALS
 from likewise.methods.repair.cells import Cells
-from likewise.table.changes import Change
-from likewise.table.columns import Categories, Kind, Numbers
+from likewise.table.cells import Change
+from likewise.table.columns import Categories, Numbers
 from likewise.table.kinds import Field
 from likewise.table.names import find_column
 from likewise.table.opening import Source
@@ -81,7 +81,7 @@ class RepairInput:
     def change(self, index: int, rows: Array, values: Array) -> Change:
         """From a variable's values to the column's own cells."""
         field, decoded = self.source.schema[self.columns[index].name], self.cells.variables[index].decode(values)
-        return Change.of(field, rows, decoded, self.source.sheet.cells[field.name])
+        return field.change(rows, decoded, self.source.sheet.cells[field.name])
 
     def listing(self, changes: Sequence[Change], **details: Sequence[Any]) -> pd.DataFrame:
         """A line for each changed cell. Each of the `details` has an array for each change."""
@@ -110,7 +110,7 @@ class RepairInput:
 def _why_excluded(field: Field, target: str | None) -> str:
     if field.name == target:
         return "the target"
-    if field.kind in (Kind.NUMBER, Kind.CATEGORY, Kind.DATE):
+    if field.is_evidence and field.column_kind.is_scalar:
         return ""
     return f"a {field.kind}" if field.is_evidence else field.why or field.kind
 

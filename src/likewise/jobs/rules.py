@@ -17,11 +17,10 @@ from likewise.methods.rules.rule import RuleList
 from likewise.models.trained import TrainedModel
 from likewise.report.rules import rules_frame, rules_summary
 from likewise.report.summary import Summary
-from likewise.table.later import later_table
 from likewise.table.opening import Source
 from likewise.table.schema import Schema
 from likewise.table.sheet import Sheet
-from likewise.table.table import TableOptions
+from likewise.table.table import TableOptions, later_table
 from likewise.table.writing import check_table_output, write_table
 
 

@@ -22,7 +22,7 @@ from likewise.methods.repair.neighbours import N_NEIGHBOURS
 from likewise.methods.repair.predictors import MAX_SAMPLES, Settings
 from likewise.models.base import TableEstimator, read_labels
 from likewise.parallel import in_parallel
-from likewise.table.changes import Change, changed
+from likewise.table.cells import Change, changed
 from likewise.table.columns import Categories, Column, Kind, Numbers
 from likewise.table.names import find_column
 from likewise.table.opening import open_sheet
@@ -69,7 +69,7 @@ class RepairTransformer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         for column, rows, values in self._new_values(frame, cells, y):
             if len(rows):
                 variable = self._variables[column]
-                yield Change.of(self.schema_[variable.name], rows, variable.decode(values), frame[variable.name])
+                yield self.schema_[variable.name].change(rows, variable.decode(values), frame[variable.name])
 
     def _as_output(self, frame: pd.DataFrame, X: Any, labels: list[str]) -> Any:
         """The container that came in, or a frame for `set_output`, which would lose the dtypes of anything else."""
@@ -115,7 +115,7 @@ class ImputingTransformer(RepairTransformer):
         yield from super()._changes(frame, y)
         for name, value in self._constants.items():
             if len(rows := np.flatnonzero(self._constant_schema.truly_empty(frame, name))):
-                yield Change.of(self._constant_schema[name], rows, value.repeat(len(rows)), frame[name])
+                yield self._constant_schema[name].change(rows, value.repeat(len(rows)), frame[name])
 
     def _missing(self, frame: pd.DataFrame) -> list[Array]:
         """The rows to fill in each variable. A category that `fit` did not see is no evidence, but stays."""

@@ -20,8 +20,8 @@ from likewise.methods.online.kaoginc import MAX_AGE, IncrementalKAOG
 from likewise.methods.online.knn_lda import N_NEIGHBORS, SHORTEST_WINDOW, KnnLdaEnsemble
 from likewise.methods.online.window import MAX_MEMORY, MEMORY
 from likewise.models.base import Interval, TableEstimator, read_labels
-from likewise.table.labels import MAX_CLASSES
 from likewise.table.stream_schema import StreamSchema
+from likewise.table.target import MAX_CLASSES
 
 
 class StreamEstimator(ClassifierMixin, TableEstimator):

@@ -13,7 +13,6 @@ from likewise.methods.repair.impute import Imputation
 from likewise.report.reasons import joined
 from likewise.report.summary import Grid, Summary
 from likewise.report.table import column_kinds
-from likewise.table.columns import Kind
 from likewise.table.table import Table
 from likewise.words import counted, listed, shortened
 
@@ -63,7 +62,7 @@ def _errors(table: Table, cells: Cells, imputation: Imputation) -> list[str]:
     errors = imputation.validation.error, imputation.validation.baseline_error
     if not variable.is_ordered:
         return [f"{error:.0%} wrong" for error in errors]
-    unit = " days" * (table.schema[variable.name].kind is Kind.DATE)
+    unit = table.schema[variable.name].column_kind.unit
     return [f"±{error:,.0f}{unit}" if error >= 100 else f"±{error:.3g}{unit}" for error in errors]
 
 

@@ -9,7 +9,6 @@ import pandas as pd
 from likewise.graphs.naming import field_named, interval_words
 from likewise.methods.rules.rule import Condition, Rule, RuleList
 from likewise.report.summary import Grid, Summary
-from likewise.table.columns import Kind
 from likewise.table.schema import Schema
 from likewise.words import counted, shortened
 
@@ -28,9 +27,9 @@ def rule_words(rule: Rule, schema: Schema) -> str:
 
 def condition_words(condition: Condition, schema: Schema) -> str:
     field, name = field_named(condition.name, schema), shortened(condition.name)
-    if field.kind in (Kind.SET, Kind.TEXT):
+    if field.column_kind.has_levels and not field.column_kind.is_scalar:
         return f'{name} {"lacks" if condition.lacks else "has"} "{shortened(field.levels[condition.values[0]])}"'
-    if field.kind is Kind.CATEGORY:
+    if field.column_kind.has_levels:
         # A hashed level has no labelled row, so it counts as a new value.
         others = [at for at in range(len(field.levels)) if at not in condition.values and not field.is_hashed(at)]
         negated = 0 < len(others) < len(condition.values)

@@ -15,17 +15,15 @@ import pyarrow.compute as pc
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.files.answer_log import AnswerLog, active_events, is_answer_log
-from likewise.files.cell_text import text_of
+from likewise.files.cell_text import text_array, text_of
 from likewise.files.formats import Format
-from likewise.files.records import text_array
-from likewise.table.distinct import Distinct, flags, texts_of
+from likewise.table.distinct import Distinct, flags, folded, match_levels, positions, texts_of
 from likewise.table.entities import Entities, entity_hashes, entity_keys, key_values, may_have_key
 from likewise.table.links import open_by_ids
 from likewise.table.names import KEY_COLUMN, matching_columns, name_key, own_columns
 from likewise.table.opening import Source, open_sheet
 from likewise.table.reading import Missing, filled_labels
 from likewise.table.sheet import Sheet
-from likewise.table.spelling import folded, match_levels, positions
 from likewise.table.target import Target
 from likewise.words import counted, listed, shortened
 

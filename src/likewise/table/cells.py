@@ -1,5 +1,7 @@
 """Values back into cells of the dtype that the user's column has."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -8,9 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from likewise.arrays import Array
-from likewise.files.records import text_array
-from likewise.table.distinct import Distinct, Storage, matches, storage_of, texts_of
-from likewise.table.spelling import folded, match_levels
+from likewise.files.cell_text import text_array
+from likewise.table.distinct import Distinct, Storage, folded, match_levels, matches, storage_of, texts_of
 
 
 def take_cells(choices: pd.Series, codes: Array) -> pd.Series:
@@ -82,3 +83,30 @@ def number_cells(values: Array, like: pd.Series) -> pd.Series:
     limits = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
     cells = cells.round().clip(limits.min, limits.max)
     return cells.astype("Int64" if cells.hasnans and isinstance(dtype, np.dtype) else dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """The `cells` that replace those in the `rows` of one column."""
+
+    column: str
+    rows: Array
+    cells: pd.Series
+
+
+def changed(cells: pd.DataFrame, changes: Iterable[Change]) -> pd.DataFrame:
+    """A copy with the changes made. It keeps the index, the columns and their dtypes."""
+    frame = cells.copy(deep=False)
+    for change in changes:
+        if len(change.rows):
+            column, sources = cells[change.column], np.arange(len(cells))
+            sources[change.rows] = len(cells) + np.arange(len(change.rows))
+            if isinstance(change.cells.dtype, pd.CategoricalDtype):
+                column = column.astype(change.cells.dtype)
+            frame[change.column] = pd.concat([column, change.cells]).iloc[sources].set_axis(cells.index)
+    return frame
+
+
+def changed_mask(cells: pd.DataFrame, changes: Iterable[Change]) -> pd.DataFrame:
+    """True for each changed cell, in the columns that have any."""
+    return pd.DataFrame({one.column: np.isin(np.arange(len(cells)), one.rows) for one in changes if len(one.rows)})

@@ -14,12 +14,11 @@ import pyarrow.compute as pc
 from pandas.util import hash_array
 
 from likewise.arrays import Array
-from likewise.files.records import text_array
+from likewise.files.cell_text import text_array
 from likewise.table.columns import Column
-from likewise.table.distinct import Distinct, flags, matches, texts_of
+from likewise.table.distinct import Distinct, flags, id_spelling, matches, positions, texts_of
 from likewise.table.names import name_key, own_columns
 from likewise.table.reading import NO_VALUE, filled_names
-from likewise.table.spelling import id_spelling, positions
 
 # A number that a float holds exactly enough, and no code with leading zeros.
 _NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?$"

@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from likewise.arrays import Array
+from likewise.errors import InputError
+from likewise.files.limits import HEAD_ROWS
 from likewise.table.names import name_key
+from likewise.words import counted, listed, shortened
 
 # Titles and export details seldom run longer than this.
 MAX_ROWS_ABOVE = 50
@@ -193,133 +191,68 @@ def below_header(head: Sequence[Row], row: int) -> int:
     return row + 1 + is_units
 
 
-def unique_names(names: Sequence[str]) -> list[str]:
-    """A name for every column, and no name twice.
-
-    >>> unique_names(["a", "b", "", "a"])
-    ['a (1)', 'b', 'column3', 'a (2)']
-    """
-    names = [name if name.strip() else f"column{index}" for index, name in enumerate(names, 1)]
-    counts, numbers = Counter(names), Counter[str]()
-    result = []
-    for name in names:
-        unique = name
-        while counts[name] > 1 and unique in counts:
-            numbers[name] += 1
-            unique = f"{name} ({numbers[name]})"
-        result.append(unique)
-    return result
+def read_header(
+    head: Sequence[Row], name: str, asked: int | str | None, wanted: str | None
+) -> tuple[Header, list[str], list[str]]:
+    """The header among the first rows of a table or a stream, each column's title, and any note on the titles."""
+    if not any(map(filled, head)):
+        where = "" if len(head) < HEAD_ROWS else f" in its first {HEAD_ROWS} rows"
+        raise InputError(f"{name} is empty{where}. It needs a row of column names and rows below it.")
+    found = _locate_header(head, name, asked, wanted)
+    return found, *_titles(head, name, found, asked is not None)
 
 
-# More rows than this at the foot of a table are data, whatever they look like.
-MAX_FOOTER_ROWS = 8
-# So many rows above the foot show what a case looks like.
-_SAMPLE_ROWS = 100
-_TOTAL = re.compile(
-    r"((grand|sub|overall)[ -]?)?(totals?|totale|totaal|sum|summe|suma|soma|somme|gesamt(summe|ergebnis)?|mean|average"
-    r"|合计|合計|итого)( (general|général|geral))?( ?\(.*\))? ?:?",
-    re.IGNORECASE,
-)
-_FOOTNOTE = re.compile(
-    r"(sources?|notes?|totals?) ?:|(generated|exported|printed) (on|by|at|from) "
-    r"|[#*†] |©|```$|\(\d+ rows?( affected)?\)$",
-    re.IGNORECASE,
-)
+def _locate_header(head: Sequence[Row], name: str, asked: int | str | None, wanted: str | None) -> Header:
+    if asked is None:
+        return find_header(head, wanted)
+    if str(asked).strip().lower() == "none":
+        return Header(None, next((at for at, row in enumerate(head) if not is_remark(row)), 0))
+    if not re.fullmatch(r"[1-9]\d{0,8}", str(asked)):
+        raise InputError(f"--header is the number of the header's row, counted from 1, or none; not '{asked}'.")
+    row = int(asked) - 1
+    if row >= min(len(head), HEAD_ROWS - 1) or not filled(head[row]):
+        cause = f"is beyond the first {HEAD_ROWS - 1}" if row >= HEAD_ROWS - 1 else "has no names"
+        raise InputError(f"Row {asked} of {name} {cause}, so it cannot be the header. Give another --header.")
+    return Header(row, below_header(head, row))
 
 
-def rows_like(columns: Sequence[pa.Array], texts: Row) -> Array:
-    """The rows whose cells are these texts, outer spaces aside. Each column narrows the search."""
-    rows = None
-    for column, text in zip(columns, texts, strict=True):
-        same = pc.equal(pc.utf8_trim_whitespace(column if rows is None else column.take(rows)), text.strip())
-        rows = np.flatnonzero(same) if rows is None else rows[np.asarray(same)]
-        if not len(rows):
-            break
-    return np.asarray(rows)
+def _titles(head: Sequence[Row], name: str, found: Header, asked: bool) -> tuple[list[str], list[str]]:
+    """The file's own name for each column, which may be blank or repeated, and any note on them."""
+    below = [row for row in head[found.start :] if filled(row)]
+    if found.row is None:
+        usual = Counter(map(len, below)).most_common(1)[0][0]
+        note = f"{name} has no header, so its columns are called column1, column2 and so on."
+        return [""] * max(usual, len(below[0])), [note if asked else f"{note} If it has one, give --header ROW."]
+    titles = list(head[found.row])
+    if len(below) < 2 or any(len(row) != len(titles) + 1 for row in below) or not any(row[-1].strip() for row in below):
+        return titles, []
+    if not asked and not _has_row_names(below):
+        raise InputError(
+            f"The header of {name} (row {found.row + 1}) has {counted(len(titles), 'name')}, but the rows "
+            f"have {len(titles) + 1:,} cells. Add the missing name, or put quotes round cells that hold the separator. "
+            f"If it is the first column that has no name, give --header {found.row + 1}."
+        )
+    return ["", *titles], ["The header is one name short, so the first column is called column1."]
 
 
-def rows_at(columns: Sequence[pa.Array], rows: Array) -> list[list[str]]:
-    if not len(rows):
+def _has_row_names(rows: Sequence[Row]) -> bool:
+    """Whether names stand before measurements. Numbers that are all whole may have been split at a decimal comma."""
+    rest = [cell.strip() for row in rows for cell in row[1:] if cell.strip() not in ("", "NA", "?")]
+    return not any(is_number(row[0]) for row in rows) and all(map(is_number, rest)) and any("." in c for c in rest)
+
+
+def repeat_notes(titles: Row, wanted: str | None, name: str) -> list[str]:
+    """A note on repeated column names. The wanted column must not be among them."""
+    repeated = [title for title, count in Counter(filled(titles)).items() if count > 1]
+    for title in repeated:
+        if wanted is not None and name_key(title) == name_key(wanted):
+            raise InputError(
+                f"{name} has more than one column called '{title}'. Name the first as '{title} (1)' "
+                f"or the second as '{title} (2)', or rename one in the file."
+            )
+    if not repeated:
         return []
-    positions = pa.array(rows)
-    return [list(row) for row in zip(*(column.take(positions).to_pylist() for column in columns), strict=True)]
-
-
-def footer_length(columns: Sequence[pa.Array], rows: Array) -> int:
-    """How many of the last of `rows`, which are those that are not empty, are totals or notes."""
-    if len(columns) < 2:
-        return 0
-    last = rows[-_SAMPLE_ROWS:]
-    texts = [[cell.strip() for cell in row] for row in rows_at(columns, last)]
-    gaps = np.flatnonzero(np.diff(last) > 1) + 1
-    # Rows that stand apart at the foot need less to give them away.
-    apart = int(gaps[-1]) if len(gaps) and len(last) - gaps[-1] <= MAX_FOOTER_ROWS else len(last)
-    length = 0
-    while length < min(MAX_FOOTER_ROWS, len(last) - 1):
-        at = len(last) - 1 - length
-        row, above = texts[at], texts[: min(at, apart)]
-        if not (
-            _is_footnote(row, above)
-            or _is_named_total(row, above, columns)
-            or (at >= apart and _is_sparse(row, above))
-            or _is_sum(row, above, columns, rows[: -1 - length])
-        ):
-            break
-        length += 1
-    return length
-
-
-def _is_footnote(row: Row, above: Sequence[Row]) -> bool:
-    alone = len(filled(row)) == 1 and _FOOTNOTE.match(row[0]) is not None
-    return alone and not any(_FOOTNOTE.match(other[0]) and len(filled(other)) > 1 for other in above)
-
-
-def _is_named_total(row: Row, above: Sequence[Row], columns: Sequence[pa.Array]) -> bool:
-    """A word such as Total that is no value of its column, and otherwise only numbers, over columns of numbers."""
-    first, *others = [at for at, cell in enumerate(row) if cell.strip("-–— ") and not is_number(cell)] or [0]
-    if others or not _TOTAL.fullmatch(row[first]):
-        return False
-    cells = pc.utf8_lower(pc.utf8_trim_whitespace(columns[first]))
-    # Average can be a grade that only the last row has, so such a row must also leave out what cases have.
-    is_grade = row[first].lower() in ("mean", "average") and not _left_out(row, above)
-    # After other cells, even Total may be a value, such as a kind of loss.
-    is_value = any(row[:first]) and not _left_out(row, above)
-    return pc.equal(cells, row[first].lower()).true_count == 1 and not is_grade and not is_value
-
-
-def _always_filled(above: Sequence[Row]) -> list[int]:
-    cases = above[:-MAX_FOOTER_ROWS] or above[:1]
-    return [at for at, cells in enumerate(zip(*cases, strict=True)) if all(cells)]
-
-
-def _left_out(row: Row, above: Sequence[Row]) -> int:
-    return sum(not row[at] for at in _always_filled(above))
-
-
-def _is_sparse(row: Row, above: Sequence[Row]) -> bool:
-    """A sentence or a few figures, in a row that leaves out most of what every case has."""
-    cells = filled(row)
-    is_sentence = len(cells) == 1 and cells[0].count(" ") > 2 and all(other[0].count(" ") < 3 for other in above)
-    is_figures = not row[0] and all(map(is_number, cells))
-    left_out = _left_out(row, above)
-    return (is_sentence or is_figures) and left_out > 1 and 2 * left_out > len(_always_filled(above))
-
-
-def _is_sum(row: Row, above: Sequence[Row], columns: Sequence[pa.Array], cases: Array) -> bool:
-    """A row with no name, in which every number is the sum of its column."""
-    positions = [at for at, cell in enumerate(row) if cell]
-    if len(cases) < 4 or not all(is_number(row[at]) for at in positions) or not _left_out(row, above):
-        return False
-    proven = False
-    for at in positions:
-        values = _numbers(columns[at].take(cases))
-        total = _numbers(pa.array([row[at]]))
-        if not len(total) or not np.isclose(total[0], values.sum(), rtol=1e-4):
-            return False
-        proven |= bool(np.count_nonzero(values) > 2 and total[0] > values.max())
-    return proven
-
-
-def _numbers(texts: pa.Array) -> Array:
-    texts = pc.replace_substring(pc.utf8_trim_whitespace(texts), ",", ".")
-    return np.asarray(texts.filter(pc.match_substring_regex(texts, r"^-?\d{1,18}(\.\d+)?$")).cast(pa.float64()))
+    return [
+        f"Repeated column names ({listed(map(shortened, repeated))}) are told apart by number, "
+        f"as '{shortened(repeated[0])} (1)' and '{shortened(repeated[0])} (2)'."
+    ]

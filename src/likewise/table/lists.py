@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 from likewise.arrays import Array
 from likewise.files.cell_text import LISTS, text_of
 from likewise.table.cells import in_dtype
-from likewise.table.distinct import Distinct, Storage, as_arrow, flags, matches, sample, storage_of, texts_of
-from likewise.table.spelling import lowered
+from likewise.table.distinct import Distinct, Storage, as_arrow, flags, lowered, matches, sample, storage_of, texts_of
 
 # The separator of cells written as Python or JSON lists.
 BRACKETS = "[]"

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from likewise.errors import InputError
@@ -83,3 +84,21 @@ def check_result_names(columns: Iterable[str], target: str) -> None:
             f"The table has a column '{taken[0]}', and likewise writes one of that name. "
             "Rename it, or remove it if an earlier run wrote it."
         )
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    """A name for every column, and no name twice.
+
+    >>> unique_names(["a", "b", "", "a"])
+    ['a (1)', 'b', 'column3', 'a (2)']
+    """
+    names = [name if name.strip() else f"column{index}" for index, name in enumerate(names, 1)]
+    counts, numbers = Counter(names), Counter[str]()
+    result = []
+    for name in names:
+        unique = name
+        while counts[name] > 1 and unique in counts:
+            numbers[name] += 1
+            unique = f"{name} ({numbers[name]})"
+        result.append(unique)
+    return result

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,16 +17,18 @@ from likewise.files.attributes import Attribute, c45_attributes, c45_records, re
 from likewise.files.cell_text import column_text, holds_text
 from likewise.files.delimited import Delimited, find_separator
 from likewise.files.formats import Format, binary_format, ending, text_format, unpacked
-from likewise.files.json_lines import read_json_lines
 from likewise.files.limits import check_cell_sizes, check_memory, check_width
+from likewise.files.records import read_json_lines
 from likewise.files.text import STANDARD_STREAM, decode, read_bytes, source_name
-from likewise.files.workbook import Workbook, Worksheet
 from likewise.table.columns import Kind
-from likewise.table.grid import read_grid, repeat_notes
-from likewise.table.header import filled, find_header, unique_names
-from likewise.table.names import matching_columns, own_columns
+from likewise.table.grid import read_grid
+from likewise.table.header import filled, find_header, repeat_notes
+from likewise.table.names import matching_columns, own_columns, unique_names
 from likewise.table.sheet import Sheet
 from likewise.words import listed, shortened
+
+if TYPE_CHECKING:
+    from likewise.files.workbook import Workbook, Worksheet
 
 
 @dataclass(frozen=True)
@@ -155,6 +157,8 @@ def _c45(path: Path, data: bytes, hints: Hints, name: str) -> Sheet | None:
 
 
 def _worksheet(data: bytes, hints: Hints, name: str) -> Sheet:
+    from likewise.files.workbook import Workbook  # slow to import
+
     book = Workbook(data, name)
     records = _best_sheet(book, hints.wanted) if hints.sheet is None else _named_sheet(book, str(hints.sheet))
     sheet = read_grid(records, hints.header, hints.wanted)
@@ -162,7 +166,7 @@ def _worksheet(data: bytes, hints: Hints, name: str) -> Sheet:
     return replace(sheet, format=Format.WORKBOOK, layout=layout)
 
 
-def _named_sheet(book: Workbook, asked: str) -> Worksheet:
+def _named_sheet(book: "Workbook", asked: str) -> "Worksheet":
     """A sheet by its name, or else by its number from 1."""
     numbered = [title for number, title in enumerate(book.titles, 1) if str(number) == asked]
     if titles := matching_columns(asked, book.titles) or numbered:
@@ -170,7 +174,7 @@ def _named_sheet(book: Workbook, asked: str) -> Worksheet:
     raise InputError(f"{book.name} has no sheet '{asked}'. Its sheets are {listed(map(repr, book.titles), 12)}.")
 
 
-def _best_sheet(book: Workbook, wanted: str | None) -> Worksheet:
+def _best_sheet(book: "Workbook", wanted: str | None) -> "Worksheet":
     """The one visible sheet that has the wanted column, or else the one that has a table."""
     sheets = [book.sheet(title) for title in book.visible or book.titles]
     if not sheets:
@@ -188,7 +192,7 @@ def _best_sheet(book: Workbook, wanted: str | None) -> Worksheet:
     )
 
 
-def _has_column(sheet: Worksheet, wanted: str) -> bool:
+def _has_column(sheet: "Worksheet", wanted: str) -> bool:
     row = find_header(sheet.head).row
     return row is not None and row < len(sheet.head) and bool(matching_columns(wanted, sheet.head[row]))
 

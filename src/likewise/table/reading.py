@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.files.cell_text import text_array
 from likewise.files.codec import stored
-from likewise.files.records import text_array
 from likewise.table import lists
 from likewise.table.distinct import Distinct, Storage, flags, matches, storage_of, texts_of
 

@@ -9,15 +9,13 @@ from threading import Event
 from likewise.arrays import blocks
 from likewise.errors import InputError
 from likewise.files.cell_text import plain
-from likewise.files.delimited import DelimitedStream, Dialect, find_separator
+from likewise.files.delimited import Dialect, find_separator
 from likewise.files.formats import Format, binary_format, text_format, unpacked
-from likewise.files.json_lines import json_records
-from likewise.files.limits import check_width
-from likewise.files.records import HEAD_ROWS, Record
+from likewise.files.limits import HEAD_ROWS, check_width
+from likewise.files.records import DelimitedStream, Record, json_records
 from likewise.files.text import Encoding, LineReader
-from likewise.table.grid import read_header
-from likewise.table.header import MAX_ROWS_ABOVE, unique_names
-from likewise.table.names import matching_columns
+from likewise.table.header import MAX_ROWS_ABOVE, read_header
+from likewise.table.names import matching_columns, unique_names
 from likewise.table.opening import Hints, check_single_column, open_file
 
 # A format that must be read whole is passed on in batches of this many rows.

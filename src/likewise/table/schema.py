@@ -10,8 +10,8 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.files.cell_text import fallback_mark
 from likewise.files.codec import stored
-from likewise.files.decimal_mark import fallback_mark
 from likewise.parallel import in_parallel
 from likewise.table.columns import Column, Kind
 from likewise.table.distinct import Storage, stored_numbers, texts_of

@@ -13,8 +13,7 @@ import pyarrow as pa
 
 from likewise.arrays import Array
 from likewise.files.arrow import to_arrow
-from likewise.files.cell_text import column_text, exact_values, holds_text, with_nulls
-from likewise.files.decimal_mark import decimal_mark
+from likewise.files.cell_text import column_text, decimal_mark, exact_values, holds_text, with_nulls
 from likewise.files.formats import Format, ending, unpacked
 from likewise.files.text import STANDARD_STREAM, Encoding
 from likewise.table.columns import Kind

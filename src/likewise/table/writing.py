@@ -14,12 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.files.arrow import write_parquet
-from likewise.files.cell_text import column_text, holds_text, plain
+from likewise.files.cell_text import column_text, holds_text, plain, text_scalar
 from likewise.files.delimited import delimited_text
 from likewise.files.formats import Format, output_format, output_separator
-from likewise.files.json_lines import json_line
 from likewise.files.output import check_output, replacing, write_text
-from likewise.files.records import text_scalar
+from likewise.files.records import json_line
 from likewise.files.text import STANDARD_STREAM, Encoding
 from likewise.table.header import filled
 from likewise.table.sheet import Layout, Sheet
@@ -135,7 +134,7 @@ def _write_workbook(
     frame: pd.DataFrame, path: Path, like: Sheet, whole: bool, highlight: pd.DataFrame | None
 ) -> list[str]:
     """The input's own workbook with the changes put in, or a new one."""
-    from likewise.files.workbook_writing import WorkbookCopy, check_fits, write_new
+    from likewise.files.workbook import WorkbookCopy, check_fits, write_new
 
     check_fits(len(frame) + 1, frame.shape[1])
     flags = {} if highlight is None else highlight

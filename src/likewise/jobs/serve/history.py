@@ -9,7 +9,7 @@ import pandas as pd
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.files.answer_log import AnswerLog, Event, active_events
-from likewise.files.records import text_array
+from likewise.files.cell_text import text_array
 from likewise.table.answers import AnswerFinder
 from likewise.table.names import name_key
 from likewise.table.table import Table

@@ -14,9 +14,7 @@ from likewise.jobs.serve.session import Session
 from likewise.methods.explain import SIMILAR_ROWS
 from likewise.methods.metrics import expected_accuracy, measured_accuracy
 from likewise.report.table import table_notes
-from likewise.table.columns import Kind
 from likewise.table.names import own_columns
-from likewise.words import shortened
 
 Screen = dict[str, Any]
 
@@ -78,9 +76,7 @@ def _cells(session: Session, row: int) -> list[Screen]:
         if name not in hidden:
             field = table.schema[name]
             texts = [text for text in dict.fromkeys(map(cell_text, values)) if text.strip()]
-            if field.kind is Kind.SET:
-                texts = [part.strip() for text in texts for part in text.split(field.separator or "|")]
-            texts = [shortened(text, 60) if field.kind is Kind.VECTOR else text[:MAX_CELL_LENGTH] for text in texts]
+            texts = [item[:MAX_CELL_LENGTH] for text in texts for item in field.column_kind.show_cell(field, text)]
             shown.append({"column": name, "values": texts, "evidence": field.is_evidence})
     return shown
 

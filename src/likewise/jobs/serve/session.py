@@ -11,18 +11,18 @@ import numpy as np
 from likewise import progress
 from likewise.errors import InputError
 from likewise.files.answer_log import AnswerLog, Event
-from likewise.files.records import text_array
+from likewise.files.cell_text import text_array
 from likewise.jobs.audit import Audited, audit_table
 from likewise.jobs.inputs import check_evidence, target_of, views_of
 from likewise.jobs.label import label
 from likewise.jobs.serve.fitting import Refitter, Snapshot
 from likewise.jobs.serve.history import History, StaleError, with_answers
 from likewise.methods.layout import Layout
-from likewise.table.labels import MAX_CLASSES
+from likewise.table.distinct import match_levels
 from likewise.table.reading import filled_labels
 from likewise.table.sheet import Sheet
-from likewise.table.spelling import match_levels
 from likewise.table.table import Table, TableOptions, load_table, several
+from likewise.table.target import MAX_CLASSES
 
 # One question in this many is a random row without a suggestion.
 CHECK_EVERY = 5

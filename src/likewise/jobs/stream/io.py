@@ -9,8 +9,7 @@ from threading import Event
 import pandas as pd
 
 from likewise.errors import InputError
-from likewise.files.cell_text import cell_text
-from likewise.files.decimal_mark import decimal_mark, implied_mark
+from likewise.files.cell_text import cell_text, decimal_mark, implied_mark
 from likewise.files.formats import Format, ending, output_format, output_separator, unpacked
 from likewise.files.output import Appender, check_output
 from likewise.files.records import Record

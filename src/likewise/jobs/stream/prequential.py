@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from likewise.files.arrow import text_frame
-from likewise.files.cell_text import cell_text
-from likewise.files.records import transposed
+from likewise.files.cell_text import cell_text, transposed
 from likewise.jobs.stream.roles import HeaderRoles
 from likewise.jobs.stream.state import PendingRow, State
 from likewise.methods.active.stream import margins

@@ -9,15 +9,13 @@ import numpy as np
 import pandas as pd
 
 from likewise.errors import InputError
-from likewise.files.cell_text import cell_text
+from likewise.files.cell_text import cell_text, text_array
 from likewise.files.codec import stored
 from likewise.files.limits import check_width
-from likewise.files.records import text_array
-from likewise.table.labels import MANY_LABELS, MAX_CLASSES, check_classes
+from likewise.table.distinct import match_levels
 from likewise.table.names import check_result_names, matching_columns, own_columns
 from likewise.table.reading import filled_labels
-from likewise.table.spelling import match_levels
-from likewise.table.target import Target
+from likewise.table.target import MANY_LABELS, MAX_CLASSES, Target, check_classes
 
 # Spellings and headers that have been worked out are forgotten past this many, and worked out again.
 CACHE_SIZE = 2000

@@ -12,7 +12,8 @@ from likewise.graphs.knn import nearest, without_own
 from likewise.graphs.views import Views
 from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.validation import Folds
-from likewise.table.columns import Column, Kind, Numbers
+from likewise.table.columns import Column, Numbers
+from likewise.table.kinds import KINDS
 from likewise.table.target import Target
 
 # A cluster is novel from this many times the labelled rows' median distance to each other, and a lone row from this
@@ -76,7 +77,9 @@ class RangeCheck:
         """Dates are left out, since later rows always lie beyond them."""
         ends = []
         for at, column in enumerate(columns):
-            known = column.values[~column.empty] if isinstance(column, Numbers) and column.kind is Kind.NUMBER else ()
+            known = (
+                column.values[~column.empty] if isinstance(column, Numbers) and not KINDS[column.kind].drifts else ()
+            )
             if len(known) and (margin := RANGE_SHORTFALL * np.ptp(known) / len(known)):
                 ends.append((at, np.min(known) - margin, np.max(known) + margin))
         numbers, low, high = np.array(ends, float).reshape(-1, 3).T

@@ -11,16 +11,82 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
+from likewise.files.cell_text import text_array
 from likewise.files.codec import stored
-from likewise.files.records import text_array
+from likewise.table.cells import Change
 from likewise.table.columns import Column, Kind
-from likewise.table.kinds.formats import DateFormat, NumberFormat
+from likewise.table.distinct import HASH_PREFIX, hashed
 from likewise.table.reading import RawColumn
-from likewise.table.spelling import HASH_PREFIX, hashed
 from likewise.words import shortened
 
+DAY = 86_400
+# Beyond this a float no longer tells one whole number from the next.
+EXACT_WHOLE = 2.0**53
+# Enough digits to tell two bounds of an interval apart, and few enough to read at a glance.
+SHOWN_DIGITS = 4
 Parsed = TypeVar("Parsed")
 Encoded = TypeVar("Encoded", bound=Column)
+
+
+@stored("decimal", "thousands", "prefix", "suffix", "places")
+@dataclass(frozen=True)
+class NumberFormat:
+    """How a column writes its numbers. `decimal` is empty where it shows no mark, `places` None for any precision."""
+
+    decimal: str = ""
+    thousands: str = ""
+    prefix: str = ""
+    suffix: str = ""
+    places: int | None = None
+
+    def written(self, value: float, padded: bool = False) -> str:
+        """A value in this form.
+
+        >>> NumberFormat(",", ".", suffix=" €", places=2).written(-1234.5, padded=True)
+        '-1.234,50 €'
+        """
+        digits = f"{abs(value):,.15g}" if self.places is None else f"{abs(value):,.{self.places}f}"
+        if self.places and not padded:
+            digits = digits.rstrip("0").removesuffix(".")
+        digits = digits.translate({ord(","): self.thousands, ord("."): self.decimal or "."})
+        return f"{'-' if value < 0 else ''}{self.prefix}{digits}{self.suffix}"
+
+    def shown(self, value: float) -> str:
+        """A value with no more digits than a reader needs."""
+        magnitude = int(np.floor(np.log10(abs(value)))) if value else 0
+        if not -7 < magnitude < 15:
+            return replace(self, places=None).written(float(f"{value:.{SHOWN_DIGITS}g}"))
+        places = max(SHOWN_DIGITS - 1 - magnitude, 0)
+        if self.places is not None:
+            # The column's own values are shown in full, and a bound between two of them has one decimal more.
+            own = self.places <= 6 and abs(round(value, self.places) - value) <= 1e-7 * abs(value)
+            places = self.places if own else min(places, self.places + 1)
+        return replace(self, places=places).written(round(value, places))
+
+    def rounded(self, values: Array) -> Array:
+        if self.places is None:
+            return values
+        whole = np.abs(values) >= EXACT_WHOLE
+        return np.where(whole, values, np.round(np.where(whole, 0, values), self.places) + 0.0)
+
+
+@stored("pattern", "order", "step")
+@dataclass(frozen=True)
+class DateFormat:
+    """How a column writes its dates. `order` is empty where it shows none, and `step` is its precision in seconds."""
+
+    pattern: str = "%Y-%m-%d"
+    order: str = ""
+    step: float = DAY
+
+    def written(self, days: Array) -> pd.Series:
+        """Days since 1970 in this form."""
+        return moments(days).dt.strftime(self.pattern)
+
+
+def moments(days: Array) -> pd.Series:
+    """Days since 1970 as timestamps, to the millisecond."""
+    return pd.Series(np.rint(days * (DAY * 1000)).astype("datetime64[ms]"))
 
 
 @stored("name", "kind", "why", "levels", "number", "date", "separator", "length", "strays", "stray_count")
@@ -32,8 +98,8 @@ class Field:
     kind: Kind
     why: str = ""
     levels: tuple[str, ...] = ()
-    number: NumberFormat = NumberFormat()  # noqa: RUF009
-    date: DateFormat = DateFormat()  # noqa: RUF009
+    number: NumberFormat = NumberFormat()
+    date: DateFormat = DateFormat()
     separator: str = ""
     length: int = 0
     strays: tuple[str, ...] = ()
@@ -75,6 +141,10 @@ class Field:
         """Floats, or a category's codes, as cells of the form and dtype of the original column `like`."""
         return self.column_kind.format(self, values, like)
 
+    def change(self, rows: Array, values: Array, like: pd.Series) -> Change:
+        """The same cells, as replacements for some rows."""
+        return Change(self.name, rows, self.cells(values, like))
+
     def show(self, value: float) -> str:
         """A number or date for a reason or a rule.
 
@@ -110,7 +180,11 @@ class ColumnKind(ABC, Generic[Parsed, Encoded]):
     """
 
     plural: str
+    is_scalar = True  # a cell holds one value
     has_levels = False
+    has_open_vocabulary = False  # its levels are too many to collect from every row of a distributed table
+    drifts = False  # later rows lie beyond the range of the earlier ones
+    unit = ""  # of a difference between two values
     level_phrase = "{name} = {level}"
     above_word = "over"
 
@@ -154,6 +228,16 @@ class ColumnKind(ABC, Generic[Parsed, Encoded]):
 
     def show(self, field: Field, value: float) -> str:
         return field.number.shown(value)
+
+    def show_bound(self, field: Field, cut: float) -> str:
+        """A cut in full, at the column's own precision: of whole numbers, those up to 2.5 are those up to 2."""
+        if (places := field.number.places) is not None:
+            cut = np.floor(round(cut * 10**places, 6)) / 10**places
+        return replace(field.number, places=None).written(cut)
+
+    def show_cell(self, field: Field, text: str) -> list[str]:
+        """The text of a cell as the items that a page lists."""
+        return [text]
 
 
 # The package fills this as it is imported.

@@ -13,15 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
-from likewise.files.records import text_array
+from likewise.files.cell_text import text_array
 from likewise.table.cells import in_dtype, number_cells
 from likewise.table.columns import Kind
-from likewise.table.distinct import FEW_VALUES, Distinct, Storage, matches, sample, storage_of
-from likewise.table.kinds.base import Field, Typed
-from likewise.table.kinds.formats import DAY, DateFormat, moments
+from likewise.table.distinct import FEW_VALUES, Distinct, Storage, matches, positions, sample, storage_of
+from likewise.table.kinds.base import DAY, DateFormat, Field, Typed, moments
 from likewise.table.kinds.quantity import QuantityKind, WrittenQuantities, may_hold_quantities
 from likewise.table.reading import RawColumn
-from likewise.table.spelling import positions
 
 # A two-digit year from here on is of the 1900s, as in POSIX.
 CENTURY_PIVOT = 69
@@ -43,6 +41,8 @@ _PARTS = (
 
 class DateKind(QuantityKind):
     plural = "dates"
+    drifts = True
+    unit = " days"
     above_word = "after"
 
     def detect(self, raw: RawColumn, asked: bool) -> Typed | None:
@@ -79,6 +79,10 @@ class DateKind(QuantityKind):
 
     def show(self, field: Field, value: float) -> str:
         return str(field.date.written(self.round(field, np.array([value])))[0])
+
+    def show_bound(self, field: Field, cut: float) -> str:
+        step = field.date.step / DAY
+        return field.show(np.floor(cut / step + 1e-6) * step)
 
 
 def _stored_dates(cells: pd.Series) -> Array:

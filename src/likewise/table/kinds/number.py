@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
-from likewise.files.decimal_mark import OTHER_MARK, count_proofs
+from likewise.files.cell_text import OTHER_MARK, count_proofs
 from likewise.table.cells import in_dtype, number_cells
 from likewise.table.columns import Kind, Numbers
 from likewise.table.distinct import (
@@ -23,9 +23,8 @@ from likewise.table.distinct import (
     stored_numbers,
     texts_of,
 )
-from likewise.table.kinds.base import Field, Typed
+from likewise.table.kinds.base import EXACT_WHOLE, Field, NumberFormat, Typed
 from likewise.table.kinds.category import CategoryKind
-from likewise.table.kinds.formats import EXACT_WHOLE, NumberFormat
 from likewise.table.kinds.quantity import QuantityKind, WrittenQuantities, may_hold_quantities
 from likewise.table.reading import Missing, RawColumn, quantity_words, usable
 from likewise.table.screening import names_a_code, numbering_reason

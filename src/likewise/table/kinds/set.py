@@ -9,16 +9,16 @@ from scipy.sparse import csr_array
 from likewise.arrays import Array
 from likewise.table import lists
 from likewise.table.columns import Kind, Sets, membership
-from likewise.table.distinct import Storage
+from likewise.table.distinct import Storage, fit_levels, match_levels, new_levels
 from likewise.table.kinds.base import ColumnKind, Field, Typed
 from likewise.table.kinds.category import commonest_levels
 from likewise.table.reading import RawColumn
-from likewise.table.spelling import fit_levels, match_levels, new_levels
 from likewise.words import counted
 
 
 class SetKind(ColumnKind[lists.Lists, Sets]):
     plural = "sets"
+    is_scalar = False
     has_levels = True
     level_noun = "member"
 
@@ -51,6 +51,9 @@ class SetKind(ColumnKind[lists.Lists, Sets]):
 
     def new_levels(self, field: Field, raw: RawColumn) -> tuple[str, ...]:
         return new_levels(lists.members(self.parse(field, raw).lists)[1], field.levels)
+
+    def show_cell(self, field: Field, text: str) -> list[str]:
+        return [member.strip() for member in text.split(field.separator or "|")]
 
 
 def list_separator(raw: RawColumn, asked: bool, default: str) -> str:

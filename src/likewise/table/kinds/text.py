@@ -19,6 +19,7 @@ SENTENCE_WORDS = 6
 
 class TextKind(SetKind):
     plural = "texts"
+    has_open_vocabulary = True
     level_noun = "word"
     level_phrase = '"{level}" in {name}'
 
@@ -31,6 +32,9 @@ class TextKind(SetKind):
 
     def format(self, field: Field, values: csr_array, like: pd.Series) -> pd.Series:
         return super().format(replace(field, separator=" "), values, like)
+
+    def show_cell(self, field: Field, text: str) -> list[str]:
+        return [text]
 
 
 def _is_prose(values: Distinct) -> bool:

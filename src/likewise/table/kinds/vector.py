@@ -13,11 +13,12 @@ from likewise.table.distinct import Storage, flags, sample
 from likewise.table.kinds.base import ColumnKind, Field, Typed
 from likewise.table.kinds.set import list_separator
 from likewise.table.reading import RawColumn
-from likewise.words import counted
+from likewise.words import counted, shortened
 
 
 class VectorKind(ColumnKind[lists.Lists, Vectors]):
     plural = "vectors"
+    is_scalar = False
 
     def detect(self, raw: RawColumn, asked: bool) -> Typed | None:
         separator = list_separator(raw, asked, default=" ")
@@ -49,6 +50,9 @@ class VectorKind(ColumnKind[lists.Lists, Vectors]):
 
     def describe(self, field: Field, column: Vectors, width: int) -> str:
         return f"{counted(field.length, 'number')} a row"
+
+    def show_cell(self, field: Field, text: str) -> list[str]:
+        return [shortened(text)]
 
 
 def _vectors(field: Field, of_row: Array, by_list: Array) -> Vectors:
