@@ -2,7 +2,7 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import NearestNeighbors
 
-from likewise.methods.online.hedge import updated_loss, weighted_average
+from likewise.methods.online.classifier import updated_loss, weighted_average
 from likewise.methods.online.knn_lda import nested_lda, nested_nearest
 from likewise.methods.online.window import Window, unpack
 from likewise.table.target import Target

@@ -42,24 +42,22 @@ def stream(
         raise InputError("--json and the rows would both use standard output. Write the rows to a file with -o FILE.")
 
     with _stop_signals() as stop, progress_bar(replace(output, quiet=output.quiet or piped)):
-        from likewise.jobs.stream.io import Inputs, Output
-        from likewise.jobs.stream.prequential import Prequential
-        from likewise.jobs.stream.run import Checkpointer, Run, check_side_outputs
-        from likewise.jobs.stream.state import Settings
+        from likewise.jobs.stream.run import Run, check_side_outputs
+        from likewise.jobs.stream.state import open_state
         from likewise.report.stream import stream_summary
         from likewise.table.opening import Hints
 
         options: dict[str, Any] = dict(flags.keywords())
         hints = Hints(target, **{name: options.pop(name, None) for name in ("sheet", "header", "sep", "encoding")})
         check_side_outputs(paths, path, state, plot, output.force)
-        prequential = Prequential(Settings(target, method, chunk, **options).state(state), ask, seed)
-        rows = Output(path, paths, output.force)
-        report = Run(prequential, Inputs(paths, hints, stop), rows, Checkpointer(state, save_every), _warn).run()
+        opened = open_state(state, target, method, chunk, **options)
+        run = Run(opened, paths, hints, stop, path, output.force, state, save_every, _warn)
+        report = run.run(ask, seed)
         if plot:
             from likewise.report.plots import plot_errors
 
             plot_errors(report.errors, report.target, plot)
-    written = rows.path if rows.is_open else None, state, plot
+    written = run.output if run.has_written else None, state, plot
     show(stream_summary(report), output, [str(one) for one in written if one and one.exists()])
 
 

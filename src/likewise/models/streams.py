@@ -14,8 +14,13 @@ from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.graphs.kassociated import MAX_K
 from likewise.methods.active.stream import margins, query_batch
-from likewise.methods.online.classifier import CHUNK_SIZE, OnlineClassifier, OnlineLearner
-from likewise.methods.online.hedge import FORGETTING_FACTOR, LEARNING_RATE
+from likewise.methods.online.classifier import (
+    CHUNK_SIZE,
+    FORGETTING_FACTOR,
+    LEARNING_RATE,
+    OnlineClassifier,
+    OnlineLearner,
+)
 from likewise.methods.online.kaoginc import MAX_AGE, IncrementalKAOG
 from likewise.methods.online.knn_lda import N_NEIGHBORS, SHORTEST_WINDOW, KnnLdaEnsemble
 from likewise.methods.online.window import MAX_MEMORY, MEMORY

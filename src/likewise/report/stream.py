@@ -23,7 +23,7 @@ class RunLog:
     malformed: int = 0
     malformed_lines: list[int] = field(default_factory=list)
     codec: str = "utf-8"
-    left_out: list[str] = field(default_factory=list)
+    left_out: set[str] = field(default_factory=set)
     stopped: bool = False
 
 
@@ -76,7 +76,7 @@ def _column_notes(run: StreamReport) -> list[str]:
 
 
 def _row_notes(run: StreamReport) -> list[str]:
-    counts, left_out = run.counts, run.log.left_out
+    counts, left_out = run.counts, sorted(run.log.left_out)
     first = min(run.log.malformed_lines[:1], default=0)
     notes = {
         "The text is not UTF-8, and was read as Windows-1252.": run.log.codec == "cp1252",

@@ -13,8 +13,7 @@ import pandas as pd
 
 from likewise.files.arrow import text_frame
 from likewise.files.cell_text import cell_text, transposed
-from likewise.jobs.stream.roles import HeaderRoles
-from likewise.jobs.stream.state import PendingRow, State
+from likewise.jobs.stream.state import HeaderRoles, PendingRow, State
 from likewise.methods.active.stream import margins
 from likewise.table.columns import Column, Numbers
 from likewise.table.names import matching_columns

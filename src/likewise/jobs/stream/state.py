@@ -2,35 +2,142 @@
 
 import zlib
 from collections import Counter, OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
+import numpy as np
 import pandas as pd
 
 from likewise.catalog import STREAM_METHODS, check_choice
 from likewise.errors import InputError
 from likewise.files.archive import damaged, load_archive, save_archive
+from likewise.files.cell_text import cell_text, implied_mark, text_array
 from likewise.files.codec import decode, encode, stored
+from likewise.files.limits import check_width
 from likewise.files.output import Appender
 from likewise.files.records import Record
 from likewise.graphs.attribute import AttributeGraph
-from likewise.jobs.stream.roles import ClassEncoder, Roles
 from likewise.methods.active.stream import StreamSampler
 from likewise.methods.online.abdg import FadingAbDG
-from likewise.methods.online.classifier import ONLINE_LEARNERS, OnlineClassifier
+from likewise.methods.online.classifier import OnlineClassifier, OnlineLearner
 from likewise.methods.online.drift import PrequentialErrors
+from likewise.methods.online.kaoginc import IncrementalKAOG
+from likewise.methods.online.knn_lda import KnnLdaEnsemble
 from likewise.table.columns import Kind
-from likewise.table.names import matching_columns, name_key
+from likewise.table.distinct import match_levels
+from likewise.table.names import check_result_names, find_column, matching_columns, name_key, own_columns
+from likewise.table.reading import filled_labels
 from likewise.table.schema import Schema, asked_kinds, conventions_of
 from likewise.table.stream_schema import StreamSchema
+from likewise.table.table import TableOptions, several
+from likewise.table.target import MANY_LABELS, MAX_CLASSES, Target, check_classes
 
 KIND = "stream"
+ONLINE_LEARNERS: dict[str, OnlineLearner] = {
+    "auto": KnnLdaEnsemble(),
+    "kaoginc": IncrementalKAOG(),
+    "kaogincssl": IncrementalKAOG(semi_supervised=True),
+    "abdg": FadingAbDG(),
+}
 # Learning every 10 rows follows a restless stream a little better, and takes twice as long.
 CHUNK_ROWS = 25
 # This many rows that were asked for can wait for their answers, and as many others.
 MAX_PENDING = 10_000
+# Spellings and headers that have been worked out are forgotten past this many, and worked out again.
+CACHE_SIZE = 2000
+# Only so many other labels show whether NA is a code like theirs. Until then it is no label.
+LABELS_BEFORE_NA = 20
+
+
+class HeaderRoles(NamedTuple):
+    """One header's names for the target, the id and each evidence column, and for the columns that likewise wrote."""
+
+    target: str | None
+    id: str | None
+    evidence: list[str | None]
+    own: list[str]
+
+
+@stored("target", "id", "ignore", "evidence")
+@dataclass
+class Roles:
+    """`evidence` names the other columns in order of first appearance."""
+
+    target: str
+    id: str | None
+    ignore: list[str]
+    evidence: list[str] = field(default_factory=list)
+
+    @cached_property
+    def locate(self) -> Callable[[tuple[str, ...]], HeaderRoles]:
+        """The roles in one header, whose new columns become evidence."""
+        return lru_cache(CACHE_SIZE)(self._match)
+
+    def _match(self, names: tuple[str, ...]) -> HeaderRoles:
+        target, id_name = (next(iter(matching_columns(name, names)), None) for name in (self.target, self.id or ()))
+        check_result_names(names, target or self.target)
+        own = own_columns(names, target or self.target)
+        aside = {target, id_name, *own, *(found for name in self.ignore for found in matching_columns(name, names))}
+        free = [name for name in self.evidence if name not in names]
+        spellings: dict[str, str] = {}
+        for name in (name for name in names if name not in aside):
+            if name not in self.evidence and (earlier := matching_columns(name, free)):
+                spellings[free.pop(free.index(earlier[0]))] = name
+            else:
+                spellings[name] = name
+        self.evidence = list(dict.fromkeys([*self.evidence, *spellings]))
+        check_width(len(self.evidence), "The stream")
+        return HeaderRoles(target, id_name, [spellings.get(name) for name in self.evidence], own)
+
+
+@stored("declared", "values", "counts", "last", "commonest")
+@dataclass
+class ClassEncoder:
+    """Each class as it was first written, and how often it has come. `declared`: the user says they are classes."""
+
+    declared: bool = False
+    values: list[Any] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)
+    last: int = -1
+    commonest: int = -1
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(cell_text(value).strip() for value in self.values)
+
+    def code(self, value: Any, conventions: Mapping[str, Any]) -> int:
+        """The class of a target cell, which may be a new one, or -1."""
+        text = cell_text(value).strip()
+        if text not in self._codes:
+            names, missing = self.names, conventions.get("missing")
+            code = int(match_levels(text_array([text]), text_array(names))[0])
+            if code < 0 and text == "NA" and missing is None and sum(self.counts) < LABELS_BEFORE_NA:
+                return -1
+            if code < 0 and filled_labels(text_array([text, *names]), False, missing and tuple(missing)).codes[0] >= 0:
+                code = len(names)
+                self.values.append(value.strip() if isinstance(value, str) else value)
+                self.counts.append(0)
+            if code == len(names) or len(self._codes) > CACHE_SIZE:  # beside a new class, NA may be one too
+                self._codes.clear()
+            self._codes[text] = code
+        return self._codes[text]
+
+    def count(self, code: int, target: str) -> None:
+        """Stops on a target that has turned out to be a measurement or an id."""
+        self.counts[code] += 1
+        self.last = code
+        if self.commonest < 0 or self.counts[code] > self.counts[self.commonest]:
+            self.commonest = code
+        if len(self.counts) > MAX_CLASSES or (self.counts[code] == 1 and sum(self.counts) >= MANY_LABELS):
+            codes = np.broadcast_to(0, min(sum(self.counts), 100 * MAX_CLASSES))
+            check_classes(Target(codes, self.names, target, pd.Series()), self.declared)
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {}
 
 
 class PendingRow(NamedTuple):
@@ -97,6 +204,22 @@ class State:
     unreadable: Counter[str] = field(default_factory=Counter)
     offset: Offset = field(default_factory=Offset)
     appender: Appender = field(default_factory=Appender)
+
+    def check_header(self, names: list[str], sep: str) -> None:
+        """A header must have the columns that the options name. Later ones need only those that the model uses."""
+        roles, columns = self.roles, self.columns
+        wanted = {"--id": [roles.id] if roles.id else []}
+        if self.counts["rows"]:
+            wanted["the earlier rows had it"] = [one.name for one in columns.schema.evidence]
+        else:
+            roles.target = find_column(roles.target, names, "--target")
+            wanted |= {"--ignore": roles.ignore, "--kind": list(columns.kinds)}
+            columns.conventions["decimal"] = columns.conventions["decimal"] or implied_mark(sep)
+        for role, asked in wanted.items():
+            for name in asked:
+                find_column(name, names, role)
+        if not any(roles.locate(tuple(names)).evidence):
+            raise InputError(f"No column is left to predict '{roles.target}' from. Is the separator another (--sep)?")
 
     def save(self, path: Path) -> None:
         """The keys are those of format 1. Users' text is never one, since the archive could take it for its own."""
@@ -181,45 +304,30 @@ def rule_counts(path: Path, state: State) -> tuple[AttributeGraph, Schema, str, 
     return model.graph, state.columns.schema, state.roles.target, state.classes.names
 
 
-@dataclass(frozen=True)
-class Settings:
-    """What shapes the model. An option that is None is taken from the saved state, if there is one."""
-
-    target: str
-    method: str | None = None
-    chunk_rows: int | None = None
-    id: str | None = None
-    ignore: Sequence[str] = ()
-    kinds: Mapping[str, str] = field(default_factory=dict)
-    missing: Sequence[str] | None = None
-    decimal: str | None = None
-    dates: str | None = None
-
-    def state(self, path: Path | None) -> State:
-        fresh = self._fresh()
-        if path is None or not path.exists():
-            return fresh
-        saved = state_of(path, *load_archive(path))
-        given = {"--method": self.method, "--chunk": self.chunk_rows}
-        for (option, old), new in zip(_options(saved).items(), _options(fresh).values(), strict=True):
-            if given.get(option, new) and new != old:
-                was = f"with {option} {old}" if old else f"without {option}"
-                raise InputError(f"{path} was started {was}. Keep to that, or start afresh with another --state.")
-        return saved
-
-    def _fresh(self) -> State:
-        check_choice("--method", method := self.method or "auto", STREAM_METHODS)
-        conventions_of(self.missing, self.decimal, self.dates)
-        if self.id and name_key(self.id) == name_key(self.target):
-            raise InputError(f"'{self.target}' cannot be both --target and --id. Choose another column for one.")
-        kinds = asked_kinds(self.kinds, list(self.kinds))
-        declared = any(kinds.pop(name) is Kind.CATEGORY for name in matching_columns(self.target, kinds))
-        conventions = {"missing": self.missing and list(self.missing), "decimal": self.decimal, "dates": self.dates}
-        words = {name: kind.value for name, kind in kinds.items()}
-        learner, roles = ONLINE_LEARNERS[method], Roles(self.target, self.id, list(self.ignore))
-        columns = StreamSchema(typed=False, kinds=words, conventions=conventions, refits=learner.needs_refits)
-        chunk_rows = self.chunk_rows or CHUNK_ROWS
-        return State(method, columns, OnlineClassifier(learner), roles, ClassEncoder(declared), chunk_rows)
+def open_state(
+    path: Path | None, target: str, method: str | None, chunk_rows: int | None, **options: Unpack[TableOptions]
+) -> State:
+    """The state at `path`, which must have been started with these options, or else a new one."""
+    check_choice("--method", method or "auto", STREAM_METHODS)
+    missing, decimal, dates = options.get("missing"), options.get("decimal"), options.get("dates")
+    conventions_of(missing, decimal, dates)
+    roles, asked = Roles(target, options.get("id"), list(several(options.get("ignore")))), options.get("kinds") or {}
+    if roles.id and name_key(roles.id) == name_key(target):
+        raise InputError(f"'{target}' cannot be both --target and --id. Choose another column for one.")
+    kinds = {name: kind.value for name, kind in asked_kinds(asked, list(asked)).items()}
+    classes = ClassEncoder(any(kinds.pop(name) == Kind.CATEGORY for name in matching_columns(target, kinds)))
+    conventions = {"missing": missing and list(missing), "decimal": decimal, "dates": dates}
+    learner = ONLINE_LEARNERS[method or "auto"]
+    columns = StreamSchema(typed=False, kinds=kinds, conventions=conventions, refits=learner.needs_refits)
+    fresh = State(method or "auto", columns, OnlineClassifier(learner), roles, classes, chunk_rows or CHUNK_ROWS)
+    if path is None or not path.exists():
+        return fresh
+    saved, given = state_of(path, *load_archive(path)), {"--method": method, "--chunk": chunk_rows}
+    for (option, old), new in zip(_options(saved).items(), _options(fresh).values(), strict=True):
+        if given.get(option, new) and new != old:
+            was = f"with {option} {old}" if old else f"without {option}"
+            raise InputError(f"{path} was started {was}. Keep to that, or start afresh with another --state.")
+    return saved
 
 
 def _options(state: State) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from likewise.features.items import Items
 from likewise.files.codec import decode, encode
 from likewise.graphs.attribute import AttributeGraph
 from likewise.methods.learners.aode import AODE
-from likewise.methods.online.hedge import updated_loss, weighted_average
+from likewise.methods.online.classifier import updated_loss, weighted_average
 from likewise.table.columns import Column
 from likewise.table.target import Target
 

@@ -1,4 +1,8 @@
-"""The contract of an online learner, and the classifier that calibrates one as the stream moves on."""
+"""The contract of an online learner, the weighing of its experts, and its calibration as the stream moves on.
+
+Experts are weighed by Hedge, the exponentially weighted average (Freund and Schapire, 1997), on a discounted Brier
+loss. Their probabilities are an array of experts × rows × classes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,14 +12,15 @@ import numpy as np
 
 from likewise.arrays import Array, blocks
 from likewise.methods.ensemble.calibration import Temperature
-from likewise.methods.online.abdg import FadingAbDG
-from likewise.methods.online.hedge import updated_loss, weighted_average
-from likewise.methods.online.kaoginc import IncrementalKAOG
-from likewise.methods.online.knn_lda import KnnLdaEnsemble
 from likewise.table.columns import Column, take
 from likewise.table.stream_schema import Chunk
 from likewise.table.target import Target
 
+# An expert whose loss is 7 higher counts 1/e as much.
+LEARNING_RATE = 0.15
+# Losses shrink to this fraction in every FORGETTING_ROWS rows, so that an expert can recover after a drift.
+FORGETTING_FACTOR, FORGETTING_ROWS = 0.8, 50
+DISCOUNT = FORGETTING_FACTOR ** (1 / FORGETTING_ROWS)
 # A longer batch is learned in chunks of this many rows, so that its own drift is followed.
 CHUNK_SIZE = 50
 # A label's part in the priors and in the calibration halves in 200 labels: a few hundred estimate either well.
@@ -25,6 +30,18 @@ SHARPNESS = (0.1, 0.4, 0.7, 1, 1.5, 2.5)
 SMOOTHING = np.array([0.003, 0.02, 0.1, 0.5])
 # Rows are predicted in blocks of this many, whose distances stay in the cache.
 PREDICTED_ROWS = 64
+
+
+def weighted_average(probabilities: Array, loss: Array, learning_rate: float = LEARNING_RATE) -> Array:
+    """Rows × classes: the experts weighted by softmax(-learning_rate · loss)."""
+    weights = np.exp(learning_rate * (loss.min() - loss))
+    return np.asarray((weights[:, None, None] / weights.sum() * probabilities).sum(axis=0))
+
+
+def updated_loss(loss: Array, probabilities: Array, target: Target, discount: float = DISCOUNT) -> Array:
+    """The loss, discounted for each row of a chunk, plus the Brier loss of `probabilities` for its labelled rows."""
+    errors = probabilities - target.one_hot(target.known)
+    return np.asarray(discount ** len(target.codes) * loss + np.einsum("erc,erc->e", errors, errors))
 
 
 class OnlineLearner(Protocol):
@@ -47,14 +64,6 @@ class OnlineLearner(Protocol):
 
     def with_json(self, saved: dict[str, Any]) -> Self:
         """A learner with these parameters, and with what `to_json` gave."""
-
-
-ONLINE_LEARNERS: dict[str, OnlineLearner] = {
-    "auto": KnnLdaEnsemble(),
-    "kaoginc": IncrementalKAOG(),
-    "kaogincssl": IncrementalKAOG(semi_supervised=True),
-    "abdg": FadingAbDG(),
-}
 
 
 @dataclass(eq=False)
@@ -122,9 +131,4 @@ def _calibrations(scores: Array) -> Array:
 
 def _all_empty(columns: Sequence[Column]) -> Array:
     """The rows with no evidence at all."""
-    empty = columns[0].empty
-    for column in columns[1:]:
-        if not empty.any():
-            break
-        empty = empty & column.empty
-    return empty
+    return np.asarray(np.all([column.empty for column in columns], axis=0))

@@ -18,7 +18,7 @@ from scipy.sparse import csc_array
 from likewise.arrays import Array
 from likewise.features.encoders import hashed_points
 from likewise.graphs.kassociated import class_votes
-from likewise.methods.online.hedge import (
+from likewise.methods.online.classifier import (
     FORGETTING_FACTOR,
     FORGETTING_ROWS,
     LEARNING_RATE,
