@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from tables import animals, as_text, named, noise, saved, tickets
 
 import likewise
-from likewise.methods.repair import errors, mixture
+from likewise.methods.repair import errors
 
 RNG = np.random.default_rng(0)
 TRUTH = animals(300).assign(
@@ -211,7 +211,7 @@ def test_a_new_kind_of_error_is_one_class_and_one_entry(monkeypatch):
             self.likelihood *= cells.marginal.edges is not None
             self.replacement[:], self.reason[:] = converted, "looks to be in inches"
 
-    monkeypatch.setattr(mixture, "ERROR_MODELS", (*errors.ERROR_MODELS, Inches))
+    monkeypatch.setattr(errors, "ERROR_MODELS", (*errors.ERROR_MODELS, Inches))
     table = TRUTH.copy()
     table.loc[9, "height"] = round(table.loc[9, "height"] / 2.54, 1)
     [change] = likewise.clean(table, "kind").changes.query("row == 9").itertuples()

@@ -55,7 +55,7 @@ def clean(
     """List the cells that are probably wrong, each with a better value."""
 
     def beside(sheet: "Sheet") -> tuple[str, ...]:
-        from likewise.jobs.clean import files_beside
+        from likewise.jobs.repair import files_beside
 
         return files_beside(sheet, apply)
 

@@ -16,10 +16,10 @@ from likewise.catalog import FORMS, check_choice
 from likewise.errors import InputError
 from likewise.methods.repair import abdg
 from likewise.methods.repair.cells import Cells, Variable
+from likewise.methods.repair.chain import MAX_SAMPLES, Settings
 from likewise.methods.repair.impute import Baseline, Predictor, fit_imputer, run_chain
 from likewise.methods.repair.naive_bayes import MAX_FEATURES
 from likewise.methods.repair.neighbours import N_NEIGHBOURS
-from likewise.methods.repair.predictors import MAX_SAMPLES, Settings
 from likewise.models.base import TableEstimator, read_labels
 from likewise.parallel import in_parallel
 from likewise.table.cells import Change, changed

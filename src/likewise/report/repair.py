@@ -26,6 +26,9 @@ _PUBLISHED = (
     "the cells, which flatters any model trained on them."
 )
 
+Parts = list[str | Grid]
+Facts = dict[str, object]
+
 
 def impute_summary(
     table: Table, cells: Cells, imputations: Sequence[Imputation], excluded: Mapping[str, str], form: str
@@ -42,19 +45,14 @@ def impute_summary(
     }
     lines = [[name, f"{len(one.rows):,}", *_errors(table, cells, one)] for name, one in by_name.items()]
     total = sum(len(one.rows) for one in imputations)
-    parts: list[str | Grid] = [Grid(["column", "filled", "mean error on known cells", "of median or mode"], lines)]
+    parts: Parts = [Grid(["column", "filled", "mean error on known cells", "of median or mode"], lines)]
     if unaided := [shortened(name, 30) for name, one in by_name.items() if not one.validation.has_skill]:
         parts.append(f"The other columns tell next to nothing about {listed(unaided)}. Treat those cells as guesses.")
-    return Summary(
-        f"Filled {counted(total, 'empty cell')} in {counted(len(by_name), 'column')}."
-        if total
-        else "No cell was filled.",
-        (parts if total else []) + [_PUBLISHED] * (form == "published"),
-        _notes(table, excluded),
-        ["The file of changes has each filled cell's confidence, range and reason. Keep it with the table."]
-        * bool(total),
-        {"filled": total, "by_column": facts, "left_alone": dict(excluded), "columns": column_kinds(table)},
-    )
+    headline = f"Filled {counted(total, 'empty cell')} in {counted(len(by_name), 'column')}."
+    advice = ["The file of changes has each filled cell's confidence, range and reason. Keep it with the table."]
+    if not total:
+        headline, parts, advice = "No cell was filled.", [], []
+    return _summary(table, excluded, form, headline, parts, advice, {"filled": total, "by_column": facts})
 
 
 def _errors(table: Table, cells: Cells, imputation: Imputation) -> list[str]:
@@ -67,57 +65,43 @@ def _errors(table: Table, cells: Cells, imputation: Imputation) -> list[str]:
 
 
 def clean_summary(
-    table: Table,
-    changes: pd.DataFrame,
-    examined: Mapping[str, int],
-    excluded: Mapping[str, str],
-    form: str,
-    applied: bool,
+    table: Table, changes: pd.DataFrame, cells: int, excluded: Mapping[str, str], form: str, applied: bool
 ) -> Summary:
-    """`examined` counts the cells of each column that was examined."""
-    cells, top, by_column = sum(examined.values()), changes.head(SHOWN_CHANGES), changes["column"].value_counts()
+    """`cells` counts those that were examined."""
+    top, by_column = changes.head(SHOWN_CHANGES), changes["column"].value_counts()
     headline = f"{'Changed' if applied else 'Suspect:'} {len(changes):,} of {counted(cells, 'cell')}."
-    if not len(changes):
-        headline = f"None of the {counted(cells, 'cell')} examined looks wrong."
-    elif not applied:
-        headline += " The table itself is unchanged."
     lines = [
         [name, line.column, cell_text(line.old), cell_text(line.new), f"{min(line.confidence, 0.99):.0%}"]
         for name, line in zip(table.names(top["row"].to_numpy()), top.itertuples(), strict=True)
     ]
-    parts: list[str | Grid] = [
+    parts: Parts = [
         Grid(["most suspect", "column", "is", "better", "chance wrong"], lines, widest=26),
         f"By column: {listed(f'{shortened(name, 30)} {count:,}' for name, count in by_column.items())}.",
     ]
     advice = ["Check the changes against your records: a rare value can be right."]
-    if not applied:
+    if not len(changes):
+        headline, parts, advice = f"None of the {counted(cells, 'cell')} examined looks wrong.", [], []
+    elif not applied:
+        headline += " The table itself is unchanged."
         advice.append("To write a repaired table, run again with --apply -o FILE. --only COL limits it to a column.")
-    return Summary(
-        headline,
-        (parts if len(changes) else []) + [_PUBLISHED] * (form == "published"),
-        _notes(table, excluded),
-        advice if len(changes) else [],
-        {
-            "cells": cells,
-            "suspect": len(changes),
-            "applied": applied,
-            "by_column": by_column.to_dict(),
-            "left_alone": dict(excluded),
-            "columns": column_kinds(table),
-        },
-    )
+    facts = {"cells": cells, "suspect": len(changes), "applied": applied, "by_column": by_column.to_dict()}
+    return _summary(table, excluded, form, headline, parts, advice, facts)
 
 
-def _notes(table: Table, excluded: Mapping[str, str]) -> list[str]:
+def _summary(
+    table: Table, excluded: Mapping[str, str], form: str, headline: str, parts: Parts, advice: list[str], facts: Facts
+) -> Summary:
     named = [f"{shortened(name, 30)} ({why})" for name, why in excluded.items()]
     notes = [f"Left alone, and not used as evidence: {listed(named, 12)}."] * bool(named)
     if any(table.schema[name].is_evidence and "empty" in why for name, why in excluded.items()):
         notes.append("To include a column that is more than half empty, name it with --only.")
-    return [*notes, *["Links play no part in a cell's value."] * (table.links is not None), *table.notes]
+    notes += [*["Links play no part in a cell's value."] * (table.links is not None), *table.notes]
+    facts |= {"left_alone": dict(excluded), "columns": column_kinds(table)}
+    return Summary(headline, parts + [_PUBLISHED] * (form == "published"), notes, advice, facts)
 
 
-def imputation_reasons(table: Table, cells: Cells, imputation: Imputation) -> Array:
-    if imputation.explainer.by_class:
+def imputation_reasons(table: Table, cells: Cells, imputation: Imputation, form: str) -> Array:
+    if form == "published":
         return np.full(len(imputation.rows), BY_CLASS, object)
     usual = "median" if cells.variables[imputation.column].is_ordered else "commonest value"
     if not imputation.explainer.naive_bayes:
@@ -126,8 +110,8 @@ def imputation_reasons(table: Table, cells: Cells, imputation: Imputation) -> Ar
     return np.where(named == "", f"no single cell decides: the column's {usual}, adjusted by the row", "usual " + named)
 
 
-def correction_reasons(table: Table, cells: Cells, correction: Correction) -> Array:
-    if correction.explainer.by_class:
+def correction_reasons(table: Table, cells: Cells, correction: Correction, form: str) -> Array:
+    if form == "published":
         return np.full(len(correction.rows), f"lies outside {BY_CLASS}", object)
     named = _evidence(table, cells, correction)
     fits = np.where(named == "", "unlike the values of similar rows", "the new value is usual " + named)

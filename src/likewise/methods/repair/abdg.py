@@ -13,11 +13,11 @@ import numpy as np
 from likewise.arrays import Array, blocks
 from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.operators import normalise_rows
-from likewise.methods.repair.cells import Cells
+from likewise.methods.repair.cells import Cells, Prediction
 from likewise.methods.repair.clean import Correction
 from likewise.methods.repair.impute import ColumnImputer, Imputation
 from likewise.methods.repair.naive_bayes import MAX_FEATURES, NaiveBayes, as_vertices, binned_quantile, select_features
-from likewise.methods.repair.predictors import Explainer, Prediction
+from likewise.methods.repair.predictors import Explainer
 from likewise.parallel import in_parallel
 from likewise.table.target import Target
 
@@ -87,7 +87,7 @@ def impute_by_graph(cells: Cells, missing: Mapping[int, Array], seed: int) -> li
         column = predictor.column
         rows = np.random.default_rng(seed).permutation(np.flatnonzero(cells.known(column)))[:VALIDATION_ROWS]
         imputer = ColumnImputer(cells, column, predictor, rows, predictor.predict(cells, rows))
-        return imputer.impute(cells, missing[column])
+        return imputer.or_median(cells).impute(cells, missing[column])
 
     return list(in_parallel(impute, fit_graph(cells, missing)))
 
@@ -154,7 +154,7 @@ class PublishedPredictor:
     graph: PublishedGraph
     classes: Array
     rng: np.random.Generator
-    explainer = Explainer(by_class=True)
+    explainer = Explainer()
 
     def predict(self, table: Cells, rows: Array) -> Prediction:
         scores = self.graph.scores(table.bins(rows), self.classes[rows], self.column)
@@ -174,11 +174,8 @@ def impute_as_published(cells: Cells, missing: Mapping[int, Array], target: Targ
         known = cells.known(column)
         tested = np.flatnonzero(known & in_test if (known & in_test).any() else known)
         predictor = PublishedPredictor(column, graph, classes, rng)
-        prediction, held_out = (
-            predictor.predict(cells, rows),
-            replace(predictor, graph=train_graph).predict(cells, tested),
-        )
-        imputations.append(ColumnImputer(cells, column, predictor, tested, held_out).with_confidence(rows, prediction))
+        held_out = replace(predictor, graph=train_graph).predict(cells, tested)
+        imputations.append(ColumnImputer(cells, column, predictor, tested, held_out).impute(cells, rows))
     return imputations
 
 
@@ -207,10 +204,10 @@ def clean_as_published(
                 rows = np.flatnonzero(hidden[:, column])
                 scores = rest.scores(np.where(hidden[rows], -1, bins[rows]), classes[rows], column)
                 counts[rows, scores.argmax(axis=1)] += 1
-    corrections, explainer = [], PublishedPredictor.explainer
+    corrections = []
     for column, counts in votes.items():
         own, known = counts[np.arange(len(cells)), bins[:, column]], bins[:, column] >= 0
         rows, suspicion = np.flatnonzero(known & (own < counts.max(axis=1))), known * (1 - own / runs)
         values, reasons = graph.draw(column, counts[rows].argmax(axis=1), rng), np.full(len(rows), "", object)
-        corrections.append(Correction(column, rows, values, suspicion[rows], reasons, suspicion, explainer))
+        corrections.append(Correction(column, rows, values, suspicion[rows], reasons, suspicion, Explainer()))
     return corrections

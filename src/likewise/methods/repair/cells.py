@@ -1,8 +1,8 @@
-"""A table as one matrix of floats, and each column's bins and standardised coordinates."""
+"""A table as one matrix of floats, each column's bins, and predictions for some of its cells."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,12 +20,6 @@ MAX_BINS = 32
 MIN_SAMPLED = 300
 # A number this many times the column's 5-95% span outside that span would swamp every mean and covariance.
 FENCE_SPANS = 6
-# Quantiles that stand in for a number's ranks.
-N_QUANTILES = 64
-# No one cell adds more to a distance than a number this many standard deviations out.
-MAX_COORDINATE = 4
-# Beyond this a z-score would overflow single precision once squared.
-MAX_Z_SCORE = 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,43 +150,16 @@ class Cells:
         return self.without((self.values < fences[0]) | (self.values > fences[1]))
 
 
-@dataclass(frozen=True, eq=False)
-class Scaler:
-    """Standardises a continuous variable, and one-hot encodes a discrete one. A missing cell becomes all zeros."""
+class Prediction(NamedTuple):
+    """For each cell a `value`, and its expected `error`: a distance if continuous, else the probability of a miss.
 
-    variable: Variable
-    mean: Array
-    scale: float = 1.0
-    quantiles: Array | None = None
-    ranks: Array | None = None
+    `likelihood` is that of the observed value; if continuous, the share of neighbours that have that very number.
+    """
 
-    @classmethod
-    def fit(cls, variable: Variable, values: Array) -> Self:
-        known = np.sort(values[~np.isnan(values)])
-        if not variable.is_continuous:
-            return cls(variable, np.bincount(variable.bins(known), minlength=variable.n_bins) / max(len(known), 1))
-        known = known if len(known) else variable.bin_values
-        quantiles = np.unique(known[np.linspace(0, len(known) - 1, N_QUANTILES).astype(int)])
-        ranks = (np.searchsorted(known, quantiles) + np.searchsorted(known, quantiles, side="right")) / (2 * len(known))
-        largest = float(np.abs(known).max()) or 1.0  # divided out, so that no square overflows
-        scale = float((known / largest).std()) * largest or 1.0
-        return cls(variable, known.mean(keepdims=True), scale, quantiles, (ranks - 0.5) * 12**0.5)
+    value: Array
+    error: Array
+    likelihood: Array
 
-    def standardise(self, values: Array) -> Array:
-        return np.asarray((values - self.mean) / self.scale)
-
-    def transform(self, values: Array) -> tuple[Array, Array]:
-        """Z-scores for regression and coordinates for distances, each dimensions × rows.
-
-        A number's coordinate is the mean of its z-score and its standardised rank.
-        """
-        if self.quantiles is None or self.ranks is None:
-            bins = self.variable.bins(values)
-            one_hot = bins == np.arange(len(self.mean))[:, None]
-            centred = (one_hot - self.mean[:, None].astype(np.float32)) * (bins >= 0)
-            return centred, centred
-        z_scores, empty = self.standardise(values).clip(-MAX_Z_SCORE, MAX_Z_SCORE), np.isnan(values)
-        ranks = np.interp(values, self.quantiles, self.ranks)
-        coordinates = (ranks + z_scores.clip(-MAX_COORDINATE, MAX_COORDINATE)) / 2
-        z_scores[empty] = coordinates[empty] = 0
-        return z_scores[None].astype(np.float32), coordinates[None].astype(np.float32)
+    @staticmethod
+    def concatenate(parts: Iterable["Prediction"]) -> "Prediction":
+        return Prediction(*map(np.concatenate, zip(*parts, strict=True)))

@@ -13,10 +13,19 @@ import numpy as np
 
 from likewise import progress
 from likewise.arrays import Array
-from likewise.methods.repair.cells import Cells
-from likewise.methods.repair.errors import Marginal, Observations, SwapNoise, UniformNoise
-from likewise.methods.repair.mixture import SKEWED, Likelihoods, Mixture, fit_mixtures
-from likewise.methods.repair.predictors import Chain, Explainer, Noise, Prediction, Settings
+from likewise.methods.repair.cells import Cells, Prediction
+from likewise.methods.repair.chain import Chain, Settings
+from likewise.methods.repair.errors import (
+    SKEWED,
+    Likelihoods,
+    Marginal,
+    Mixture,
+    Observations,
+    SwapNoise,
+    UniformNoise,
+    fit_mixtures,
+)
+from likewise.methods.repair.predictors import Explainer, Noise, stacked_predictor
 from likewise.parallel import in_parallel
 
 LATER_ROUNDS = 2
@@ -79,7 +88,7 @@ class ColumnState:
         del self.likelihoods, self.prediction, self.previous_p_wrong  # for every row, these would outgrow the table
 
     def predict(self, chain: Chain, rates: Array, *, first: bool = False) -> None:
-        predictor, (sampled, others) = chain.predictor(self.column), np.split(self.rows, [self.n_sampled])
+        predictor, (sampled, others) = stacked_predictor(chain, self.column), np.split(self.rows, [self.n_sampled])
         fitted = predictor.fit_predict(
             chain.table, sampled, self.observed, Noise(self.p_wrong[: self.n_sampled], *rates)
         )

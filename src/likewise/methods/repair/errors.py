@@ -1,14 +1,20 @@
-"""Error models: the ways in which a cell comes to hold a wrong value. A new way is a class and its entry below."""
+"""Each column as a mixture of right cells and error models, weighed by EM (Dempster, Laird and Rubin, 1977).
 
+An error model is one way in which a cell comes to hold a wrong value; a new way is a class and its entry in
+`ERROR_MODELS`. A right number is Student-t around its prediction at one of several scales, is a log-normal multiple of
+it, or repeats a neighbour's. A right level has the probability that its predictor gives it.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from likewise.arrays import Array
-from likewise.methods.repair.cells import Variable
-from likewise.methods.repair.predictors import Prediction
+from likewise.methods.repair.cells import Prediction, Variable
 
 # The density of a continuous column is smoothed over this many distinct values each way.
 SMOOTHING_WINDOW = 5
@@ -28,6 +34,21 @@ TRANSPOSED, TRANSPOSED_SHARE = "looks to have two digits swapped", 0.15
 # A slip can be told only where the prediction is good to this share of its size, the observed number lies many expected
 # errors from it, and the intended one within a few. Otherwise every small amount would pass for a tenth of a large one.
 MAX_RELATIVE_ERROR, MIN_OBSERVED_ERRORS, MAX_INTENDED_ERRORS = 0.3, 6, 5
+
+# The scales of right numbers, in expected errors. The last lets a good column have a long tail.
+SCALES = np.array([0.3, 0.7, 1.4, 4.0])
+# A column this skewed gets one more component: a tail of this scale on its long side.
+SKEWED, TAIL_SCALE = 1, 2.5
+# These keep each component alive; the wide one gets less, or it would explain wrong cells away.
+COMPONENT_PSEUDO_COUNTS = np.array([0.5, 0.5, 0.5, 0.15, 0.5, 0.5, 0.5])
+# A column's rates are pulled towards the table's as firmly as this many rows would.
+RATE_PSEUDO_COUNT = 200
+EM_STEPS = 40
+MIN_LOG_NORMAL_CELLS = 5
+# Of the rare levels that are right, this share happen to be one keystroke from a common one.
+LOOKALIKE_RATE = 0.01
+# A column is predictable if its predictions save this share of the error, less so many standard errors.
+MIN_SKILL, STANDARD_ERRORS = 0.03, 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,3 +209,101 @@ def transpositions(number: float) -> list[float]:
         if changed != text and (changed[digits[0]] != "0" or abs(number) < 1):
             found.append(float("".join(changed)))
     return found
+
+
+class Likelihoods:
+    """The probability of each observed value if it is `right` (components × cells) or `wrong` (error models × cells).
+
+    The column is `predictable` if its predictions clearly beat its median or mode.
+    """
+
+    def __init__(self, cells: Observations, skewness: float) -> None:
+        marginal, prediction = cells.marginal, cells.prediction
+        self.errors = [model(cells) for model in ERROR_MODELS]
+        self.wrong = np.array([error.likelihood for error in self.errors])
+        if marginal.edges is None:
+            lookalike = marginal.intended is not None and marginal.intended[cells.indices] >= 0
+            self.right = (prediction.likelihood * np.where(lookalike, LOOKALIKE_RATE, 1))[None] + 1e-12
+            errors, baseline = cells.values != prediction.value, cells.values != marginal.frequencies.argmax()
+        else:
+            self.right = _continuous_components(cells, marginal.edges, skewness)
+            ranks, predicted = np.interp(
+                [cells.values, prediction.value], marginal.values, marginal.frequencies.cumsum()
+            )
+            errors, baseline = np.abs(ranks - predicted), np.abs(ranks - np.median(ranks))
+        gains = baseline.astype(float) - errors
+        least_gain = gains.mean() - STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
+        self.predictable = bool(least_gain > MIN_SKILL * baseline.mean())
+
+
+def _continuous_components(cells: Observations, edges: Array, skewness: float) -> Array:
+    prediction, ends = cells.prediction, [cells.indices, cells.indices + 1]
+    residuals = (np.r_[-np.inf, edges[1:-1], np.inf][ends] - prediction.value) / prediction.error
+    components = [np.diff(student_cdf(residuals / SCALES[:, None, None]), axis=1)[:, 0].clip(1e-30)]
+    if abs(skewness) > SKEWED:
+        tail = residuals.clip(0) if skewness > 0 else residuals.clip(max=0)
+        components.append(2 * np.diff(student_cdf(tail / TAIL_SCALE), axis=0))
+    return np.vstack([*components, _log_normal(cells.values, edges[ends], prediction.value), prediction.likelihood])
+
+
+def _log_normal(observed: Array, intervals: Array, predicted: Array) -> Array:
+    """The probability of each interval if an amount's ratio to its prediction is log-normal, fitted by its quartiles.
+
+    Amounts that were predicted to be nothing are compared with each other.
+    """
+    probabilities = np.zeros(len(observed))
+    for group in ((observed > 0) & (predicted > 0), (observed > 0) & (predicted <= 0)):
+        if np.count_nonzero(group) >= MIN_LOG_NORMAL_CELLS:
+            unit = np.where(predicted[group] > 0, predicted[group], 1)
+            low, median, high = np.quantile(np.log(observed[group] / unit), [0.25, 0.5, 0.75])
+            scale = max(high - median, (high - low) / 2, 1e-9) / ndtri(0.75) * (1 + 2 / np.sqrt(len(unit)))
+            log_ratios = np.log(intervals[:, group].clip(1e-300)) - np.log(unit)
+            probabilities[group] = np.diff(ndtr((log_ratios - median) / scale), axis=0)[0]
+    return probabilities
+
+
+def student_cdf(values: Array) -> Array:
+    """Student's t with three degrees of freedom, whose closed form is ten times as fast as SciPy's general one."""
+    angle = np.arctan(values / 3**0.5)
+    return np.asarray(0.5 + (angle + np.sin(2 * angle) / 2) / np.pi)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """One column's `weights` of the right components, which sum to one, and its `rates` of the error models."""
+
+    weights: Array
+    rates: Array
+
+    def rate(self, model: type[ErrorModel]) -> float:
+        return float(self.rates[ERROR_MODELS.index(model)])
+
+    def posterior(self, cells: Likelihoods) -> Array:
+        """Error models × cells: the probability that a cell is wrong in each way."""
+        wrong = self.rates[:, None] * cells.wrong
+        return np.asarray(wrong / ((1 - self.rates.sum()) * self.weights @ cells.right + wrong.sum(axis=0)))
+
+
+def fit_mixtures(columns: Sequence[Likelihoods], n_cells: Sequence[int], *, first: bool = False) -> list[Mixture]:
+    """From the first `n_cells` of each column, a random sample. Only predictable columns set the table's rates."""
+    low, high = np.array([model.first_rate_bounds if first else model.rate_bounds for model in ERROR_MODELS]).T
+    predictable, sizes = np.array([column.predictable for column in columns]), np.array(n_cells)[:, None]
+    if not predictable.any():
+        predictable = ~predictable
+        high = np.array([model.max_rate_unpredictable for model in ERROR_MODELS]).clip(low, high)
+    samples = [(one.right[:, :n].copy(), one.wrong[:, :n].copy()) for one, n in zip(columns, n_cells, strict=True)]
+    weights = [np.full(len(right), 1 / len(right)) for right, _ in samples]
+    rates = np.tile(np.array([model.initial_rate for model in ERROR_MODELS]).clip(low, high), (len(columns), 1))
+    for _ in range(EM_STEPS):
+        error_counts = np.zeros_like(rates)
+        for column, (right, wrong) in enumerate(samples):
+            priors = (1 - rates[column].sum()) * weights[column]
+            inverse = 1 / (priors @ right + rates[column] @ wrong)
+            error_counts[column] = rates[column] * (wrong @ inverse)
+            counts = priors * (right @ inverse) + COMPONENT_PSEUDO_COUNTS[: len(priors)]
+            weights[column] = counts / counts.sum()
+        pooled = error_counts[predictable].sum(axis=0) / sizes[predictable].sum()
+        rates = (error_counts + RATE_PSEUDO_COUNT * pooled) / (sizes + RATE_PSEUDO_COUNT)
+        caps = [model.rate_cap(rate, predictable) for model, rate in zip(ERROR_MODELS, rates.T, strict=True)]
+        rates = np.minimum(rates, caps).clip(low, high)
+    return [Mixture(*fitted) for fitted in zip(weights, rates, strict=True)]

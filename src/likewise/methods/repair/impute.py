@@ -9,16 +9,9 @@ import numpy as np
 
 from likewise import progress
 from likewise.arrays import Array
-from likewise.methods.repair.cells import Cells, Variable
-from likewise.methods.repair.predictors import (
-    MAX_COLUMNS_FOR_NEIGHBOURS,
-    Chain,
-    Explainer,
-    Noise,
-    Prediction,
-    Settings,
-    StackedPredictor,
-)
+from likewise.methods.repair.cells import Cells, Prediction, Variable
+from likewise.methods.repair.chain import MAX_COLUMNS_FOR_NEIGHBOURS, Chain, Settings
+from likewise.methods.repair.predictors import Explainer, Noise, StackedPredictor, stacked_predictor
 from likewise.parallel import in_parallel
 
 # Known cells that set the stacks' weights and measure their errors: in all, and at least and at most in one column.
@@ -91,32 +84,27 @@ class Imputation:
 
 
 class ColumnImputer:
-    """A predictor, validated by its `held_out` predictions for some known `rows` of the table.
-
-    The median takes its place if that does better, unless the predictor reads the class as the published form does.
-    """
+    """A predictor, validated by its `held_out` predictions for some known `rows` of the table."""
 
     def __init__(self, table: Cells, column: int, predictor: Predictor, rows: Array, held_out: Prediction) -> None:
-        variable, truth, known = table.variables[column], table.values[rows, column], table.known(column)
-        validation = Validation.of(variable, held_out.value, truth)
-        if (
-            variable.is_continuous
-            and validation.error >= validation.baseline_error
-            and not predictor.explainer.by_class
-        ):
-            truth = table.values[known, column]
-            predictor = Baseline(variable, truth)
-            held_out = predictor.predict(table, np.flatnonzero(known))
-            validation = Validation.of(variable, held_out.value, truth)
-        self.column, self.predictor, self.validation = column, predictor, validation
-        self.limits = table.values[known, column].min(), table.values[known, column].max()
+        variable, truth = table.variables[column], table.values[rows, column]
+        self.column, self.predictor, self.validation = column, predictor, Validation.of(variable, held_out.value, truth)
+        self.limits = np.nanmin(table.values[:, column]), np.nanmax(table.values[:, column])
         self.margins = conformal_margins((truth - held_out.value) / held_out.error) if variable.is_continuous else None
 
-    def impute(self, table: Cells, rows: Array) -> Imputation:
-        return self.with_confidence(rows, self.predictor.predict(table, rows))
+    @classmethod
+    def baseline(cls, table: Cells, column: int) -> Self:
+        rows = np.flatnonzero(table.known(column))
+        predictor = Baseline(table.variables[column], table.values[rows, column])
+        return cls(table, column, predictor, rows, predictor.predict(table, rows))
 
-    def with_confidence(self, rows: Array, prediction: Prediction) -> Imputation:
-        values, errors, _ = prediction
+    def or_median(self, table: Cells) -> Self:
+        """The median takes the place of a regression that does no better."""
+        is_beaten = self.margins and self.validation.error >= self.validation.baseline_error
+        return self.baseline(table, self.column) if is_beaten else self
+
+    def impute(self, table: Cells, rows: Array) -> Imputation:
+        values, errors, _ = self.predictor.predict(table, rows)
         low, high, confidence = values, values, 1 - errors
         if self.margins:
             low = (values + self.margins[0] * errors).clip(min=self.limits[0])
@@ -163,16 +151,14 @@ def run_chain(
 
 def fit_imputer(chain: Chain, seed: int, column: int) -> ColumnImputer:
     """The last round, for one column."""
-    if chain.sample.cells.known(column).any():
-        return ColumnImputer(chain.table, column, *_fit_stack(chain, seed, column))
-    rows = np.flatnonzero(chain.table.known(column))
-    baseline = Baseline(chain.table.variables[column], chain.table.values[rows, column])
-    return ColumnImputer(chain.table, column, baseline, rows, baseline.predict(chain.table, rows))
+    if not chain.sample.cells.known(column).any():
+        return ColumnImputer.baseline(chain.table, column)
+    return ColumnImputer(chain.table, column, *_fit_stack(chain, seed, column)).or_median(chain.table)
 
 
 def _fit_stack(chain: Chain, seed: int, column: int) -> tuple[StackedPredictor, Array, Prediction]:
     """Also the rows that its weights were fitted on, and their leave-one-out predictions."""
-    known, predictor = chain.sample.rows[chain.sample.cells.known(column)], chain.predictor(column)
+    known, predictor = chain.sample.rows[chain.sample.cells.known(column)], stacked_predictor(chain, column)
     n_rows = np.clip(VALIDATION_CELLS // len(chain.features), MIN_VALIDATION_ROWS, MAX_VALIDATION_ROWS)
     rows = np.sort(np.random.default_rng(seed).permutation(known)[:n_rows])
     noise = Noise(np.zeros(len(rows)))

@@ -1,11 +1,10 @@
 """Predicting a cell from the rest of its row, by stacked generalisation (Wolpert, 1992).
 
-The base learners are naive Bayes, ridge, nearest neighbours and a functional dependency. They learn from a sample of
-rows whose own missing cells are imputed round by round, as in chained equations (van Buuren, 2007).
+The base learners are naive Bayes, ridge, nearest neighbours and a functional dependency. They learn from the sample of
+the chained equations.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,17 +14,18 @@ from scipy.special import softmax
 
 from likewise.arrays import Array, blocks
 from likewise.methods.ensemble.calibration import LogLoss, minimise_loss
-from likewise.methods.repair.cells import Cells, Scaler
-from likewise.methods.repair.dependencies import Dependency, candidate_determinants
-from likewise.methods.repair.naive_bayes import MAX_FEATURES, NaiveBayes, binned_quantile, select_features
-from likewise.methods.repair.neighbours import N_NEAREST, N_NEIGHBOURS, Neighbours, nearest_neighbours
+from likewise.methods.repair.cells import Cells, Prediction
+from likewise.methods.repair.chain import Chain, positions_in
+from likewise.methods.repair.naive_bayes import NaiveBayes, binned_quantile
+from likewise.methods.repair.neighbours import (
+    N_NEAREST,
+    Dependency,
+    Neighbours,
+    nearest_neighbours,
+)
 from likewise.methods.repair.regression import RidgeClassifier, RidgeRegressor
 from likewise.table.target import Target
 
-# Every prediction takes time in step with the sample, and gains little from a larger one. A wide table gets fewer rows.
-MAX_SAMPLES, MIN_SAMPLES, MAX_SAMPLED_CELLS = 5000, 1000, 500_000
-# A wider table does without neighbours: they take four fifths of the time, and ridge has plenty to go on.
-MAX_COLUMNS_FOR_NEIGHBOURS = 500
 BATCH_ROWS = 4096
 # A feature that tells nothing alone keeps this weight in distances, as it may tell something with another.
 MIN_RELEVANCE = 0.05
@@ -54,21 +54,6 @@ RATE_PSEUDO_COUNT = 200
 RATE_UNIT = 0.1
 
 
-class Prediction(NamedTuple):
-    """For each cell a `value`, and its expected `error`: a distance if continuous, else the probability of a miss.
-
-    `likelihood` is that of the observed value; if continuous, the share of neighbours that have that very number.
-    """
-
-    value: Array
-    error: Array
-    likelihood: Array
-
-    @staticmethod
-    def concatenate(parts: Iterable["Prediction"]) -> "Prediction":
-        return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
-
-
 class Noise(NamedTuple):
     """Some cells' probabilities of being wrong, and the shares of cells that hold any level, or another row's."""
 
@@ -77,88 +62,11 @@ class Noise(NamedTuple):
     swap_rate: float = 0.0
 
 
-@dataclass(frozen=True, eq=False)
-class Explainer:
-    """What a column's predictions are attributed to: other cells, the row's class, or nothing if they are constant."""
+class Explainer(NamedTuple):
+    """The models by which a column's predictions are attributed to other cells, if any."""
 
     naive_bayes: NaiveBayes | None = None
     dependency: Dependency | None = None
-    by_class: bool = False
-
-
-@dataclass(frozen=True)
-class Settings:
-    """`dtype` is that of the distances. In single precision, a row's batch can decide which of two ties is nearer."""
-
-    n_neighbours: int = N_NEIGHBOURS
-    max_features: int = MAX_FEATURES
-    max_samples: int = MAX_SAMPLES
-    dtype: type = np.float32
-
-
-class Sample:
-    """The training `rows` of a table, completed by `imputed` values whose `uncertainty` runs from 0 to 1.
-
-    The lists have an entry for each column. `norms` are the coordinates' squared lengths, plus the squared distance
-    that an imputed cell is expected to be off by.
-    """
-
-    def __init__(self, table: Cells, rows: Array, imputed: Array, uncertainty: Array) -> None:
-        self.rows, self.cells = rows, table.take(rows)
-        self.bins = self.cells.bins()
-        self.scalers = [Scaler.fit(*pair) for pair in zip(table.variables, self.cells.values.T, strict=True)]
-        self.z_scores, self.coordinates, self.norms = list[Array](), list[Array](), list[Array]()
-        for column, scaler in enumerate(self.scalers):
-            known = self.cells.known(column)
-            z_scores, coordinates = scaler.transform(np.where(known, self.cells.values[:, column], imputed[:, column]))
-            variance = uncertainty[:, column] * ~known
-            if not scaler.variable.is_continuous:
-                z_scores = coordinates = z_scores * (1 - variance)
-                variance = 1 - ((coordinates + scaler.mean[:, None].astype(np.float32)) ** 2).sum(axis=0)
-            self.z_scores.append(z_scores)
-            self.coordinates.append(coordinates)
-            self.norms.append((coordinates**2).sum(axis=0) + variance)
-
-
-class Chain:
-    """The state of the chained equations. `table` has the cells that count as evidence in this round.
-
-    The first round does without neighbours: it only has to give the sample's missing cells fair values.
-    """
-
-    def __init__(self, table: Cells, seed: int, settings: Settings) -> None:
-        n_columns = len(table.variables)
-        rows = table.sample(min(max(MAX_SAMPLED_CELLS // n_columns, MIN_SAMPLES), settings.max_samples), seed)
-        self._imputed = np.full((len(rows), n_columns), np.nan, order="F")
-        self._uncertainty = np.ones((len(rows), n_columns), np.float32, order="F")
-        self.table, self.settings, self.use_neighbours = table, settings, False
-        self.sample = Sample(table, rows, self._imputed, self._uncertainty)
-        self.features = select_features(self.sample.cells, settings.max_features)
-        self.determinants = candidate_determinants(table)
-
-    def predictor(self, column: int) -> "StackedPredictor":
-        return (StackedRegressor if self.table.variables[column].is_continuous else StackedClassifier)(self, column)
-
-    def record(self, column: int, rows: Array, prediction: Prediction) -> None:
-        """Keep, for the next round, the predictions of those rows that are in the sample."""
-        positions, scaler = _positions(self.sample.rows, rows), self.sample.scalers[column]
-        value, error, _ = (part[positions >= 0] for part in prediction)
-        if scaler.variable.is_continuous:
-            uncertainty = (error / scaler.scale) ** 2 * np.pi / 2
-        else:
-            uncertainty = error / (1 - scaler.mean[scaler.variable.bins(value)]).clip(1e-6)
-        self._imputed[positions[positions >= 0], column] = value
-        self._uncertainty[positions[positions >= 0], column] = uncertainty.clip(0, 1)
-
-    def next_round(self, table: Cells) -> None:
-        self.table, self.use_neighbours = table, len(table.variables) <= MAX_COLUMNS_FOR_NEIGHBOURS
-        self.sample = Sample(table, self.sample.rows, self._imputed, self._uncertainty)
-
-
-def _positions(ordered: Array, wanted: Array) -> Array:
-    """Where each wanted value is in a sorted array, or -1."""
-    found = np.searchsorted(ordered, wanted).clip(max=len(ordered) - 1)
-    return np.where(ordered[found] == wanted, found, -1)
 
 
 class Batch(NamedTuple):
@@ -212,7 +120,7 @@ class StackedPredictor(ABC):
 
     def _batch(self, table: Cells, rows: Array) -> Batch:
         sample, bins = self.sample, table.bins(rows, self.features)
-        left_out = np.where(np.isnan(table.values[rows, self.column]), -1, _positions(sample.rows[self.train], rows))
+        left_out = np.where(np.isnan(table.values[rows, self.column]), -1, positions_in(sample.rows[self.train], rows))
         left_out_bin = np.where(left_out >= 0, sample.bins[self.train[left_out], self.column], -1)
         scaled = [sample.scalers[feature].transform(table.values[rows, feature]) for feature in self.features]
         z_scores, coordinates = (_vstack([pair[part] for pair in scaled], len(rows)).T for part in (0, 1))
@@ -433,3 +341,7 @@ class StackedClassifier(StackedPredictor):
             support = [((voted == levels[:, :, None]) * weights).sum(axis=2) for voted, weights in votes]
         scores = [np.log(prior), *scores, *(np.log(share / prior + VOTE_SMOOTHING) for share in support)]
         return Logits(np.array(scores, np.float32), levels, candidate, fraction)
+
+
+def stacked_predictor(chain: Chain, column: int) -> StackedPredictor:
+    return (StackedRegressor if chain.table.variables[column].is_continuous else StackedClassifier)(chain, column)
