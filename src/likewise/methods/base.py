@@ -104,7 +104,9 @@ def or_priors(logits: Array, priors: Array) -> Array:
     return np.where(np.isnan(logits), log_priors(priors), logits)
 
 
-def refitted(fit: Callable[[Target], Model], views: Views, folds: Folds, prior_weights: tuple[float, ...]) -> Fit:
+def refitted(
+    fit: Callable[[Target], Model], views: Views, folds: Folds, prior_weights: tuple[float, ...] | None
+) -> Fit:
     """Fits everything anew for each fold, so that no label helps itself. The fits share the cores."""
 
     def held_out(fold: tuple[Target, Array]) -> Array:

@@ -9,7 +9,7 @@ from likewise.errors import InputError
 from likewise.graphs.views import NO_LINKS
 from likewise.methods.base import Learner
 from likewise.methods.learners import leave_one_out as loo
-from likewise.methods.learners.abdg import AbdgLearner
+from likewise.methods.learners.abdg import AbdgLearner, AodeLearner
 from likewise.methods.learners.boosting import GradientBoosting
 from likewise.methods.learners.kaog import KaogLearner
 from likewise.methods.learners.kaogss import Kaogss
@@ -50,6 +50,7 @@ class Entry:
 LEARNERS: dict[str, Entry] = {
     "extra-trees": Entry(ExtraTrees(), stacked=True),
     "gradient-boosting": Entry(GradientBoosting(), stacked=True),
+    "aode": Entry(AodeLearner(), stacked=True),
     "ridge": Entry(Ridge(), stacked=True),
     "adaptive-ridge": Entry(AdaptiveRidge(), stacked=True),
     "high-dimensional-ridge": Entry(HighDimensionalRidge(), stacked=True),

@@ -13,9 +13,10 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.features.binning import entropy_cuts, frequency_cuts
+from likewise.features.encoders import without_vectors
 from likewise.features.items import Items, flattened
 from likewise.files.codec import stored
-from likewise.graphs.attribute import AttributeGraph
+from likewise.graphs.attribute import MAX_JOINED, AttributeGraph
 from likewise.graphs.views import Views
 from likewise.methods.base import Fit, Learner, Model, refitted
 from likewise.methods.learners.aode import AODE, class_prior, published_scores
@@ -31,6 +32,8 @@ CUTTING_ROWS = 20_000
 BLOCK_VALUES = 1 << 20
 # For each form, the weights of its terms before any label is seen: AODE, the vertices without edges, the priors.
 PRIOR_WEIGHTS = {"default": (0.7, 0.5, 1.0), "published": (1.0,)}
+# In a stack it runs from this many labels on, and its log lifts are scaled to the size of the other learners' scores.
+STACK_LABELS, STACK_SCALE = 150, 0.2
 
 
 def discretisations(columns: Sequence[Column], target: Target, form: str, intervals: int) -> list[Items]:
@@ -126,3 +129,28 @@ class AbdgLearner(Learner):
     def fit(self, views: Views, target: Target, folds: Folds) -> Fit:
         model = partial(Abdg.fit, views.columns, form=self.form, shape=self.shape, intervals=self.intervals)
         return refitted(model, views, folds, PRIOR_WEIGHTS[self.form])
+
+
+@stored("abdg", tag="aode")
+@dataclass(frozen=True, eq=False)
+class AodeModel(Model):
+    abdg: Abdg
+
+    def scores(self, views: Views) -> Array:
+        """AbDG's terms but the priors."""
+        return np.asarray(STACK_SCALE * self.abdg.scores(Views(without_vectors(views.columns), views.size))[:, :, :2])
+
+
+@dataclass(frozen=True)
+class AodeLearner(Learner):
+    """One attribute graph on the hypergraph's items, for a stack. It pays once the labels can fill its pairs."""
+
+    def fit(self, views: Views, target: Target, folds: Folds) -> Fit | None:
+        columns = without_vectors(views.columns)
+        if len(target.known) < STACK_LABELS or not 0 < len(columns) <= MAX_JOINED:
+            return None
+
+        def model(labels: Target) -> Model:
+            return AodeModel(Abdg((AttributeGraph.fit(views.items, columns, labels.codes, labels.n_classes),)))
+
+        return refitted(model, views, folds, None)

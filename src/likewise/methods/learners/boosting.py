@@ -16,8 +16,8 @@ from likewise.methods.learners.trees import LEAF, Tree, TreeEnsemble
 from likewise.methods.validation import Folds, some_labelled
 from likewise.table.target import Target
 
-# With fewer labels than this it gains nothing. Its time grows with the labels, the classes and the features.
-MIN_LABELS, MAX_LABELS, MAX_CLASSES, MAX_FEATURES = 100, 20_000, 20, 500
+# With fewer labels than this it gains nothing. Its time grows with the labels, the classes, and classes × features.
+MIN_LABELS, MAX_LABELS, MAX_CLASSES, MAX_HISTOGRAMS = 100, 20_000, 20, 1200
 # Of the sparse features, it sees this many of the most frequent.
 SPARSE_FEATURES = 200
 # Boosting costs as much as all the other learners. So it runs only where, on up to so many labels, one greedy tree
@@ -57,7 +57,10 @@ class GradientBoosting(Learner):
             return TreeEnsemble.of(trees, kept, np.zeros(target.n_classes, np.float32))
 
         seed = int(rng.integers(1 << 31))
-        if not (0 < len(used) <= MAX_FEATURES and follows_rules(*examples(target, LANDMARK_LABELS), seed)):
+        if not (
+            0 < len(used) * target.n_classes <= MAX_HISTOGRAMS
+            and follows_rules(*examples(target, LANDMARK_LABELS), seed)
+        ):
             return None
         return Fit(model(target), folds.map(lambda rest, rows: model(rest).predict(points.take(rows))))
 
