@@ -15,7 +15,7 @@ from running import run
 from tables import accuracy, animals, keeping, links_within_classes, named, saved, tickets
 
 import likewise
-from likewise.cluster.connection import connected
+from likewise.cli.invocation import connected
 from likewise.table.table import load_table
 
 # One worker of the test run takes them all, and so starts one cluster.

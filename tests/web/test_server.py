@@ -6,8 +6,7 @@ import pandas as pd
 from tables import animals, keeping, saved, tickets
 
 import likewise
-from likewise.jobs.serve.fitting import Refitter
-from likewise.jobs.serve.session import Session
+from likewise.jobs.serve import Session
 from likewise.table.opening import open_sheet
 
 TRUTH = animals(80)
@@ -65,9 +64,9 @@ def test_every_fifth_question_is_a_check_without_a_suggestion(serve, tmp_path):
 
 
 def test_a_user_who_outruns_the_refit_is_asked_no_more_checks(tmp_path, monkeypatch):
-    monkeypatch.setattr(Refitter, "request", lambda _: None)
+    monkeypatch.setattr(Session, "request_refit", lambda _: None)
     table = tickets(150)
-    session = Session(open_sheet(keeping(table, 30, "team")), "team", tmp_path / "answers.sqlite", 0, {})
+    session = Session(open_sheet(keeping(table, 30, "team")), tmp_path / "answers.sqlite", "team")
     asked = []
     for _ in range(60):
         asked.append(question := session.question())

@@ -1,116 +1,54 @@
-"""The options that mean the same in every command."""
+"""The options that mean the same in every command. Each is a parameter for Typer, named as the job's keyword."""
 
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
-from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from inspect import Parameter
+from typing import Any
 
 import typer
 
 from likewise.catalog import FORMS, GRAPHS, Choices
 from likewise.errors import InputError
 
-if TYPE_CHECKING:
-    from likewise.table.table import TableOptions
 
-_TABLE = "The table"
-_READING = "Reading the file (rarely needed)"
-_OUTPUT = "Output"
+def option(
+    flags: str, metavar: str | None, text: str, default: Any = None, kind: Any = None, name: str = "", **settings: Any
+) -> Parameter:
+    """Its type is that of the default, or else text. With `...` as the default it is required."""
+    names = flags.split()
+    return Parameter(
+        name or names[0].lstrip("-").replace("-", "_"),
+        Parameter.KEYWORD_ONLY,
+        default=typer.Option(default, *names, metavar=metavar, help=text, **settings),
+        annotation=kind or (str if default in (None, ...) else type(default)),
+    )
 
 
-def option(metavar: str | None, text: str, *names: str, panel: str | None = None) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
+def repeated(flag: str, metavar: str, text: str, **settings: Any) -> Parameter:
+    return option(flag, metavar, f"{text} Repeats.", **{"kind": list[str], **settings})
 
 
-def choice(choices: Choices, *names: str) -> Any:
+def choice(flag: str, choices: Choices, default: str | None = "auto") -> Parameter:
     """An option whose help lists one of the catalog's tables."""
-    return option("NAME", " ".join(f"{name}: {text}." for name, text in choices.items()), *names)
+    return option(flag, "NAME", " ".join(f"{name}: {text}." for name, text in choices.items()), default)
 
 
-Files = Annotated[
-    list[str], typer.Argument(metavar="FILE", help="The table; several files with the same columns are one.")
-]
-Target = Annotated[str, option("COL", "The column that holds the labels.", "--target")]
-Form = Annotated[str, choice(FORMS, "--form")]
-Graph = Annotated[str, choice(GRAPHS, "--graph")]
-Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="The same input and seed give the same result.")]
-MinConfidence = Annotated[float, option("0..1", "Leave rows below this confidence unfilled.")]
-Repeated = list[str] | None
+def argument(name: str, metavar: str, text: str, kind: Any) -> Parameter:
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=typer.Argument(metavar=metavar, help=text), annotation=kind)
 
 
-@dataclass(frozen=True)
-class ReadingFlags:
-    """How a file's bytes become cells, and its cells values."""
-
-    sheet: Annotated[str | None, option("NAME", "The workbook's sheet.", "--sheet", panel=_READING)] = None
-    header: Annotated[str | None, option("ROW|none", "The header's row, from 1.", "--header", panel=_READING)] = None
-    sep: Annotated[str | None, option("CHAR", "The separator between cells.", "--sep", panel=_READING)] = None
-    encoding: Annotated[str | None, option("NAME", "The text encoding.", "--encoding", panel=_READING)] = None
-    missing: Annotated[Repeated, option("TEXT", "A cell that means empty. Repeats.", "--missing", panel=_READING)] = (
-        None
-    )
-    decimal: Annotated[str | None, option(".|,", "The decimal mark.", "--decimal", panel=_READING)] = None
-    dates: Annotated[str | None, option("dmy|mdy", "The order of day and month.", "--dates", panel=_READING)] = None
-
-    def keywords(self) -> "TableOptions":
-        """The flags that were given, as a job's keywords."""
-        given = {field.name: value for field in fields(self) if (value := getattr(self, field.name)) is not None}
-        if self.header is not None and self.header.isdecimal():
-            given["header"] = int(self.header)
-        if "kinds" in given:
-            given["kinds"] = dict(map(_column_and_kind, given["kinds"]))
-        return cast("TableOptions", given)
+def _in_panel(title: str, *options: Parameter) -> tuple[Parameter, ...]:
+    for one in options:
+        one.default.rich_help_panel = title
+    return options
 
 
-@dataclass(frozen=True)
-class ColumnFlags(ReadingFlags):
-    """What the columns are taken for, as well."""
-
-    id: Annotated[str | None, option("COL", "The column that names each row.", "--id", panel=_TABLE)] = None
-    ignore: Annotated[Repeated, option("COL", "A column that is not evidence. Repeats.", "--ignore", panel=_TABLE)] = (
-        None
-    )
-    kinds: Annotated[
-        Repeated,
-        option(
-            "COL=KIND", "Take a column as number, category, set, text, date or vector. Repeats.", "--kind", panel=_TABLE
-        ),
-    ] = None
-
-
-@dataclass(frozen=True)
-class TableFlags(ColumnFlags):
-    """The links and answers kept beside the table, as well."""
-
-    links: Annotated[
-        Repeated, option("FILE", "Links between rows: two columns of ids. Repeats.", "--links", panel=_TABLE)
-    ] = None
-    link_weight: Annotated[
-        str | None, option("COL", "The column of the links file that weighs each link.", "--link-weight", panel=_TABLE)
-    ] = None
-    labels: Annotated[
-        Repeated, option("FILE", "Answers kept apart, from pick or serve. Repeats.", "--labels", panel=_TABLE)
-    ] = None
-
-
-@dataclass(frozen=True)
-class SummaryFlags:
-    json: Annotated[bool, option(None, "Print the summary as JSON on standard output.", "--json", panel=_OUTPUT)] = (
-        False
-    )
-    quiet: Annotated[bool, option(None, "Print no progress and no summary.", "--quiet", "-q", panel=_OUTPUT)] = False
-
-
-@dataclass(frozen=True)
-class OutputFlags(SummaryFlags):
-    path: Annotated[
-        str | None,
-        option(
-            "FILE", "Where to write; the ending sets the format, - is standard output.", "--output", "-o", panel=_OUTPUT
-        ),
-    ] = None
-    force: Annotated[bool, option(None, "Replace an existing output.", "--force", panel=_OUTPUT)] = False
+def parse_values(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, with --header and --kind as a job takes them."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if given.get("header", "").isdecimal():
+        given["header"] = int(given["header"])
+    if "kinds" in given:
+        given["kinds"] = dict(map(_column_and_kind, given["kinds"]))
+    return given
 
 
 def _column_and_kind(text: str) -> tuple[str, str]:
@@ -120,23 +58,45 @@ def _column_and_kind(text: str) -> tuple[str, str]:
     return column, kind.strip().lower()
 
 
-def with_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each parameter that is a dataclass of flags as its fields, and gather them again for the call."""
-    groups: dict[str, Any] = {}
-    shown: list[inspect.Parameter] = []
-    for parameter in inspect.signature(command).parameters.values():
-        if is_dataclass(parameter.annotation):
-            groups[parameter.name] = parameter.annotation
-            shown += inspect.signature(groups[parameter.name]).parameters.values()
-        else:
-            shown.append(parameter)
-
-    @wraps(command)
-    def gathered(**values: Any) -> None:
-        flags = {name: group(**{f.name: values.pop(f.name) for f in fields(group)}) for name, group in groups.items()}
-        command(**values, **flags)
-
-    signature = inspect.Signature([parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in shown])
-    gathered.__signature__ = signature  # type: ignore[attr-defined]
-    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
-    return gathered
+FILES = argument("files", "FILE", "The table; several files with the same columns are one.", list[str])
+MODEL = argument("model", "MODEL", "A file that train wrote; for rules, also a stream's state.", str)
+TARGET = option("--target", "COL", "The column that holds the labels.", ...)
+FORM = choice("--form", FORMS, "default")
+GRAPH = choice("--graph", GRAPHS)
+SEED = option("--seed", "N", "The same input and seed give the same result.", 0, min=0)
+MIN_CONFIDENCE = option("--min-confidence", "0..1", "Leave rows below this confidence unfilled.", 0.0)
+CLUSTER = option(
+    "--cluster", "ADDRESS|local", "Run on a Dask cluster; FILE may then be a folder of Parquet or CSV parts."
+)
+READING = _in_panel(
+    "Reading the file (rarely needed)",
+    option("--sheet", "NAME", "The workbook's sheet."),
+    option("--header", "ROW|none", "The header's row, from 1."),
+    option("--sep", "CHAR", "The separator between cells."),
+    option("--encoding", "NAME", "The text encoding."),
+    repeated("--missing", "TEXT", "A cell that means empty."),
+    option("--decimal", ".|,", "The decimal mark."),
+    option("--dates", "dmy|mdy", "The order of day and month."),
+)
+COLUMNS = READING + _in_panel(
+    "The table",
+    option("--id", "COL", "The column that names each row."),
+    repeated("--ignore", "COL", "A column that is not evidence."),
+    repeated("--kind", "COL=KIND", "Take a column as number, category, set, text, date or vector.", name="kinds"),
+)
+TABLE = COLUMNS + _in_panel(
+    "The table",
+    repeated("--links", "FILE", "Links between rows: two columns of ids."),
+    option("--link-weight", "COL", "The column of the links file that weighs each link."),
+    repeated("--labels", "FILE", "Answers kept apart, from pick or serve."),
+)
+SUMMARY = _in_panel(
+    "Output",
+    option("--json", None, "Print the summary as JSON on standard output.", False),
+    option("--quiet -q", None, "Print no progress and no summary.", False),
+)
+OUTPUT = SUMMARY + _in_panel(
+    "Output",
+    option("--output -o", "FILE", "Where to write; the ending sets the format, - is standard output."),
+    option("--force", None, "Replace an existing output.", False),
+)

@@ -1,16 +1,18 @@
 """The most central rows of a distributed table."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
-from likewise.cluster.graphs import DistributedHypergraph, DistributedLinks
+from likewise.cluster.graphs import DistributedHypergraph
 from likewise.cluster.partitions import DaskArray, broadcast, compute_all, concat_sheets, gather_rows, take_rows
 from likewise.cluster.table import DistributedTable, codes_of
 from likewise.errors import InputError
 from likewise.graphs.centrality import CENTRALITIES, MAX_STEPS
 from likewise.graphs.knn_graph import point_hashes
-from likewise.graphs.operators import degrees, ones
+from likewise.graphs.operators import Graph, degrees, ones
 from likewise.graphs.views import NO_LINKS, FeatureSpace, Views
 from likewise.methods.active.strategies import descending
 from likewise.table.sheet import Sheet
@@ -24,8 +26,8 @@ def most_central(
     table: DistributedTable, views: Views, name: str, graph: str, count: int
 ) -> tuple[pd.DataFrame, Sheet]:
     """The `row` and `score` of the best rows that are worth asking about, and their cells."""
-    partitions, central = table.partitions, _graph(table, views, graph)
-    scores = eigenvector(central) if name == "eigenvector" else CENTRALITIES[name](central)
+    partitions, central = table.partitions, _graph(table, views, graph, loops=name == "eigenvector")
+    scores = _power_iteration(central) if name == "eigenvector" else CENTRALITIES[name](central)
     hashes = partitions.array(partitions.map(_hashes, table.tables, broadcast(views.space)), np.uint64)
     linked = None
     if table.links:
@@ -40,12 +42,11 @@ def most_central(
     return best, take_rows(concat_sheets([sheet for _, sheet in found]), best.index.to_numpy())
 
 
-def eigenvector(graph: DistributedHypergraph | DistributedLinks) -> DaskArray:
-    """By power iteration, which needs only products. A shift by the identity prevents oscillation."""
-    whole = graph.with_loops() if isinstance(graph, DistributedHypergraph) else graph
-    vector = ones(graph).astype(float) / np.sqrt(graph.shape[0])
+def _power_iteration(graph: Graph) -> DaskArray:
+    """The leading eigenvector. Lanczos iteration, as on one machine, would keep twenty vectors in this process."""
+    vector: DaskArray = ones(graph).astype(float) / np.sqrt(graph.shape[0])
     for _ in range(MAX_STEPS):
-        moved = whole @ vector + vector
+        moved = graph @ vector + vector  # the shift prevents oscillation
         moved = (moved / np.sqrt((moved**2).sum())).persist()
         vector, step = moved, np.sqrt(((moved - vector) ** 2).sum())
         if step < TOLERANCE:
@@ -53,14 +54,16 @@ def eigenvector(graph: DistributedHypergraph | DistributedLinks) -> DaskArray:
     return vector[:, 0]
 
 
-def _graph(table: DistributedTable, views: Views, name: str) -> DistributedHypergraph | DistributedLinks:
+def _graph(table: DistributedTable, views: Views, name: str, loops: bool) -> Graph:
     if name == "links" or (name == "auto" and not views.columns):
         if table.links is None:
             raise InputError(NO_LINKS)
         return table.links
     if name == "neighbours" or not len(views.items):
         raise InputError("Centralities of the neighbour graph do not run on a cluster. Use --strategy auto.")
-    return DistributedHypergraph.of(table.partitions, table.tables, views.space, lambda sizes: np.ones(len(sizes)))
+    return DistributedHypergraph.of(
+        table.partitions, table.tables, views.space, partial(np.ones_like, dtype=np.float32), loops
+    )
 
 
 def _hashes(partition: Table, space: FeatureSpace) -> Array:

@@ -108,8 +108,8 @@ class _WholeTable:
         features = features.persist()
         known = Points.of(gather_rows(features, self.rows[target.known]))
         model, left_out = fit_ridge(known, self.folds, learner.alpha)
-        scores = partitions.array(partitions.map(_scores, broadcast(model), features), np.float32, target.n_classes)
-        return learner.fit_from(left_out, scores.persist())
+        scores = partitions.map(LinearModel.predict, broadcast(model), partitions.map(Points.of, features))
+        return learner.fit_from(left_out, partitions.array(scores, np.float32, target.n_classes).persist())
 
     def _masses(self, spread: Callable[[DaskArray], DaskArray]) -> tuple[Array, DaskArray]:
         """What each fold's rows get from the other labels, and what every row gets from all of them."""
@@ -144,7 +144,3 @@ def _seeds(codes: Array, classes: int, hidden: Sequence[Array], start: int) -> A
 
 def _coordinates(partition: Table, space: FeatureSpace, axes: int) -> Array:
     return leading_coordinates(Views(partition.columns, partition.size, fitted=space), axes)
-
-
-def _scores(model: LinearModel, features: Array) -> Array:
-    return model.predict(Points.of(features))

@@ -1,10 +1,10 @@
 """Graphs whose product runs on Dask: the attribute hypergraph, and the links as a block matrix."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import dask
 import dask.array as da
@@ -14,22 +14,22 @@ import pandas as pd
 from scipy.sparse import coo_array, csr_array
 
 from likewise.arrays import Array
-from likewise.cluster.ids import ID_TEXT, Ids, id_texts
+from likewise.cluster.files import file_tasks, files_of, frame_tasks
 from likewise.cluster.partitions import (
+    ID_TEXT,
     DaskArray,
     Delayed,
+    Ids,
     Partitions,
     broadcast,
     compute_all,
-    file_tasks,
-    files_of,
-    frame_tasks,
-    is_parquet,
+    id_texts,
     tree_sum,
 )
 from likewise.errors import InputError
+from likewise.files.arrow import PARQUET_ENDINGS
 from likewise.graphs.hypergraph import Hypergraph, hyperedge_sizes
-from likewise.graphs.operators import ones
+from likewise.graphs.operators import Graph, ones
 from likewise.graphs.views import FeatureSpace, Views
 from likewise.table.entities import Entities
 from likewise.table.links import link_weights, open_links, unknown_link_notes
@@ -43,70 +43,61 @@ MIN_BANDS, MAX_BAND_ROWS = 2, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class DistributedHypergraph:
-    """Each of `incidences` is a task for one partition's rows × items, and `weights` one for all the hyperedges'.
-
-    A product is one sum over the partitions, of hyperedges × classes.
-    """
-
+class DistributedGraph(Graph):
     partitions: Partitions
-    incidences: list[Delayed]
-    weights: Delayed
-    loops: bool = False
-
-    @classmethod
-    def of(
-        cls, partitions: Partitions, tables: list[Delayed], space: FeatureSpace, weigh: Callable[[Array], Array]
-    ) -> "DistributedHypergraph":
-        """`weigh` gives the hyperedges' weights from their sizes in the whole table."""
-        incidences = list(dask.persist(*partitions.map(_incidence, tables, broadcast(space))))
-        return cls(
-            partitions, incidences, dask.delayed(weigh)(tree_sum(partitions.map(hyperedge_sizes, incidences))).persist()
-        )
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.partitions.size, self.partitions.size
 
-    def with_loops(self) -> "DistributedHypergraph":
-        return replace(self, loops=True)
+
+@ones.register
+def _(graph: DistributedGraph) -> DaskArray:
+    return da.ones((graph.partitions.size, 1), dtype=np.float32, chunks=(graph.partitions.sizes, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class DistributedHypergraph(DistributedGraph):
+    """Each of `parts` is a task for one partition's `Hypergraph`. A product is one sum of hyperedges × classes."""
+
+    parts: list[Delayed]
+
+    @classmethod
+    def of(
+        cls,
+        partitions: Partitions,
+        tables: list[Delayed],
+        space: FeatureSpace,
+        weigh: Callable[[Array], Array],
+        loops: bool = False,
+    ) -> Self:
+        """`weigh` gives the hyperedges' weights from their sizes in the whole table."""
+        incidences = list(dask.persist(*partitions.map(_incidence, tables, broadcast(space))))
+        weights = dask.delayed(weigh)(tree_sum(partitions.map(hyperedge_sizes, incidences))).persist()
+        return cls(partitions, partitions.map(Hypergraph, incidences, weights, loops))
 
     def gather(self, scores: DaskArray) -> Delayed:
-        return tree_sum(self.partitions.map(_gather, self.incidences, self.weights, scores))
+        return tree_sum(self.partitions.map(Hypergraph.gather, self.parts, scores))
 
     def __matmul__(self, scores: DaskArray, /) -> DaskArray:
         scores = scores.persist()
-        blocks = self.partitions.map(_scatter, self.incidences, self.weights, self.loops, self.gather(scores), scores)
+        blocks = self.partitions.map(Hypergraph.scatter, self.parts, self.gather(scores), scores)
         return self.partitions.array(blocks, scores.dtype, scores.shape[1]).persist()
 
 
 def _incidence(table: Table, space: FeatureSpace) -> csr_array:
     """Kept between rounds, so in five bytes an entry."""
     whole = Views(table.columns, table.size, fitted=space).incidence
-    return csr_array(
-        (whole.data.astype(np.int8), whole.indices.astype(np.int32), whole.indptr.astype(np.int32)), whole.shape
-    )
-
-
-def _gather(incidence: csr_array, weights: Array, scores: Array) -> Array:
-    return Hypergraph(incidence, weights).gather(scores)
-
-
-def _scatter(incidence: csr_array, weights: Array, loops: bool, gathered: Array, scores: Array) -> Array:
-    return Hypergraph(incidence, weights, loops).scatter(gathered, scores).astype(scores.dtype, copy=False)
+    indices, starts = whole.indices.astype(np.int32), whole.indptr.astype(np.int32)
+    return csr_array((whole.data.astype(np.int8), indices, starts), whole.shape)
 
 
 @dataclass(frozen=True, eq=False)
-class DistributedLinks:
+class DistributedLinks(DistributedGraph):
     """`blocks[i][j]` is a task for the weights between the rows of two bands. No process holds them all."""
 
-    partitions: Partitions
     bands: tuple[int, ...]
     blocks: list[list[Delayed]]
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.partitions.size, self.partitions.size
 
     def __matmul__(self, scores: DaskArray, /) -> DaskArray:
         width = scores.shape[1]
@@ -114,11 +105,6 @@ class DistributedLinks:
         sums = (tree_sum([block @ band for block, band in zip(row, by_band, strict=True)]) for row in self.blocks)
         bands = [da.from_delayed(one, (size, width), scores.dtype) for one, size in zip(sums, self.bands, strict=True)]
         return da.concatenate(bands).rechunk((self.partitions.sizes, width)).persist()
-
-
-@ones.register
-def _(graph: DistributedHypergraph | DistributedLinks) -> DaskArray:
-    return graph.partitions.ones()
 
 
 def distributed_links(
@@ -154,7 +140,7 @@ def _link_sheets(source: Any, ids: Ids) -> list[Delayed]:
         return [broadcast(open_links(source, Entities.unnamed(0)))]
     path = Path(source).expanduser().absolute()
     files = files_of(path)
-    if is_parquet(files[0]):
+    if files[0].suffix.lower() in PARQUET_ENDINGS:
         return file_tasks(path, files, Hints())
     titles = compute_all([dask.delayed(_titles)(file) for file in files])
     entities = broadcast(ids.among([title for pair in titles for title in pair]))

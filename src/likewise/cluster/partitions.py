@@ -1,27 +1,25 @@
-"""A table as partitions: the tasks that read them from files or a Dask frame, and the mapping of work over them."""
+"""A table as partitions: the mapping of work over them, and the ids of their rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from itertools import compress
 from operator import add
 from pathlib import Path
 from typing import Any, Self, TypeAlias
-from urllib.parse import unquote
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.files.arrow import PARQUET_ENDINGS, explained, parquet_dataset, parts_in, read_row_groups
-from likewise.files.formats import ending
-from likewise.files.text import STANDARD_STREAM, read_bytes
-from likewise.table.opening import Hints, open_file, open_frame, open_parquet, stacked
+from likewise.table.entities import Entities
+from likewise.table.opening import stacked
 from likewise.table.sheet import Sheet
-from likewise.table.table import TableOptions
+from likewise.words import shortened
 
 # Dask has no types to check against. An array has a block for each partition.
 Delayed: TypeAlias = Any
@@ -32,12 +30,7 @@ Survey: TypeAlias = Callable[[Sheet], Any]
 SPLIT_EVERY = 8
 # A summary repeats this many notes on single partitions.
 MAX_NOTES = 5
-TEXT_ENDINGS = tuple(kind + packed for kind in (".csv", ".tsv", ".jsonl", ".part") for packed in ("", ".gz"))
-# Row groups are read together up to this many cells, which a worker with 2 GB labels with room to spare.
-PARTITION_CELLS = 5_000_000
-# A file under this size may hold nothing but its header.
-SMALL_BYTES = 1 << 16
-NO_KEY = "__HIVE_DEFAULT_PARTITION__"
+ID_TEXT = "string[pyarrow]"
 
 
 def broadcast(value: object) -> Delayed:
@@ -101,10 +94,6 @@ class Partitions:
         return replace(self, sheets=self.map(_with_columns, self.sheets, broadcast(names), name), names=names)
 
     @property
-    def npartitions(self) -> int:
-        return len(self.sizes)
-
-    @property
     def size(self) -> int:
         return sum(self.sizes)
 
@@ -122,9 +111,6 @@ class Partitions:
         """The tasks' arrays as one, with a row for each of the table's."""
         pairs = zip(blocks, self.sizes, strict=True)
         return da.concatenate([da.from_delayed(block, (size, *width), dtype) for block, size in pairs])
-
-    def ones(self) -> DaskArray:
-        return da.ones((self.size, 1), dtype=np.float32, chunks=(self.sizes, 1))
 
     def _by_partition(self, argument: Any) -> list[Any]:
         if isinstance(argument, da.Array):
@@ -172,100 +158,47 @@ def _with_columns(sheet: Sheet, names: list[str], target: str | None) -> Sheet:
     return replace(sheet, cells=stacked([header, sheet], target).cells, schema=schema)
 
 
-@dataclass(frozen=True)
-class Files:
-    """Paths to be read on a cluster. Like a Dask frame it has `npartitions`, by which a job knows it."""
-
-    names: Sequence[str]
-    npartitions: None = None
-
-    @property
-    def paths(self) -> list[Path]:
-        return [Path(name).expanduser().absolute() for name in self.names]
+def id_texts(cells: pd.Series, typed: bool) -> pd.Series:
+    """Each cell in the spelling that all forms of an id share, and missing where there is none."""
+    return pd.Series(Entities.by_id(cells, typed, fold=False).ids, dtype=ID_TEXT)
 
 
-def open_partitions(
-    source: Any, wanted: str | None, target: str | None, options: TableOptions, survey: Survey | None = None
-) -> Partitions:
-    """From `Files` or a Dask frame. `wanted` is a column that helps to find the header."""
-    hints = Hints(wanted, options.get("sheet"), options.get("header"), options.get("sep"), options.get("encoding"))
-    if not isinstance(source, Files):
-        return Partitions.of(frame_tasks(source, wanted), target, (), survey)
-    if STANDARD_STREAM in source.names:
-        raise InputError("A cluster cannot read standard input. Name a folder of Parquet or CSV parts.")
-    found = [files_of(path) for path in source.paths]
-    if len(set(every := [file.resolve() for files in found for file in files])) < len(every):
-        raise InputError("A part is named twice, which would double its rows. Name the folder or its files, not both.")
-    tasks = [task for path, files in zip(source.paths, found, strict=True) for task in file_tasks(path, files, hints)]
-    return Partitions.of(tasks, target, [*source.paths, *every], survey)
+def row_entities(sheet: Sheet, id_name: str | None) -> Entities:
+    if id_name is None:
+        return Entities.unnamed(len(sheet.cells))
+    return Entities.by_id(sheet.cells[id_name], sheet.typed, fold=False)
 
 
-def frame_tasks(frame: Any, wanted: str | None) -> list[Delayed]:
-    return [dask.delayed(_from_frame)(part, wanted, at) for at, part in enumerate(frame.to_delayed())]
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """`frame` is Dask's, with each `id` and its `row` in the table."""
+
+    frame: Any
+
+    @classmethod
+    def of(cls, partitions: Partitions, name: str) -> "Ids":
+        """Stops if an id repeats, since its rows may lie in different partitions."""
+        meta = pd.DataFrame({"id": pd.Series(dtype=ID_TEXT), "row": pd.Series(dtype=np.int64)})
+        frame = dd.from_delayed(partitions.map(_rows_by_id, partitions.sheets, name, partitions.starts), meta).persist()
+        repeated = frame.shuffle("id").map_partitions(_a_repeat, meta=meta).compute()
+        if len(repeated):
+            raise InputError(
+                f"'{shortened(repeated['id'].min())}' is the {name} of several rows, and a cluster run cannot fold "
+                "rows into one entity. Make one row of each first, or run on one machine."
+            )
+        return cls(frame)
+
+    def among(self, texts: Sequence[str]) -> Entities:
+        """Those of a few texts that are ids, which tells a file's first row from a header."""
+        wanted = id_texts(pd.Series(texts, dtype="str"), typed=False).dropna().unique().tolist()
+        found = self.frame["id"][self.frame["id"].isin(wanted)].compute() if wanted else pd.Series(dtype="str")
+        return Entities.by_id(found, typed=True, fold=False)
 
 
-def files_of(path: Path) -> list[Path]:
-    """A file itself, or the partitions in a folder."""
-    if not path.is_dir():
-        if not path.is_file():
-            raise InputError(f"There is no file or folder {path}.")
-        return [path]
-    parquet, text = parts_in(path, PARQUET_ENDINGS), parts_in(path, TEXT_ENDINGS)
-    if parquet and text:
-        raise InputError(f"{path} holds both {parquet[0].name} and {text[0].name}. Name the table's own files.")
-    if not parquet and not text:
-        raise InputError(f"{path} holds no Parquet or CSV files.")
-    return parquet or text
+def _rows_by_id(sheet: Sheet, name: str, start: int) -> pd.DataFrame:
+    ids = id_texts(sheet.cells[name], sheet.typed)
+    return pd.DataFrame({"id": ids, "row": start + np.arange(len(ids))}).dropna()
 
 
-def is_parquet(file: Path) -> bool:
-    return file.suffix.lower() in PARQUET_ENDINGS
-
-
-def file_tasks(path: Path, files: Sequence[Path], hints: Hints) -> list[Delayed]:
-    """A text file is one partition; a Parquet file is one for every few row groups."""
-    folder = path if path.is_dir() else path.parent
-    if not is_parquet(files[0]):
-        return [dask.delayed(partial(_from_text, file, folder, hints))() for file in files]
-    dataset = parquet_dataset(files, folder)
-    with explained(str(path)):
-        pieces = [
-            run
-            for file in dataset.get_fragments()
-            for run in _row_group_runs(file, PARTITION_CELLS // len(dataset.schema))
-        ]
-    return [dask.delayed(partial(_from_parquet, piece, dataset.schema, hints))() for piece in pieces]
-
-
-def _row_group_runs(file: Any, max_rows: int) -> Iterator[Any]:
-    run: list[Any] = []
-    for group in (group for group in file.row_groups if group.num_rows):
-        if run and sum(held.num_rows for held in run) + group.num_rows > max_rows:
-            yield file.subset(row_group_ids=[held.id for held in run])
-            run = []
-        run.append(group)
-    if run:
-        yield file.subset(row_group_ids=[held.id for held in run])
-
-
-def _from_frame(frame: pd.DataFrame, wanted: str | None, at: int) -> Sheet | None:
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"A table is a Dask DataFrame, not a Dask {type(frame).__name__}.")
-    return open_frame(frame, wanted, f"partition {at}") if len(frame) else None
-
-
-def _from_parquet(piece: Any, schema: Any, hints: Hints) -> Sheet:
-    name = Path(piece.path).name
-    return open_parquet(read_row_groups(piece, schema, name), hints, name)
-
-
-def _from_text(file: Path, folder: Path, hints: Hints) -> Sheet | None:
-    """An empty partition may be a header alone. Folders such as year=2024 give a column, as they do for Parquet."""
-    if file.stat().st_size < SMALL_BYTES:
-        header_lines = 0 if hints.header == "none" or ending(file) == ".jsonl" else 1
-        if len(read_bytes(file, file.name).strip().splitlines()) <= header_lines:
-            return None
-    sheet, steps = open_file(file, hints), (step.partition("=") for step in file.parent.relative_to(folder).parts)
-    keys = {unquote(name): unquote(value) for name, equals, value in steps if equals and name not in sheet.cells}
-    cells = sheet.cells.assign(**{name: "" if value == NO_KEY else value for name, value in keys.items()})
-    return replace(sheet, cells=cells, name=str(file.relative_to(folder)))
+def _a_repeat(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["id"].duplicated()].sort_values("id").head(1)

@@ -11,16 +11,17 @@ import pandas as pd
 
 from likewise import progress
 from likewise.arrays import Array
+from likewise.cluster.files import open_partitions
 from likewise.cluster.graphs import DistributedLinks, distributed_links
-from likewise.cluster.ids import Ids, row_entities
 from likewise.cluster.partitions import (
     DaskArray,
     Delayed,
+    Ids,
     Partitions,
     broadcast,
     compute_all,
     concat_sheets,
-    open_partitions,
+    row_entities,
     take_rows,
 )
 from likewise.files.cell_text import text_array
@@ -43,12 +44,16 @@ SAMPLED_ROWS, SAMPLED_CELLS = 50_000, 5_000_000
 
 @dataclass(frozen=True)
 class LabelReader:
-    """`known` are the texts that the whole table shows to be classes, so that every partition judges NA alike."""
+    """`known` are the texts that the whole table shows to be classes, so that every partition judges NA alike.
+
+    `classes` are the sample's, by which all labels are numbered.
+    """
 
     target: str
     id: str | None
     missing: Missing
     known: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
 
     def counted(self, surveys: Sequence[tuple[bool, pd.Series]]) -> tuple[Self, pd.Series]:
         """From each partition's `survey`: the reader that knows the classes, and the count of each label's text."""
@@ -60,6 +65,12 @@ class LabelReader:
         """Of one partition, with only the classes that it has."""
         rows = Entities.unnamed(len(sheet.cells))
         return Target.read(sheet.cells[self.target], sheet.typed, self.missing, rows, self.known)
+
+    def numbered(self, sheet: Sheet) -> Target:
+        """The labels of one partition, among the `classes`."""
+        own = self.labels(sheet)
+        codes = np.r_[match_levels(text_array(own.classes), text_array(self.classes)), -1].astype(np.int32)
+        return replace(own, codes=codes[own.codes], classes=self.classes)
 
     def finder(self, sheet: Sheet) -> AnswerFinder:
         entities, given = row_entities(sheet, self.id), self.labels(sheet).codes
@@ -74,33 +85,11 @@ class LabelReader:
         return sheet.typed, pd.Series(values.counts, pd.Index(values.texts.to_pylist(), dtype="str"))
 
 
-@dataclass(frozen=True, eq=False)
-class PartitionReader:
-    """Reads any partition as the sample was read."""
-
-    schema: Schema
-    id: str | None
-    labels: LabelReader | None
-    classes: tuple[str, ...]
-
-    def target(self, sheet: Sheet) -> Target | None:
-        if not self.labels:
-            return None
-        own = self.labels.labels(sheet)
-        codes = np.r_[match_levels(text_array(own.classes), text_array(self.classes)), -1].astype(np.int32)
-        return replace(own, codes=codes[own.codes], classes=self.classes)
-
-    def codes(self, sheet: Sheet) -> Array:
-        """Without typing the other columns."""
-        target = self.target(sheet)
-        assert target
-        return target.codes
-
-    def table(self, sheet: Sheet) -> Table:
-        target = self.target(sheet)
-        columns = self.schema.read(sheet.cells, typed=sheet.typed)
-        given = target.codes if target else None
-        return Table(sheet, self.schema, columns, row_entities(sheet, self.id), self.id, target, None, (), (), given)
+def read_partition(sheet: Sheet, schema: Schema, id_name: str | None, labels: LabelReader | None) -> Table:
+    """Any rows, read as the sample was."""
+    target, columns = labels.numbered(sheet) if labels else None, schema.read(sheet.cells, typed=sheet.typed)
+    given = target.codes if target else None
+    return Table(sheet, schema, columns, row_entities(sheet, id_name), id_name, target, None, (), (), given)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,24 +106,16 @@ class DistributedTable:
     links: DistributedLinks | None
     labels: LabelReader | None
 
-    @property
-    def reader(self) -> PartitionReader:
-        target = self.sample.target
-        return PartitionReader(self.sample.schema, self.sample.id, self.labels, target.classes if target else ())
-
     @cached_property
     def tables(self) -> list[Delayed]:
         """Each partition as a table. It is read afresh whenever it is needed, so no worker keeps more than a few."""
-        return self.partitions.map(PartitionReader.table, broadcast(self.reader), self.partitions.sheets)
+        schema, labels = broadcast(self.sample.schema), self.labels and broadcast(self.labels)
+        return self.partitions.map(read_partition, self.partitions.sheets, schema, self.sample.id, labels)
 
     @cached_property
     def codes(self) -> DaskArray:
-        blocks = self.partitions.map(PartitionReader.codes, broadcast(self.reader), self.partitions.sheets)
-        return self.partitions.array(blocks, np.int32).persist()
-
-    @property
-    def shares(self) -> Array:
-        return np.asarray(self.counts / self.counts.sum(), np.float32)
+        targets = self.partitions.map(LabelReader.numbered, broadcast(self.labels), self.partitions.sheets)
+        return self.partitions.array([target.codes for target in targets], np.int32).persist()
 
 
 def codes_of(table: Table) -> Array:
@@ -163,27 +144,29 @@ def load_distributed(
             partitions, note = _with_answers(partitions, answers, labels, ids)
             labels, counts = labels.counted(compute_all(partitions.map(labels.survey, partitions.sheets)))
             notes.append(note)
-    if ids and several(options.get("links")):
+    if ids and (sources := several(options.get("links"))):
         progress.report("Reading the links", 0.05)
-        links, link_notes = distributed_links(
-            several(options.get("links")), options.get("link_weight"), partitions, ids
-        )
+        links, link_notes = distributed_links(sources, options.get("link_weight"), partitions, ids)
         notes += link_notes
     progress.report("Drawing a sample", 0.1)
     rows, sheet = _sample(partitions, target, counts, seed)
     table_only: Any = {**options, "links": None, "link_weight": None, "labels": None}
     sample = load_table(sheet, target, need_target=need_target, known=labels.known if labels else (), **table_only)
-    notes.append(f"The table has {partitions.size:,} rows in {counted(partitions.npartitions, 'part')}.")
+    notes.append(f"The table has {partitions.size:,} rows in {counted(len(partitions.sizes), 'part')}.")
     if len(rows) < partitions.size:
         sample = _with_all_levels(sample, partitions)
         notes[-1] += f" Its columns were typed on a sample of {len(rows):,}."
     beside = [
-        Path(one) for name in ("links", "labels") for one in several(options.get(name)) if isinstance(one, str | Path)
+        Path(one)
+        for one in several(options.get("links")) + several(options.get("labels"))
+        if isinstance(one, str | Path)
     ]
     sample = replace(sample, notes=(*sample.notes, *notes), inputs=(*partitions.paths, *beside))
     classes = sample.target.classes if sample.target else ()
     by_class = np.bincount(match_levels(text_array(counts.index.tolist()), text_array(classes)), counts, len(classes))
-    return DistributedTable(partitions, sample, rows, by_class.astype(int), links, labels)
+    return DistributedTable(
+        partitions, sample, rows, by_class.astype(int), links, labels and replace(labels, classes=classes)
+    )
 
 
 def _sample(partitions: Partitions, target: str | None, counts: pd.Series, seed: int) -> tuple[Array, Sheet]:
@@ -235,16 +218,13 @@ def _with_answers(
     The few rows that the answers may be about are gathered with all their copies, and matched as on one machine.
     """
     sheets = tuple(open_answers(source, reader.target, reader.id, _ids_in_header(source, ids)) for source in sources)
-    found = compute_all(
-        partitions.map(_candidates, broadcast(reader), partitions.sheets, broadcast(sheets), partitions.starts)
-    )
+    shared, starts = broadcast(reader), partitions.starts
+    found = compute_all(partitions.map(_candidates, shared, partitions.sheets, broadcast(sheets), starts))
     positions, sheet = np.concatenate([rows for rows, _ in found]), concat_sheets([piece for _, piece in found])
     own, latest = reader.labels(sheet), reader.finder(sheet).latest(sheets)
     note = answer_note(own, own.answered(latest.entities, latest.labels, np.arange(len(positions))), latest)
     by_row = broadcast(latest.labels.set_axis(positions[latest.entities]).sort_index())
-    return replace(
-        partitions, sheets=partitions.map(_answered, broadcast(reader), partitions.sheets, by_row, partitions.starts)
-    ), note
+    return replace(partitions, sheets=partitions.map(_answered, shared, partitions.sheets, by_row, starts)), note
 
 
 def _ids_in_header(source: Any, ids: Ids | None) -> Entities:

@@ -16,19 +16,16 @@ import pyarrow as pa
 
 from likewise import progress
 from likewise.cluster.centrality import most_central
-from likewise.cluster.fit import check_on_cluster, fit_distributed, with_all_labels
-from likewise.cluster.ids import Ids
-from likewise.cluster.partitions import (
-    Delayed,
-    Partitions,
-    broadcast,
-    compute_all,
+from likewise.cluster.files import (
+    check_folder_output,
     open_partitions,
-    partition_notes,
-    take_rows,
+    partition_path,
+    replacing_folder,
+    unify_schemas,
 )
-from likewise.cluster.table import DistributedTable, load_distributed
-from likewise.cluster.writing import check_folder_output, partition_path, replacing_folder, unify_schemas
+from likewise.cluster.fit import check_on_cluster, fit_distributed, with_all_labels
+from likewise.cluster.partitions import Delayed, Ids, Partitions, broadcast, compute_all, partition_notes, take_rows
+from likewise.cluster.table import DistributedTable, load_distributed, read_partition
 from likewise.errors import InputError
 from likewise.files.arrow import write_parquet
 from likewise.graphs.centrality import CENTRALITIES
@@ -49,6 +46,7 @@ from likewise.report.reasons import Reasons
 from likewise.report.summary import Summary
 from likewise.table.names import find_column, matching_columns
 from likewise.table.table import Table, TableOptions, several
+from likewise.table.target import Target
 from likewise.table.writing import with_index
 from likewise.words import listed
 
@@ -57,6 +55,16 @@ ON_THE_SAMPLE = ("auto", "margin", "random")
 
 # A partition's counts, with its name and its notes.
 Outline: TypeAlias = tuple[LabelCounts, tuple[str, Sequence[str]]]
+
+
+def _gathered(name: str) -> Any:
+    """A property that joins this attribute of every partition's result, as Dask's."""
+
+    def gather(self: "DistributedResult") -> Any:
+        with dask.config.set({"dataframe.convert-string": False}):  # or lists would become their text
+            return dd.from_delayed(self.partitions.map(getattr, self.results, name), verify_meta=False)
+
+    return cached_property(gather)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,21 +76,10 @@ class DistributedResult(Summarised):
     inputs: Sequence[Path]
     _outlines: list[Outline] = field(default_factory=list, init=False)
 
-    @cached_property
-    def table(self) -> Any:
-        return self._gathered("table")
-
-    @cached_property
-    def labels(self) -> Any:
-        return self._gathered("labels")
-
-    @cached_property
-    def confidence(self) -> Any:
-        return self._gathered("confidence")
-
-    @cached_property
-    def proba(self) -> Any:
-        return self._gathered("proba")
+    table = _gathered("table")
+    labels = _gathered("labels")
+    confidence = _gathered("confidence")
+    proba = _gathered("proba")
 
     @property
     def outlines(self) -> list[Outline]:
@@ -104,10 +101,6 @@ class DistributedResult(Summarised):
             schemas, self._outlines[:] = zip(*written, strict=True)
             unify_schemas(hidden, schemas)
         return []
-
-    def _gathered(self, name: str) -> Any:
-        with dask.config.set({"dataframe.convert-string": False}):  # or lists would become their text
-            return dd.from_delayed(self.partitions.map(getattr, self.results, name), verify_meta=False)
 
 
 def _outline(result: Labelled) -> Outline:
@@ -138,9 +131,7 @@ class DistributedLabelled(DistributedResult):
 class DistributedPredicted(DistributedResult):
     trained: TrainedModel
 
-    @cached_property
-    def predicted(self) -> Any:
-        return self._gathered("predicted")
+    predicted = _gathered("predicted")
 
     @property
     def accuracy(self) -> Accuracy | None:
@@ -152,15 +143,23 @@ class DistributedPredicted(DistributedResult):
         return predict_summary(self.trained, self.counts, (*self.partitions.notes, *notes))
 
 
+def _load(
+    source: Any, target: str | None, seed: int, options: TableOptions, need_target: bool = True
+) -> tuple[DistributedTable, Views, Target]:
+    """The table, with the views and the labels of its sample."""
+    table = load_distributed(source, target, seed, options, need_target=need_target)
+    labels = target_of(table.sample, needed=need_target)
+    if table.links is None:
+        check_evidence(table.sample)
+    return table, views_of(table.sample, seed), labels
+
+
 def label_distributed(
     source: Any, target: str, setting: Setting, min_confidence: float, seed: int, options: TableOptions
 ) -> DistributedLabelled:
     check_on_cluster(setting)
-    table = load_distributed(source, target, seed, options)
-    labels = target_of(table.sample, needed=True)
-    if table.links is None:
-        check_evidence(table.sample)
-    stack, own = fit_distributed(table, views_of(table.sample, seed), labels, setting)
+    table, views, labels = _load(source, target, seed, options)
+    stack, own = fit_distributed(table, views, labels, setting)
     # The classes take their type from the sample, since a partition may have no label at all.
     class_values, reasons = labels.values(np.arange(labels.n_classes)), Reasons.of(stack, table.sample, labels)
     shared = broadcast(class_values), broadcast(reasons), min_confidence
@@ -189,10 +188,8 @@ def train_distributed(
     source: Any, target: str, method: str, learners: Mapping[str, Learner], seed: int, options: TableOptions
 ) -> tuple[TrainedModel, Table]:
     """The model, and the sample that it was fitted on. AbDG then counts every labelled row."""
-    table = load_distributed(source, target, seed, options)
-    target_of(table.sample, needed=True)
-    check_evidence(table.sample)
-    trained = TrainedModel.fit(table.sample, views_of(table.sample, seed), method, learners)
+    table, views, _ = _load(source, target, seed, options)
+    trained = TrainedModel.fit(table.sample, views, method, learners)
     if method != "abdg":
         return trained, _noting_sampled_labels(table, "The model learned from")
     trained = replace(trained, stack=with_all_labels(trained.stack, table), counts=table.counts.tolist())
@@ -219,11 +216,8 @@ def pick_distributed(
     """A table of the selected rows alone, and the selection."""
     if strategy not in CENTRALITIES:
         _check_on_sample(strategy, options)
-    table = load_distributed(source, target, seed, options, need_target=False)
-    sample, given = table.sample, int(table.counts.sum())
-    if table.links is None:
-        check_evidence(sample)
-    views, labels, notes = views_of(sample, seed), target_of(sample), sample.notes
+    table, views, labels = _load(source, target, seed, options, need_target=False)
+    sample, given, notes = table.sample, int(table.counts.sum()), table.sample.notes
     progress.report("Choosing", 0.3)
     if strategy in CENTRALITIES:
         best, sheet = most_central(table, views, strategy, graph, count)
@@ -235,7 +229,7 @@ def pick_distributed(
         scale = (table.partitions.size - given) / max(sample.size - len(labels.known), 1)
         queries = [replace(one, score=one.score * scale) if one.strategy == "auto" else one for one in queries]
         notes += ("The rows were chosen from that sample.",) if scale > 1 else ()
-    chosen = replace(table.reader.table(sheet), notes=notes, inputs=sample.inputs)
+    chosen = replace(read_partition(sheet, sample.schema, sample.id, table.labels), notes=notes, inputs=sample.inputs)
     queries = [replace(query, row=at) for at, query in enumerate(queries)]
     return chosen, Selection(queries, positions, count, given, table.partitions.size - given)
 

@@ -78,7 +78,8 @@ class Evaluated(Result):
 
     def write(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
         scores, report = self.paths(path)
-        check_outputs([scores, report], self.source.inputs, force)
+        check_table_output(scores, self.source.inputs, force)
+        check_output(Path(report), self.source.inputs, force)
         page = self.report
         with replacing(Path(report)) as temporary:
             temporary.write_text(page, encoding="utf-8")
@@ -89,11 +90,6 @@ def scores_and_report(sheet: Sheet, path: str) -> list[str]:
     if Path(path).suffix.lower() in (".html", ".htm"):
         return [sheet.output_beside(path, "scores.csv"), path]
     return [path, sheet.output_beside(path, "report.html")]
-
-
-def check_outputs(paths: Sequence[str], inputs: Sequence[Path], force: bool) -> None:
-    check_table_output(paths[0], inputs, force)
-    check_output(Path(paths[1]), inputs, force)
 
 
 def evaluate(

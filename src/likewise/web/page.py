@@ -1,16 +1,21 @@
-"""What each view of the page shows, as JSON values."""
+"""The page's routes, all under /TOKEN/. Each gives what one view shows, as JSON values."""
 
 from collections import Counter
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote
 
 import numpy as np
+from fastapi import APIRouter, Body, Depends, FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
 
 from likewise.arrays import Array
+from likewise.errors import InputError
 from likewise.files.answer_log import Event
 from likewise.files.cell_text import cell_text
-from likewise.jobs.serve.fitting import Snapshot
-from likewise.jobs.serve.session import Session
+from likewise.jobs.serve import Session, Snapshot, StaleError
 from likewise.methods.explain import SIMILAR_ROWS
 from likewise.methods.metrics import expected_accuracy, measured_accuracy
 from likewise.report.table import table_notes
@@ -23,7 +28,52 @@ MAX_CELLS, MAX_CELL_LENGTH, MAX_FOLDED_ROWS, MAX_LISTED = 300, 5000, 50, 200
 RECENT_CHECKS = 30
 
 
-def label_screen(session: Session, row: int | None = None) -> Screen:
+def make_app(session: Session, token: str) -> FastAPI:
+    app = FastAPI(openapi_url=None, exception_handlers={InputError: _refusal})
+    app.state.session = session
+    app.include_router(api, prefix=f"/{token}/api")
+    app.mount(f"/{token}", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app
+
+
+async def _refusal(_: Request, error: Exception) -> Response:
+    return JSONResponse({"message": str(error)}, 409 if isinstance(error, StaleError) else 400)
+
+
+async def _session(request: Request) -> Any:
+    return request.app.state.session
+
+
+AppSession = Annotated[Session, Depends(_session)]
+api = APIRouter()
+
+
+@api.post("/answer")
+def answer(
+    session: AppSession,
+    row: int = Body(),
+    version: int = Body(),
+    label: str | None = Body(None),
+    review: bool = Body(False),
+) -> Screen:
+    """Without a label, a skip."""
+    session.answer(row, version, label, review=review)
+    return label_screen(session)
+
+
+@api.post("/undo")
+def undo(session: AppSession, number: int = Body(embed=True)) -> Screen:
+    return label_screen(session, session.undo(number))
+
+
+@api.get("/export")
+def export(session: AppSession) -> Response:
+    name, content = session.export()
+    return Response(content, headers={"content-disposition": f"attachment; filename*=UTF-8''{quote(name)}"})
+
+
+@api.get("/label")
+def label_screen(session: AppSession, row: int | None = None) -> Screen:
     """The next question, or this `row`."""
     with session.lock:
         question, history = session.question(), session.history
@@ -37,8 +87,8 @@ def label_screen(session: Session, row: int | None = None) -> Screen:
             "last": history.last and {key: getattr(history.last, key) for key in ("number", "name", "label")},
             "previous": _previous(session, row),
             "unmatched": len(history.unmatched),
-            "refitting": session.refitter.busy,
-            "problem": session.refitter.problem,
+            "refitting": session.refitting,
+            "problem": session.problem,
         }
         if row is None:
             return screen | {"card": None}
@@ -47,7 +97,7 @@ def label_screen(session: Session, row: int | None = None) -> Screen:
         blind = bool(asked and asked.blind)
         card = _row(session, row) | {"why": asked and asked.why, "blind": blind, "cells": _cells(session, row)}
         card |= {"nearest": [], "linked": []} if blind else _neighbours(session, row)
-    snapshot = session.refitter.snapshot
+    snapshot = session.snapshot
     prediction = None if blind else snapshot.prediction(row)
     suggestion = prediction and {"label": prediction[0], "confidence": prediction[1], "reason": snapshot.reason(row)}
     return screen | {"card": card | {"suggestion": suggestion}}
@@ -84,7 +134,7 @@ def _cells(session: Session, row: int) -> list[Screen]:
 def _neighbours(session: Session, row: int) -> Screen:
     """The nearest labelled rows, and the linked ones with the labelled first."""
     known = np.union1d(np.flatnonzero(session.target.codes >= 0), np.array(list(session.history.answers()), int))
-    known, points, links = known[known != row], session.refitter.snapshot.pool.coordinates, session.table.links
+    known, points, links = known[known != row], session.snapshot.pool.coordinates, session.table.links
     distances = np.square(points[known] - points[row]).sum(axis=1)
     nearest = known[np.argsort(distances, kind="stable")] if session.table.columns else known[:0]
     linked = known[:0] if links is None else links.indices[links.indptr[row] : links.indptr[row + 1]]
@@ -96,7 +146,8 @@ def _rows(session: Session, rows: Array) -> list[Screen]:
     return [_row(session, row) for row in rows.tolist()]
 
 
-def answers_screen(session: Session) -> Screen:
+@api.get("/answers")
+def answers_screen(session: AppSession) -> Screen:
     """Newest first."""
     with session.lock:
         session.question()
@@ -105,10 +156,11 @@ def answers_screen(session: Session) -> Screen:
         return {"rows": _rows(session, np.array(rows, int)), "unmatched": unmatched}
 
 
-def progress_screen(session: Session) -> Screen:
-    snapshot = session.refitter.snapshot
+@api.get("/progress")
+def progress_screen(session: AppSession) -> Screen:
+    snapshot = session.snapshot
     with session.lock:
-        events, classes, checks = list(session.history.standing), session.classes(), session.history.checks()
+        events, classes, checks = list(session.history.active), session.classes(), session.history.checks()
     recent, labelled = checks[-RECENT_CHECKS:], snapshot.labelled
     expected, measured = labelled.accuracy if labelled else None, measured_accuracy(np.array(recent))
     return {
@@ -120,7 +172,7 @@ def progress_screen(session: Session) -> Screen:
         "checks": {"right": sum(recent), "asked": len(recent), "range": measured and asdict(measured)},
         "classes": _class_counts(snapshot, classes),
         "notes": table_notes(session.table),
-        "refitting": session.refitter.busy,
+        "refitting": session.refitting,
     }
 
 
@@ -143,8 +195,9 @@ def _class_counts(snapshot: Snapshot, classes: list[str]) -> list[Screen]:
     return [{"name": name, "given": given[name], "filled": filled[name]} for name in classes]
 
 
-def map_screen(session: Session) -> Screen:
-    layout, snapshot = session.layout, session.refitter.snapshot
+@api.get("/map")
+def map_screen(session: AppSession) -> Screen:
+    layout, snapshot = session.layout, session.snapshot
     assert snapshot.table.target
     target, names, dots = snapshot.table.target, session.table.names(layout.rows), []
     for row, name, (x, y) in zip(layout.rows.tolist(), names, layout.positions.tolist(), strict=True):
@@ -154,21 +207,19 @@ def map_screen(session: Session) -> Screen:
     return {"dots": dots}
 
 
-def review_screen(session: Session) -> Screen:
+@api.get("/review")
+def review_screen(session: AppSession) -> Screen:
     """The suspects that the user has not yet kept or corrected."""
     with session.lock:
         versions = dict(session.history.versions)
     found = session.audit()
     if not found:
         return {"headline": "There is nothing to review until two classes have labels.", "suspects": []}
-    suspects: list[Screen] = []
+    suspects, classes = list[Screen](), found.target.classes
     for row, reason in zip(found.suspects.tolist(), found.reasons, strict=True):
         with session.lock:
             event = session.history.latest.get(row)
             if len(suspects) < MAX_LISTED and not (event and event.action == "review"):
-                better = {
-                    "suggested": found.target.classes[found.better[row]],
-                    "chance": float(found.probability_wrong[row]),
-                }
+                better = {"suggested": classes[found.better[row]], "chance": float(found.probability_wrong[row])}
                 suspects.append(_row(session, row) | better | {"reason": reason, "version": versions.get(row, 0)})
     return {"headline": found.summary.headline, "suspects": suspects}

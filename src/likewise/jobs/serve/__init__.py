@@ -1,1 +1,0 @@
-"""The labelling loop behind `likewise serve`, with no word of HTTP."""
