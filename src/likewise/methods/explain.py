@@ -19,6 +19,7 @@ from likewise.methods.base import log_priors
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.learners.kaog import Kaog
 from likewise.methods.learners.naive_bayes import item_counts
+from likewise.methods.validation import MAX_LABELS, some_labelled
 from likewise.table.columns import Column, Vectors
 from likewise.table.target import Target
 
@@ -64,7 +65,8 @@ class Explainer:
         labelled, labels = views.take(target.known).placed_in(stack.space), target.take(target.known)
         counted = labelled.items, item_counts(labelled.incidence, labels), labels.priors
         if stack.space:
-            return cls(*counted, labels.codes, labelled.coordinates), target.known
+            some = some_labelled(labels, MAX_LABELS, np.random.default_rng(0))
+            return cls(*counted, labels.codes[some], labelled.sample(some).coordinates), target.known[some]
         if kaog := _kaog(stack):
             vertices, rows = np.unique(kaog.vertex_of, return_index=True)
             return cls(*counted, kaog.codes), rows[vertices >= 0]

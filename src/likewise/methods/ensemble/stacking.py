@@ -166,9 +166,9 @@ class Stack:
         return Prediction(probabilities, confidence, reached, familiarity, out_of_range, link_logits)
 
     def _score(self, views: Views) -> tuple[Array, Array, Array, Array]:
-        reached = np.all(
-            [model.reaches(views) for model in self.models.values()] or [np.zeros(views.size, bool)], axis=0
-        )
+        reached = np.full(views.size, bool(self.models))
+        for model in self.models.values():
+            reached &= model.reaches(views)
         familiarity, out_of_range = np.ones(views.size), np.full(views.size, -1)
         if self.range_check:
             familiarity, out_of_range = self.range_check.familiarity(views)
@@ -214,10 +214,8 @@ def fit_learners(
     learners: Mapping[str, Learner], views: Views, target: Target, sample: Sample, folds: Folds
 ) -> dict[str, Fit]:
     """Each on the `sample`, whose `folds` these are, or if it needs all the rows on the table in the sample's space."""
-    on_sample, on_table = (
-        (sample.views, sample.target, folds),
-        (sample.table(views), target, sample.in_table(folds, target)),
-    )
+    on_sample = sample.views, sample.target, folds
+    on_table = sample.table(views), target, sample.in_table(folds, target)
     fits = {name: learner.fit(*(on_table if learner.whole_table else on_sample)) for name, learner in learners.items()}
     return {name: fit for name, fit in fits.items() if fit}
 
@@ -231,9 +229,7 @@ def fit_stack(
     held_out = stack_folds(sample, len(learners), folds)
     fits = fit_learners(learners, views, target, sample, held_out)
     if not fits:
-        raise InputError(
-            "None of the chosen learners suits this table. Choose others, or leave the choice to likewise."
-        )
+        raise InputError("None of the chosen learners suits this table. Choose others, or leave them to likewise.")
     stack = Stack.fit(fits, sample, held_out, target.priors, graph=graph)
     return stack, stack.transduction(fits)
 
