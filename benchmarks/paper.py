@@ -11,7 +11,7 @@ import pandas as pd
 from common import arguments, show
 
 from likewise.graphs.views import Views
-from likewise.jobs.inputs import target_of, views_of
+from likewise.jobs.base import target_of, views_of
 from likewise.methods.active.simulation import COMMONEST, Contender, Split, trials
 from likewise.methods.registry import Setting
 from likewise.report.evaluate_page import draw_curves

@@ -9,7 +9,7 @@ from tables import accuracy, noise, tickets
 
 import likewise
 from likewise.files.codec import decode, encode
-from likewise.methods.rules.rule import Condition, Rule, RuleList
+from likewise.methods.rules.decision_list import Condition, Rule, RuleList
 
 
 def passengers(rows, seed):

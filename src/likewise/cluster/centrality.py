@@ -14,7 +14,7 @@ from likewise.graphs.centrality import CENTRALITIES, MAX_STEPS
 from likewise.graphs.knn_graph import point_hashes
 from likewise.graphs.operators import Graph, degrees, ones
 from likewise.graphs.views import NO_LINKS, FeatureSpace, Views
-from likewise.methods.active.strategies import descending
+from likewise.methods.active.pool import descending
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table
 

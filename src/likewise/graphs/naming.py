@@ -3,7 +3,7 @@
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.features.items import Attribute, Items
+from likewise.features.items import Attribute
 from likewise.table.columns import Kind
 from likewise.table.kinds import Field
 from likewise.table.schema import Schema
@@ -17,16 +17,6 @@ def vertex_names(attribute: Attribute, schema: Schema) -> list[str]:
         return list(field.levels[: attribute.size])
     cuts = [None, *short_cuts(attribute.cuts), None]
     return [_interval(field, cuts[at], cuts[at + 1]) for at in range(attribute.size)]
-
-
-def vertex_words(vertices: Items, vertex: int, schema: Schema) -> str:
-    """Such as `Island = Dream`, `"refund" in Message` or `Mass > 4875`."""
-    at = vertices.owners[vertex]
-    attribute, place = vertices.attributes[at], vertex - vertices.starts[at]
-    if attribute.cuts is None:
-        return field_named(attribute.name, schema).describe_level(place)
-    cuts = [None, *short_cuts(attribute.cuts), None]
-    return interval_words(attribute.name, cuts[place], cuts[place + 1], schema)
 
 
 def interval_words(name: str, above: float | None, up_to: float | None, schema: Schema) -> str:

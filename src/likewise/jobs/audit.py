@@ -11,8 +11,7 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.catalog import AUDIT_METHODS, GRAPHS, check_choice
 from likewise.graphs.views import Views
-from likewise.jobs.inputs import check_evidence, target_of, views_of
-from likewise.jobs.result import Result, listed_rows, per_row
+from likewise.jobs.base import Result, check_evidence, listed_rows, per_row, target_of, views_of
 from likewise.methods.ensemble.stacking import fit_predict
 from likewise.methods.label_noise import DETECTORS
 from likewise.methods.misspelling import misspellings

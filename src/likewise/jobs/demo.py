@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from sklearn.datasets import load_wine
 
 from likewise.jobs.label import label
@@ -13,14 +12,10 @@ KEPT_LABELS, SHOWN_ROWS = 15, 3
 TARGET = "cultivar"
 
 
-def demo_table() -> pd.DataFrame:
-    """The chemistry of 178 wines from three cultivars (Forina et al., UCI Machine Learning Repository)."""
-    wines = load_wine(as_frame=True)
-    return wines.data.assign(**{TARGET: wines.target.map({0: "Barolo", 1: "Grignolino", 2: "Barbera"})})
-
-
 def run_demo(seed: int = 0) -> Summary:
-    wines = demo_table()
+    """On the chemistry of 178 wines from three cultivars (Forina et al., UCI Machine Learning Repository)."""
+    wines, cultivars = load_wine(return_X_y=True, as_frame=True)
+    wines = wines.assign(**{TARGET: cultivars.map({0: "Barolo", 1: "Grignolino", 2: "Barbera"})})
     kept = wines.groupby(TARGET).sample(KEPT_LABELS // 3, random_state=seed).index
     hidden = ~wines.index.isin(kept)
     result = label(wines.assign(**{TARGET: wines[TARGET].mask(hidden)}), TARGET, seed=seed)

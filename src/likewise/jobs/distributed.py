@@ -30,11 +30,9 @@ from likewise.errors import InputError
 from likewise.files.arrow import write_parquet
 from likewise.graphs.centrality import CENTRALITIES
 from likewise.graphs.views import Views
-from likewise.jobs.inputs import check_evidence, target_of, views_of
+from likewise.jobs.base import Summarised, check_evidence, target_of, views_of
 from likewise.jobs.labelled import Labelled, Predicted
-from likewise.jobs.result import Summarised
 from likewise.methods.active.pool import Pool, Query
-from likewise.methods.active.strategies import select_queries
 from likewise.methods.base import Learner, Transduction
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.metrics import Accuracy
@@ -223,7 +221,7 @@ def pick_distributed(
         best, sheet = most_central(table, views, strategy, graph, count)
         positions, queries = best["row"].to_numpy(), [Query(0, strategy, score) for score in best["score"]]
     else:
-        queries = select_queries(Pool(views, labels, graph, seed), strategy, count)
+        queries = Pool(views, labels, graph, seed).select(strategy, count)
         rows = np.array([query.row for query in queries], int)
         positions, sheet = table.rows[rows], take_rows(sample.sheet, rows)
         scale = (table.partitions.size - given) / max(sample.size - len(labels.known), 1)

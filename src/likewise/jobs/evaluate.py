@@ -17,8 +17,7 @@ from likewise.errors import InputError
 from likewise.files.cell_text import text_array
 from likewise.files.output import check_output, replacing
 from likewise.graphs.views import Views
-from likewise.jobs.inputs import check_evidence, target_of, views_of
-from likewise.jobs.result import Result
+from likewise.jobs.base import Result, check_evidence, target_of, views_of
 from likewise.methods.active.simulation import COMMONEST, Contender, Split, Trial, default_budgets, pool_size, trials
 from likewise.methods.metrics import marks
 from likewise.methods.registry import WITH_FORMS, WITH_GRAPHS, Setting
@@ -35,7 +34,6 @@ from likewise.table.writing import check_table_output, write_table
 from likewise.words import counted, listed, shortened
 
 MIN_LABELS = 20
-REPEATS = 3
 # A larger table without links is represented by this many labelled rows, and as many unlabelled ones.
 MAX_ROWS = 3000
 # Every strategy costs a run of the first method for each budget and repeat, so the others have to be asked for.
@@ -99,7 +97,7 @@ def evaluate(
     method: str | Sequence[str] | None = None,
     strategy: str | Sequence[str] | None = None,
     budgets: int | Sequence[int] | None = None,
-    repeats: int = REPEATS,
+    repeats: int = 3,
     one_vs_rest: Any = None,
     graph: str = "auto",
     form: str = "default",
@@ -132,14 +130,12 @@ def _contests(
 
     Methods and graphs get the same random labels. Strategies are compared under the first method.
     """
-    for option, names, choices in (
-        ("method", methods, LABEL_METHODS),
-        ("strategy", strategies, PICK_STRATEGIES),
-        ("graph", [graph], GRAPHS),
-        ("form", [form], FORMS),
-    ):
-        for name in names:
-            check_choice(option, name, choices)
+    for name in methods:
+        check_choice("method", name, LABEL_METHODS)
+    for name in strategies:
+        check_choice("strategy", name, PICK_STRATEGIES)
+    check_choice("graph", graph, GRAPHS)
+    check_choice("form", form, FORMS)
     if graph == "links":
         views.graph(graph)
     applicable = [name for name in LABEL_METHODS if views.columns or name in WITH_GRAPHS]
@@ -192,11 +188,11 @@ def _run_contests(
 
 
 def _truth(source: Table, one_vs_rest: Any) -> tuple[Target, tuple[str, ...]]:
-    assert source.target
-    target, classes = target_of(source, needed=True), source.target.classes
+    target = target_of(source, needed=True)
+    classes = target.classes
     if len(target.known) < MIN_LABELS:
         raise InputError(
-            f"evaluate hides known labels, and needs at least {MIN_LABELS}; '{source.target.name}' has "
+            f"evaluate hides known labels, and needs at least {MIN_LABELS}; '{target.name}' has "
             f"{len(target.known)}. Run `likewise pick` to choose more rows to label."
         )
     if one_vs_rest is None:

@@ -5,7 +5,7 @@ from typing import Unpack, cast
 import numpy as np
 
 from likewise.graphs.views import Views
-from likewise.jobs.inputs import check_evidence, check_min_confidence, checked_seed, target_of, views_of
+from likewise.jobs.base import check_evidence, check_min_confidence, checked_seed, target_of, views_of
 from likewise.jobs.labelled import Labelled
 from likewise.methods.ensemble.stacking import fit_predict
 from likewise.methods.registry import Setting

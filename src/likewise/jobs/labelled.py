@@ -13,7 +13,7 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.files.cell_text import text_array
 from likewise.graphs.views import Views
-from likewise.jobs.result import Result, per_row
+from likewise.jobs.base import Result, per_row
 from likewise.methods.ensemble.stacking import Prediction, Stack
 from likewise.methods.metrics import Accuracy
 from likewise.models.trained import TrainedModel

@@ -12,9 +12,8 @@ from likewise.files.archive import damaged, load_archive, save_archive
 from likewise.files.codec import decode, encode
 from likewise.files.output import check_output
 from likewise.graphs.views import Views
-from likewise.jobs.inputs import check_min_confidence
+from likewise.jobs.base import Summarised, check_min_confidence
 from likewise.jobs.labelled import Predicted
-from likewise.jobs.result import Summarised
 from likewise.jobs.rules import Rules
 from likewise.methods.metrics import Accuracy
 from likewise.models.trained import TrainedModel

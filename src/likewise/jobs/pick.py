@@ -12,10 +12,8 @@ from likewise.arrays import Array
 from likewise.catalog import GRAPHS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
 from likewise.graphs.centrality import CENTRALITIES
-from likewise.jobs.inputs import check_evidence, checked_seed, target_of, views_of
-from likewise.jobs.result import Result, listed_rows, per_row
+from likewise.jobs.base import Result, check_evidence, checked_seed, listed_rows, per_row, target_of, views_of
 from likewise.methods.active.pool import Pool, centrality_graph
-from likewise.methods.active.strategies import select_queries
 from likewise.report.pick import Selection, pick_reason, pick_summary
 from likewise.report.summary import Summary
 from likewise.table.names import matching_columns
@@ -88,7 +86,7 @@ def pick(
     check_evidence(source)
     progress.report("Finding similar rows", 0.1)
     pool = Pool(views_of(source, seed), target_of(source), graph, seed)
-    queries, n_labelled = select_queries(pool, strategy, n), len(pool.target.known)
+    queries, n_labelled = pool.select(strategy, n), len(pool.target.known)
     rows = np.asarray(source.first_rows[[query.row for query in queries]])
     return Picked(source, Selection(queries, rows, n, n_labelled, source.size - n_labelled))
 

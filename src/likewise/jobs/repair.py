@@ -13,8 +13,7 @@ from likewise.arrays import Array
 from likewise.catalog import FORMS, REPAIR_METHODS, check_choice
 from likewise.errors import InputError
 from likewise.files.formats import Format
-from likewise.jobs.inputs import checked_seed, target_of
-from likewise.jobs.result import Result
+from likewise.jobs.base import Result, checked_seed, target_of
 from likewise.methods.misspelling import misspelt_levels
 from likewise.methods.repair import abdg
 from likewise.methods.repair.cells import Cells

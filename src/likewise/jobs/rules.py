@@ -10,10 +10,10 @@ from typing import Any, Unpack
 import pandas as pd
 
 from likewise.graphs.attribute import AttributeGraph
-from likewise.jobs.result import Summarised, per_row
+from likewise.jobs.base import Summarised, per_row
 from likewise.methods.learners.kaog import Kaog
-from likewise.methods.rules.from_counts import rules_from_counts
-from likewise.methods.rules.rule import RuleList
+from likewise.methods.rules.decision_list import RuleList
+from likewise.methods.rules.extraction import rules_from_counts
 from likewise.models.trained import TrainedModel
 from likewise.report.rules import rules_frame, rules_summary
 from likewise.report.summary import Summary

@@ -18,11 +18,10 @@ from likewise.files.answer_log import AnswerLog, Event, active_events
 from likewise.files.cell_text import text_array
 from likewise.graphs.views import Views
 from likewise.jobs.audit import Audited, audit_table
-from likewise.jobs.inputs import check_evidence, target_of, views_of
+from likewise.jobs.base import check_evidence, target_of, views_of
 from likewise.jobs.label import label, label_table
 from likewise.jobs.labelled import Labelled
 from likewise.methods.active.pool import Pool
-from likewise.methods.active.strategies import select_queries
 from likewise.methods.layout import Layout
 from likewise.methods.registry import Setting
 from likewise.report.pick import pick_reason
@@ -127,7 +126,7 @@ class Snapshot:
         labelled = label_table(table, views, Setting()) if target.n_classes > 1 else None
         probabilities = labelled.prediction.probabilities if labelled else None
         pool = Pool(views, target, seed=views.seed, probabilities=probabilities, excluded=skipped)
-        queries = select_queries(pool, "auto", QUEUE_LENGTH)
+        queries = pool.select("auto", QUEUE_LENGTH)
         queue = {int(query.row): pick_reason(query, target.classes) for query in queries}
         rows = np.array([*queue, *([] if current is None else [current])], int)
         reasons = dict(zip(rows.tolist(), labelled.reasons(rows), strict=True)) if labelled else {}

@@ -4,7 +4,7 @@ from typing import Unpack
 
 from likewise.catalog import TRAIN_METHODS, check_choice
 from likewise.errors import InputError
-from likewise.jobs.inputs import check_evidence, checked_seed, target_of, views_of
+from likewise.jobs.base import check_evidence, checked_seed, target_of, views_of
 from likewise.jobs.model import Model
 from likewise.methods.registry import Setting
 from likewise.models.trained import TrainedModel

@@ -20,8 +20,8 @@ from likewise.methods.leakage import leaking_columns
 from likewise.methods.learners.abdg import FINE, Abdg
 from likewise.methods.learners.kaog import Kaog
 from likewise.methods.metrics import Accuracy, expected_accuracy, measured_accuracy
-from likewise.methods.rules.from_rows import rules_from_rows
-from likewise.methods.rules.rule import RuleList
+from likewise.methods.rules.decision_list import RuleList
+from likewise.methods.rules.extraction import rules_from_rows
 from likewise.methods.validation import ENOUGH_HELD_OUT, sampled_unlabelled, some_labelled
 from likewise.table.columns import take
 from likewise.table.schema import Schema

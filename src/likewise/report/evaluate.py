@@ -120,16 +120,8 @@ def accuracy_grid(evaluation: Evaluation, contest: str) -> Grid:
     """Mean accuracy in percent ± its standard deviation over the repeats."""
     by_budget = (100 * evaluation.accuracy(contest)).groupby("labels")
     means, deviations = by_budget.mean(), by_budget.std()
-    rows = [
-        [
-            name,
-            *(
-                f"{mean:.1f}" + f" ±{deviation:4.1f}" * (deviation >= 0)
-                for mean, deviation in zip(means[name], deviations[name], strict=True)
-            ),
-        ]
-        for name in means
-    ]
+    cells = means.map("{:.1f}".format) + deviations.map(lambda one: "" if np.isnan(one) else f" ±{one:4.1f}")
+    rows = [[name, *cells[name]] for name in cells]
     return Grid([contest, *(f"{labels:,} labels" for labels in means.index)], rows)
 
 

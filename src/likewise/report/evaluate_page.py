@@ -1,13 +1,16 @@
 """`evaluate`'s report: one HTML page that needs nothing beside it, and its plots, each as an SVG file."""
 
+import io
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 from sklearn.metrics import confusion_matrix
 
@@ -19,14 +22,13 @@ from likewise.methods.active.simulation import COMMONEST
 from likewise.methods.layout import Layout
 from likewise.methods.metrics import reliability
 from likewise.report.evaluate import Evaluation, accuracy_grid, findings
-from likewise.report.plots import FAINT, GREY, INK, PALETTE, caption, colour, figure_svg, new_figure
+from likewise.report.plots import FAINT, FORMATS, GREY, INK, PALETTE, caption, colour, new_figure
 from likewise.report.summary import Grid, Summary
 from likewise.table.table import Table
 
 MAX_CLASSES = 15
 _BASELINES = (COMMONEST, "random")
 _pages = Environment(loader=PackageLoader("likewise.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
-_pages.filters["address"] = lambda svg: f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
 
 
 def evaluation_page(table: Table, evaluation: Evaluation, summary: Summary) -> str:
@@ -46,17 +48,27 @@ def evaluation_page(table: Table, evaluation: Evaluation, summary: Summary) -> s
         notes=summary.notes,
         best=best,
         labels=f"{evaluation.scores['labels'].max():,}",
-        curves={name: learning_curves(evaluation.accuracy(name), highlighted[name]) for name in contests},
+        curves={name: _image(_learning_curves, evaluation.accuracy(name), highlighted[name]) for name in contests},
         grids={name: accuracy_grid(evaluation, name) for name in contests},
-        calibration=calibration({name: by_method[name] for name in (best, "naive-bayes") if name in by_method}),
+        calibration=_image(
+            _calibration, {name: by_method[name] for name in (best, "naive-bayes") if name in by_method}
+        ),
         by_class=_by_class(confusion, names),
-        confusions=confusions(confusion, names),
-        counts=class_counts(truth.counts[order], names),
-        distributions=centralities and distributions(centralities),
-        picture=graph_picture(layout, np.r_[order.argsort(), -1][truth.codes[layout.rows]], names),
+        confusions=_image(_confusions, confusion, names),
+        counts=_image(_class_counts, truth.counts[order], names),
+        distributions=centralities and _image(_distributions, centralities),
+        picture=_image(_graph_picture, layout, np.r_[order.argsort(), -1][truth.codes[layout.rows]], names),
         drawn=f"{len(layout.rows):,}",
         linked=evaluation.views.links is not None,
     )
+
+
+def _image(draw: Callable[..., None], *arguments: Any) -> str:
+    """What `draw` puts on a figure, as the data URL of an SVG file."""
+    with new_figure() as figure, io.BytesIO() as svg:
+        draw(figure, *arguments)
+        figure.savefig(svg, format="svg", metadata=FORMATS[".svg"])
+        return f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
 
 
 def _by_class(confusion: Array, names: list[str]) -> Grid:
@@ -66,9 +78,8 @@ def _by_class(confusion: Array, names: list[str]) -> Grid:
         mistakes = np.where(np.arange(len(names)) == at, 0, confusion[at])
         shares = [f"{right / total:.0%}" if total else "" for total in (true, predicted)]
         rows.append([name, f"{true:,}", *shares, names[mistakes.argmax()] if mistakes.any() else ""])
-    return Grid(
-        ["class", "held out", "found (recall)", "right when said (precision)", "most often taken for"], rows, 50
-    )
+    header = ["class", "held out", "found (recall)", "right when said (precision)", "most often taken for"]
+    return Grid(header, rows, 50)
 
 
 def _centralities(views: Views) -> dict[str, dict[str, Array]]:
@@ -97,88 +108,77 @@ def draw_curves(axes: Axes, accuracy: pd.DataFrame, highlighted: str = "", *, lo
     axes.grid(axis="y")
 
 
-def learning_curves(accuracy: pd.DataFrame, highlighted: str) -> bytes:
-    with new_figure(8, 3.4) as figure:
-        draw_curves(figure.subplots(), accuracy, highlighted)
-        figure.legend(loc="outside right upper")
-        return figure_svg(figure)
+def _learning_curves(figure: Figure, accuracy: pd.DataFrame, highlighted: str) -> None:
+    figure.set_size_inches(8, 3.4)
+    draw_curves(figure.subplots(), accuracy, highlighted)
+    figure.legend(loc="outside right upper")
 
 
-def calibration(predictions: Mapping[str, pd.DataFrame]) -> bytes:
-    with new_figure(6, 3.8) as figure:
-        axes = figure.subplots()
-        axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, label="perfectly honest")
-        for name, part in predictions.items():
-            right = (part["truth"] == part["predicted"]).to_numpy()
-            points = reliability(right, part["confidence"].to_numpy(), int(np.clip(len(part) // 80, 3, 10)))
-            axes.plot(*points, marker="o", markersize=4, label=name)
-        axes.set(
-            xlabel="stated confidence", ylabel="share that was right", aspect="equal", xlim=(0, 1.02), ylim=(0, 1.02)
-        )
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter(PercentFormatter(1))
-        figure.legend(loc="outside right upper")
-        return figure_svg(figure)
+def _calibration(figure: Figure, predictions: Mapping[str, pd.DataFrame]) -> None:
+    figure.set_size_inches(6, 3.8)
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, label="perfectly honest")
+    for name, part in predictions.items():
+        right = (part["truth"] == part["predicted"]).to_numpy()
+        points = reliability(right, part["confidence"].to_numpy(), int(np.clip(len(part) // 80, 3, 10)))
+        axes.plot(*points, marker="o", markersize=4, label=name)
+    axes.set(xlabel="stated confidence", ylabel="share that was right", aspect="equal", xlim=(0, 1.02), ylim=(0, 1.02))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside right upper")
 
 
-def confusions(counts: Array, names: Sequence[str]) -> bytes:
+def _confusions(figure: Figure, counts: Array, names: Sequence[str]) -> None:
     """`counts` is true × predicted classes, the commonest first."""
     shares = (counts / counts.sum(axis=1, keepdims=True).clip(1))[:MAX_CLASSES, :MAX_CLASSES]
     shown, side = [caption(name, 22) for name in names[:MAX_CLASSES]], 2.4 + 0.3 * len(shares)
-    with new_figure(side + 0.6, side) as figure:
-        axes = figure.subplots()
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        for row, column in zip(*np.nonzero(shares), strict=True):
-            ink = "white" if shares[row, column] > 0.55 else INK
-            axes.text(column, row, f"{counts[row, column]:,}", ha="center", va="center", color=ink, fontsize=8)
-        axes.set_xticks(range(len(shown)), shown, rotation=40, ha="right", rotation_mode="anchor")
-        axes.set_yticks(range(len(shown)), shown)
-        axes.set(xlabel="predicted", ylabel="true class")
-        return figure_svg(figure)
+    figure.set_size_inches(side + 0.6, side)
+    axes = figure.subplots()
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for row, column in zip(*np.nonzero(shares), strict=True):
+        ink = "white" if shares[row, column] > 0.55 else INK
+        axes.text(column, row, f"{counts[row, column]:,}", ha="center", va="center", color=ink, fontsize=8)
+    axes.set_xticks(range(len(shown)), shown, rotation=40, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(shown)), shown)
+    axes.set(xlabel="predicted", ylabel="true class")
 
 
-def class_counts(counts: Array, names: Sequence[str]) -> bytes:
+def _class_counts(figure: Figure, counts: Array, names: Sequence[str]) -> None:
     counts, shown = counts[: 2 * MAX_CLASSES], [caption(name) for name in names[: 2 * MAX_CLASSES]]
-    with new_figure(7, 0.8 + 0.22 * len(counts)) as figure:
-        axes = figure.subplots()
-        bars = axes.barh(range(len(counts)), counts, color=[colour(at) for at in range(len(counts))], tick_label=shown)
-        axes.bar_label(bars, [f"{count:,}" for count in counts], padding=3)
-        axes.invert_yaxis()
-        axes.set(xlabel="labelled rows")
-        axes.margins(x=0.08, y=0.02)
-        return figure_svg(figure)
+    figure.set_size_inches(7, 0.8 + 0.22 * len(counts))
+    axes = figure.subplots()
+    bars = axes.barh(range(len(counts)), counts, color=[colour(at) for at in range(len(counts))], tick_label=shown)
+    axes.bar_label(bars, [f"{count:,}" for count in counts], padding=3)
+    axes.invert_yaxis()
+    axes.set(xlabel="labelled rows")
+    axes.margins(x=0.08, y=0.02)
 
 
-def distributions(scores: Mapping[str, Mapping[str, Array]]) -> bytes:
+def _distributions(figure: Figure, scores: Mapping[str, Mapping[str, Array]]) -> None:
     """A histogram for each graph and centrality."""
-    with new_figure(9, 2.1 * len(scores)) as figure:
-        grid = figure.subplots(len(scores), 4, squeeze=False)
-        for line, (graph, by_name) in zip(grid, scores.items(), strict=True):
-            for axes, (name, values) in zip(line, by_name.items(), strict=True):
-                axes.hist(values.astype(np.float32).astype(float), bins=25)
-                axes.set(title=f"{name}, {graph}")
-                axes.locator_params(axis="x", nbins=3)
-            line[0].set(ylabel="rows")
-        return figure_svg(figure)
+    figure.set_size_inches(9, 2.1 * len(scores))
+    grid = figure.subplots(len(scores), 4, squeeze=False)
+    for line, (graph, by_name) in zip(grid, scores.items(), strict=True):
+        for axes, (name, values) in zip(line, by_name.items(), strict=True):
+            axes.hist(values.astype(np.float32).astype(float), bins=25)
+            axes.set(title=f"{name}, {graph}")
+            axes.locator_params(axis="x", nbins=3)
+        line[0].set(ylabel="rows")
 
 
-def graph_picture(layout: Layout, ranks: Array, names: Sequence[str]) -> bytes:
+def _graph_picture(figure: Figure, layout: Layout, ranks: Array, names: Sequence[str]) -> None:
     """`ranks` are the classes of the layout's rows, as positions in `names`, or -1."""
-    with new_figure(9, 6) as figure:
-        axes = figure.subplots()
-        ends = list(layout.positions[layout.edges[:5000]])
-        axes.add_collection(LineCollection(ends, colors=GREY, linewidths=0.4, alpha=0.3, zorder=0))
-        groups = [(caption(name), ranks == at, colour(at)) for at, name in enumerate(names[: len(PALETTE)])]
-        for name, chosen, shade in [
-            *groups,
-            ("other classes", ranks >= len(PALETTE), GREY),
-            ("no label", ranks < 0, FAINT),
-        ]:
-            if chosen.any():
-                x, y = layout.positions[chosen].T
-                rim, layer = (GREY, 1) if shade == FAINT else ("white", 2)
-                # A name that begins with an underscore would be left out of the legend.
-                axes.scatter(x, y, 20, color=shade, edgecolors=rim, linewidths=0.3, label=f" {name}", zorder=layer)
-        axes.set_axis_off()
-        figure.legend(loc="outside right upper", markerscale=1.6, handletextpad=0)
-        return figure_svg(figure)
+    figure.set_size_inches(9, 6)
+    axes = figure.subplots()
+    ends = list(layout.positions[layout.edges[:5000]])
+    axes.add_collection(LineCollection(ends, colors=GREY, linewidths=0.4, alpha=0.3, zorder=0))
+    groups = [(caption(name), ranks == at, colour(at)) for at, name in enumerate(names[: len(PALETTE)])]
+    groups += [("other classes", ranks >= len(PALETTE), GREY), ("no label", ranks < 0, FAINT)]
+    for name, chosen, shade in groups:
+        if chosen.any():
+            x, y = layout.positions[chosen].T
+            rim, layer = (GREY, 1) if shade == FAINT else ("white", 2)
+            # A name that begins with an underscore would be left out of the legend.
+            axes.scatter(x, y, 20, color=shade, edgecolors=rim, linewidths=0.3, label=f" {name}", zorder=layer)
+    axes.set_axis_off()
+    figure.legend(loc="outside right upper", markerscale=1.6, handletextpad=0)

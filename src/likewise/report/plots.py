@@ -1,6 +1,5 @@
-"""Plots: the one palette, style and way to save, and the pictures of a model. None touches pyplot or a display."""
+"""Plots: the one palette, style and way to save, and pictures of models and streams. None touches pyplot."""
 
-import io
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -40,7 +39,7 @@ FAINT = "#E4E6EA"
 INK = "#22262B"
 
 # Each format, with the metadata that leaves the date out, so that the same plot gives the same bytes.
-_FORMATS: dict[str, dict[str, Any]] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+FORMATS: dict[str, dict[str, Any]] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
 _STYLE = {
     "text.parse_math": False,  # a user's "$5 to $10" is text
     "text.color": INK,
@@ -61,6 +60,8 @@ _STYLE = {
 SHOWN_COLUMNS, SHOWN_VERTICES, SHOWN_ROWS, SHOWN_COMPONENTS = 6, 9, 1500, 14
 # A vertex is a bar of this half width, where columns lie 1 apart.
 HALF_BAR = 0.24
+# A point of a stream's curve is the error on this fraction of the stream, and on no fewer labels than this.
+WINDOW_FRACTION, MIN_WINDOW = 0.02, 50
 
 
 def colour(at: int) -> str:
@@ -75,8 +76,8 @@ def caption(text: str, most: int = 30) -> str:
 
 def check_plot_output(path: Path, inputs: Iterable[Path], force: bool) -> None:
     """Refuse, before any work is done, a plot that cannot be written."""
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"Cannot draw {path}: a plot's name ends in one of {listed(_FORMATS)}.")
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(f"Cannot draw {path}: a plot's name ends in one of {listed(FORMATS)}.")
     check_output(path, inputs, force)
 
 
@@ -92,14 +93,7 @@ def save_figure(figure: Figure, path: Path) -> None:
     """Write the figure in the format that `path` ends in, whole or not at all."""
     ending = path.suffix.lower()
     with replacing(path) as temporary:
-        figure.savefig(temporary, format=ending[1:], metadata=_FORMATS[ending])
-
-
-def figure_svg(figure: Figure) -> bytes:
-    """The figure as an SVG file, for a page to embed."""
-    content = io.BytesIO()
-    figure.savefig(content, format="svg", metadata=_FORMATS[".svg"])
-    return content.getvalue()
+        figure.savefig(temporary, format=ending[1:], metadata=FORMATS[ending])
 
 
 def draw_model(
@@ -132,27 +126,23 @@ def _draw_attribute_graph(axes: Axes, graph: AttributeGraph, schema: Schema, col
         rows = counts.sum(axis=1)
         relevance = rows
         if graph.vertices.attributes[at].several:
-            relevance = np.where(
-                rows > 0, rel_entr(counts, np.outer(rows, normalise_rows(counts.sum(axis=0)))).sum(axis=1), -1
-            )
-        vertices[at] = kept = np.sort(
-            np.argsort(-relevance, kind="stable")[: min(SHOWN_VERTICES, np.count_nonzero(rows))]
-        )
+            expected = np.outer(rows, normalise_rows(counts.sum(axis=0)))
+            relevance = np.where(rows > 0, rel_entr(counts, expected).sum(axis=1), -1)
+        n_shown = min(SHOWN_VERTICES, np.count_nonzero(rows))
+        vertices[at] = kept = np.sort(np.argsort(-relevance, kind="stable")[:n_shown])
         heights[at] = (np.arange(len(kept)) + 0.5) / max(len(kept), 1)
         for vertex, y in zip(kept, heights[at], strict=True):
             widths = 2 * HALF_BAR * normalise_rows(counts[vertex])
             held = widths > 0
             axes.barh(y, widths[held], 0.035, (x - HALF_BAR + widths.cumsum() - widths)[held], color=colours[held])
-            axes.text(x, y + 0.022, f"{caption(names[vertex], 22)}", ha="center", va="bottom", size=7.5)
+            axes.text(x, y + 0.022, caption(names[vertex], 22), ha="center", va="bottom", size=7.5)
     for x, (one, other) in enumerate(pairwise(shown)):
         if one in graph.joined and other in graph.joined:
             counts = graph.pair_counts(one, other)[np.ix_(vertices[one], vertices[other])]
             left, right = np.nonzero(counts.any(axis=2))
             counts = counts[left, right]
-            ends = [
-                [(x + HALF_BAR, heights[one][a]), (x + 1 - HALF_BAR, heights[other][b])]
-                for a, b in zip(left, right, strict=True)
-            ]
+            pairs = zip(heights[one][left], heights[other][right], strict=True)
+            ends = [[(x + HALF_BAR, start), (x + 1 - HALF_BAR, stop)] for start, stop in pairs]
             tints = np.column_stack([colours[counts.argmax(axis=1), :3], 0.8 * normalise_rows(counts).max(axis=1) ** 3])
             widths = 0.3 + 16 * (counts.sum(axis=1) / graph.class_counts.sum()) ** 0.75
             axes.add_collection(LineCollection(ends, colors=tints, linewidths=widths, zorder=0))
@@ -180,10 +170,8 @@ def _draw_rows(axes: Axes, kaog: Kaog, colours: Array) -> None:
     axes.add_collection(LineCollection(ends, colors=colours[kaog.codes[sources]], linewidths=0.5, alpha=0.35))
     edges = colours[kaog.codes[shown]]
     faces = np.column_stack([edges[:, :3], graph.purity[shown]])
-    size = 18 if len(shown) < 500 else 7
-    axes.scatter(
-        positions[shown, 0], positions[shown, 1], size, facecolors=faces, edgecolors=edges.tolist(), linewidths=0.6
-    )
+    (x, y), size = positions[shown].T, 18 if len(shown) < 500 else 7
+    axes.scatter(x, y, size, facecolors=faces, edgecolors=edges.tolist(), linewidths=0.6)
     axes.set(xticks=[], yticks=[], xlabel="first principal axis", ylabel="second principal axis")
     some = f"{len(shown):,} of " * (len(shown) < len(rows))
     axes.set_title(
@@ -197,18 +185,11 @@ def _draw_components(axes: Axes, kaog: Kaog, colours: Array) -> None:
     rows, lines = first[largest], np.arange(len(largest))
     purity = kaog.graph.purity[rows]
     axes.barh(lines, 1, color=FAINT)
-    axes.bar_label(
-        axes.barh(lines, purity, color=colours[kaog.codes[rows]]), [f"{one:.2f}" for one in purity], padding=3
-    )
+    axes.bar_label(axes.barh(lines, purity, color=colours[kaog.codes[rows]]), fmt="%.2f", padding=3)
     names = [f"{counted(size, 'row')}, K = {k}" for size, k in zip(sizes[largest], kaog.graph.k[rows], strict=True)]
     axes.set_yticks(lines, names)
     axes.set(xlim=(0, 1.15), xticks=[0, 0.5, 1], ylim=(SHOWN_COMPONENTS - 0.4, -0.6), xlabel="purity")
     axes.set_title(f"The {len(rows)} largest of {counted(len(sizes), 'component')}")
-
-
-# A point is the error on this fraction of the stream before it, and on no fewer labels than MIN_WINDOW.
-WINDOW_FRACTION = 0.02
-MIN_WINDOW = 50
 
 
 def error_curves(errors: PrequentialErrors) -> tuple[Array, Array]:
@@ -223,9 +204,7 @@ def error_curves(errors: PrequentialErrors) -> tuple[Array, Array]:
 
 
 def label_axes(axes: Axes) -> None:
-    axes.set(xlabel="row", ylabel="error")
-    axes.set_xlim(left=0)
-    axes.set_ylim(bottom=0)
+    axes.set(xlabel="row", ylabel="error", xlim=(0, None), ylim=(0, None))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
@@ -234,12 +213,9 @@ def plot_errors(errors: PrequentialErrors, target: str, path: Path) -> None:
     rows, curves = error_curves(errors)
     with new_figure(8, 3.8) as figure:
         axes = figure.subplots()
-        styles = (PALETTE[0], 1.8, 4), (PALETTE[1], 1.0, 3), (GREY, 1.0, 2)
-        for name, error, right, (colour, width, order) in zip(
-            PREDICTORS, curves.T, errors.accuracy(), styles, strict=True
-        ):
-            overall = f": {1 - right:.1%}" if errors.n_scored else ""
-            axes.plot(rows, error, color=colour, linewidth=width, zorder=order, label=name + overall)
+        for at, (shade, width) in enumerate([(PALETTE[0], 1.8), (PALETTE[1], 1.0), (GREY, 1.0)]):
+            overall = f": {1 - errors.accuracy()[at]:.1%}" if errors.n_scored else ""
+            axes.plot(rows, curves[:, at], color=shade, linewidth=width, zorder=4 - at, label=PREDICTORS[at] + overall)
         if errors.changes:
             tall = axes.get_xaxis_transform()
             axes.vlines(errors.changes, 0, 1, FAINT, transform=tall, linewidth=2, zorder=1, label="concept changed")

@@ -7,22 +7,19 @@ import numpy as np
 import pandas as pd
 
 from likewise.graphs.naming import field_named, interval_words
-from likewise.methods.rules.rule import Condition, Rule, RuleList
+from likewise.methods.rules.decision_list import Condition, Rule, RuleList
 from likewise.report.summary import Grid, Summary
 from likewise.table.schema import Schema
 from likewise.words import counted, shortened
 
 # Rules that fall further behind the model than this are no fair picture of it.
-FAITHFUL = 0.05
-
-
-OTHERWISE = "otherwise"
+MAX_FIDELITY_GAP = 0.05
 
 
 def rule_words(rule: Rule, schema: Schema) -> str:
     """Such as `if Price > $12.5 and Town is Leeds or York`. It never begins with the user's text."""
     conditions = [condition_words(condition, schema) for condition in rule.conditions]
-    return f"if {' and '.join(conditions)}" if conditions else OTHERWISE
+    return f"if {' and '.join(conditions)}" if conditions else "otherwise"
 
 
 def condition_words(condition: Condition, schema: Schema) -> str:
@@ -85,7 +82,7 @@ def _caveat(rule_list: RuleList, accuracy: float | None, model_accuracy: float |
     words = f"The figures are on {rows} that the rules were not drawn from; they get {accuracy:.0%} of those right."
     if model_accuracy is not None:
         words += f" The full model, which `predict` uses, got {model_accuracy:.0%} of its held-out rows right."
-        words += " So the rules tell only part of what it knows." * (model_accuracy - accuracy > FAITHFUL)
+        words += " So the rules tell only part of what it knows." * (model_accuracy - accuracy > MAX_FIDELITY_GAP)
     return f"{words} An empty cell or a new value meets no condition on a number or a category."
 
 

@@ -1,1 +1,1 @@
-"""Pool-based active learning: the query strategies of `pick`, and their simulation for `evaluate`."""
+"""Active learning: from a pool for `pick`, simulated for `evaluate`, and on a stream."""

@@ -9,7 +9,6 @@ import pandas as pd
 from likewise.arrays import Array
 from likewise.graphs.views import Views
 from likewise.methods.active.pool import Pool
-from likewise.methods.active.strategies import select_queries
 from likewise.methods.ensemble.stacking import fit_predict
 from likewise.methods.registry import Setting
 from likewise.table.target import Target
@@ -34,7 +33,6 @@ class Contender:
 class Trial:
     """What a contender made of the labels of the rows `given`: a class and a confidence for every row."""
 
-    contender: Contender
     given: Array
     codes: Array
     confidence: Array
@@ -74,31 +72,19 @@ def default_budgets(n_labels: int) -> list[int]:
 
 def trials(views: Views, truth: Target, split: Split, contender: Contender, budgets: Sequence[int]) -> Iterator[Trial]:
     """One for each budget. The labels of a smaller budget are among those of a larger one."""
-    given, probabilities = split.pool[:0], None
+    given, probabilities, oracle = split.pool[:0], None, truth if contender.uses_answers else None
+    target = truth.without(truth.known)
     for budget in budgets:
         queried: list[int] = []
         if contender.strategy != "random":
-            oracle = truth if contender.uses_answers else None
-            pool = Pool(
-                views,
-                _revealed(truth, given),
-                contender.pick_graph,
-                split.seed,
-                probabilities,
-                oracle,
-                candidates=split.pool,
-            )
-            queried = [query.row for query in select_queries(pool, contender.strategy, budget - len(given))]
+            pool = Pool(views, target, contender.pick_graph, split.seed, probabilities, oracle, candidates=split.pool)
+            queried = [query.row for query in pool.select(contender.strategy, budget - len(given))]
         # Where a strategy finds too few eligible rows, random ones make up the budget.
         given = pd.unique(np.r_[given, np.array(queried, int), split.pool])[:budget]
-        target = _revealed(truth, given)
+        target = truth.without(np.setdiff1d(truth.known, given))
         if contender.setting.method == COMMONEST or np.count_nonzero(target.counts) < 2:
             codes, confidence = np.full(views.size, target.counts.argmax()), np.full(views.size, target.priors.max())
         else:
             _, found = fit_predict(views, target, contender.setting)
             codes, confidence, probabilities = found.codes, found.confidence, found.probabilities
-        yield Trial(contender, given, codes, confidence)
-
-
-def _revealed(truth: Target, rows: Array) -> Target:
-    return truth.without(np.setdiff1d(truth.known, rows))
+        yield Trial(given, codes, confidence)

@@ -1,4 +1,4 @@
-"""Sequential covering: grow the best rule on the rows that are left, remove its rows, and repeat.
+"""Decision lists (Rivest, 1987), learned by sequential covering: grow the best rule, remove its rows, and repeat.
 
 Conditions are chosen by FOIL's information gain (Quinlan, 1990) and rules by the m-estimate of their precision
 (Cestnik, 1990). The list is then pruned as a whole.
@@ -13,8 +13,9 @@ from scipy.sparse import csr_array
 from scipy.special import gammaln
 
 from likewise.arrays import Array
-from likewise.features.items import Flat, Items
-from likewise.methods.rules.rule import Condition, Rule, RuleList
+from likewise.features.items import Flat, Items, flattened
+from likewise.files.codec import stored
+from likewise.table.columns import Categories, Column, Numbers
 
 # Counting the default rule.
 MAX_RULES = 12
@@ -29,6 +30,91 @@ M_SHARE = 0.02
 MIN_GAIN_SHARE = 0.003
 # A choice among this many conditions on a column costs nothing, as with the cuts of a number.
 FREE_CHOICES = 20
+
+
+@stored("attribute", "name", "above", "up_to", "values", "lacks")
+@dataclass(frozen=True)
+class Condition:
+    """On one attribute: a number `above` and `up_to`, a category among `values`, or a set that has or `lacks` one.
+
+    An empty cell meets no condition but `lacks`.
+    """
+
+    attribute: int
+    name: str
+    above: float | None = None
+    up_to: float | None = None
+    values: tuple[int, ...] = ()
+    lacks: bool = False
+
+    def met(self, column: Flat) -> Array:
+        if isinstance(column, Numbers):
+            low, high = -np.inf if self.above is None else self.above, np.inf if self.up_to is None else self.up_to
+            return np.asarray((column.values > low) & (column.values <= high))
+        if isinstance(column, Categories):
+            return np.isin(column.codes, self.values)
+        return np.asarray((column.members[:, list(self.values)].sum(axis=1) > 0) != self.lacks)
+
+
+def _covered(columns: Sequence[Flat], conditions: Sequence[Condition], rows: Array) -> Array:
+    for condition in conditions:
+        rows = rows[condition.met(columns[condition.attribute].take(rows))]
+    return rows
+
+
+@stored("conditions", "code", n_covered="decides", n_correct="right")
+@dataclass(frozen=True)
+class Rule:
+    """If all `conditions` are met, the class is `code`. The counts are of the rows that no earlier rule covers."""
+
+    conditions: tuple[Condition, ...]
+    code: int
+    n_covered: float = 0.0
+    n_correct: float = 0.0
+
+
+@stored("rules", "held_out", n_rows="rows")
+@dataclass(frozen=True)
+class RuleList:
+    """The first rule that a row meets decides it; the last has no conditions. Its figures are counts among `n_rows`.
+
+    Those are `held_out` rows, or else the rows that it was drawn from.
+    """
+
+    rules: tuple[Rule, ...]
+    n_rows: float = 0.0
+    held_out: bool = False
+
+    def apply(self, columns: Sequence[Column]) -> Array:
+        """The position of the rule that decides each row."""
+        flat = flattened(columns)
+        rows = np.arange(len(flat[0].empty))
+        first = np.zeros_like(rows)
+        for at, rule in reversed(list(enumerate(self.rules))):
+            first[_covered(flat, rule.conditions, rows)] = at
+        return first
+
+    def predict(self, columns: Sequence[Column]) -> Array:
+        return np.asarray(np.array([rule.code for rule in self.rules])[self.apply(columns)])
+
+    def scored(self, columns: Sequence[Column], truth: Array, weight: float = 1.0) -> "RuleList":
+        """With each rule's figures on these rows, each of which stands for `weight`."""
+        first = self.apply(columns)
+        covered = (truth[first == at] for at in range(len(self.rules)))
+        rules = [
+            replace(rule, n_covered=weight * len(codes), n_correct=weight * int(np.sum(codes == rule.code)))
+            for rule, codes in zip(self.rules, covered, strict=True)
+        ]
+        return replace(self, rules=tuple(rules), n_rows=weight * len(truth))
+
+    def renumbered(self, attributes: Array) -> "RuleList":
+        """For all of a table's attributes, when the rules were drawn from only these."""
+
+        def moved(rule: Rule) -> Rule:
+            conditions = (replace(one, attribute=int(attributes[one.attribute])) for one in rule.conditions)
+            return replace(rule, conditions=tuple(conditions))
+
+        return replace(self, rules=tuple(map(moved, self.rules)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,19 +135,6 @@ class Examples:
         return self.vertices.incidence(self.columns)
 
     @cached_property
-    def is_interval(self) -> Array:
-        return np.array([one.cuts is not None for one in self.vertices.attributes], bool)[self.vertices.owners]
-
-    @cached_property
-    def is_member(self) -> Array:
-        return np.array([one.several for one in self.vertices.attributes], bool)[self.vertices.owners]
-
-    @cached_property
-    def n_values(self) -> Array:
-        """For each vertex, how many of its attribute's vertices were observed."""
-        return np.asarray(np.bincount(self.vertices.owners, self.counts.any(axis=1))[self.vertices.owners])
-
-    @cached_property
     def costs(self) -> Array:
         """For each attribute's k-th vertex, the description length of naming k of its values, in units of gain.
 
@@ -78,11 +151,6 @@ class Examples:
             costs.append((1 - discount) * nats)
         return np.asarray(np.concatenate(costs) * len(self.codes) / self.n_observed)
 
-    def covered(self, conditions: Sequence[Condition], rows: Array) -> Array:
-        for condition in conditions:
-            rows = rows[condition.met(self.columns[condition.attribute].take(rows))]
-        return rows
-
 
 def sequential_covering(examples: Examples, min_rows: float) -> RuleList:
     """A rule stays only if it puts right the equivalent of `min_rows` observed rows."""
@@ -97,7 +165,7 @@ def sequential_covering(examples: Examples, min_rows: float) -> RuleList:
         if not rule.conditions:
             break
         rules.append(rule)
-        rows = np.setdiff1d(rows, examples.covered(rule.conditions, rows), assume_unique=True)
+        rows = np.setdiff1d(rows, _covered(examples.columns, rule.conditions, rows), assume_unique=True)
     default = Rule((), int(np.bincount(examples.codes[rows] if len(rows) else examples.codes).argmax()))
     rules = _prune_conditions(examples, _prune_rules(examples, [*rules, default], min_gain), min_gain)
     return RuleList(tuple(_prune_rules(examples, rules, min_gain)))
@@ -108,7 +176,7 @@ def _grow(examples: Examples, rows: Array, code: int) -> tuple[float, Rule]:
     prior, m = float(np.mean(examples.codes[rows] == code)), M_SHARE * len(examples.codes)
     best, conditions = (-np.inf, Rule((), code)), tuple[Condition, ...]()
     while len(conditions) < MAX_CONDITIONS and (condition := _best_condition(examples, rows, code)):
-        conditions, rows = _conjoin(conditions, condition), examples.covered([condition], rows)
+        conditions, rows = _conjoin(conditions, condition), _covered(examples.columns, [condition], rows)
         precision = (np.sum(examples.codes[rows] == code) + m * prior) / (len(rows) + m)
         if precision > best[0]:
             best = precision, Rule(conditions, code)
@@ -120,7 +188,9 @@ def _best_condition(examples: Examples, rows: Array, code: int) -> Condition | N
     that are at least as precise as it.
     """
     vertices, positive = examples.vertices, examples.codes[rows] == code
-    is_category, prior = ~examples.is_interval & ~examples.is_member, positive.mean()
+    is_interval = np.array([one.cuts is not None for one in vertices.attributes], bool)[vertices.owners]
+    is_member = vertices.several[vertices.owners]
+    is_category, prior = ~is_interval & ~is_member, positive.mean()
     # Every count is a pair: the positive rows, and all rows.
     indicators = np.column_stack([positive, np.ones(len(rows))])
     counts, totals = examples.incidence[rows].T @ indicators, indicators.sum(axis=0)
@@ -128,14 +198,15 @@ def _best_condition(examples: Examples, rows: Array, code: int) -> Condition | N
     order = np.lexsort((np.where(is_category, -precision, 0), vertices.owners))
     running = np.vstack([np.zeros(2), counts[order].cumsum(axis=0)])
     starts, sizes = vertices.starts[vertices.owners], vertices.sizes[vertices.owners]
-    direct = np.where(examples.is_member[:, None], counts, running[1:] - running[starts])
-    complement = np.where(examples.is_member[:, None], totals - counts, running[starts + sizes] - running[1:])
+    direct = np.where(is_member[:, None], counts, running[1:] - running[starts])
+    complement = np.where(is_member[:, None], totals - counts, running[starts + sizes] - running[1:])
     hits, covered = np.vstack([direct, complement]).T
     gain = hits * np.log((hits + 1e-9) / (covered + 1e-6) / prior)
 
     rank = np.arange(len(order)) - starts + 1
-    readable = (np.minimum(rank, sizes - rank) <= MAX_VALUES) & (rank < examples.n_values) & (counts[order, 1] > 0)
-    allowed = np.r_[np.where(is_category, readable, examples.is_member | (rank < sizes)), ~is_category]
+    n_values = np.bincount(vertices.owners, examples.counts.any(axis=1))[vertices.owners]
+    readable = (np.minimum(rank, sizes - rank) <= MAX_VALUES) & (rank < n_values) & (counts[order, 1] > 0)
+    allowed = np.r_[np.where(is_category, readable, is_member | (rank < sizes)), ~is_category]
     gain = allowed * (gain - np.tile(examples.costs, 2))
     if gain.max(initial=0) < 1e-3:
         return None
@@ -190,7 +261,7 @@ def _prune_conditions(examples: Examples, rules: list[Rule], min_gain: float) ->
 def _prune_rules(examples: Examples, rules: list[Rule], min_gain: float) -> list[Rule]:
     """Backward elimination, until the list is short and every rule gains enough."""
     rows = np.arange(len(examples.codes))
-    met = [np.isin(rows, examples.covered(rule.conditions, rows), kind="table") for rule in rules]
+    met = [np.isin(rows, _covered(examples.columns, rule.conditions, rows), kind="table") for rule in rules]
     while len(rules) > 1:
         meets, correct = np.array(met), np.array([rule.code == examples.codes for rule in rules], int)
         first = meets.argmax(axis=0)
