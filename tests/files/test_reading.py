@@ -168,6 +168,7 @@ def test_quotes_are_text_in_a_tsv_file_that_does_not_quote(read):
         (PLAIN, {"header": 9}, "Row 9 .* no names"),
         ('{"a": 1}\n{"a": \n', {}, "Line 2 .* not JSON"),
         ('{"a": 1}\n\n3\n', {}, "Line 3 .* no object"),
+        ('{"a": "\\ud83d\\ude00"}\n{"a": "\\ud83d"}\n', {}, "Line 2 .* half of a character"),
         ("@relation r\n@attribute a {x}\n@data\nx\ny\n", {}, "not valid ARFF.* line 5"),
     ],
     ids=lambda value: repr(value)[:30],
@@ -262,3 +263,16 @@ def test_records_agree_with_pythons_strict_reader(text):
     columns = Delimited(text.encode(), ",", "t").columns(0, width)
     found = [list(row) for row in zip(*(column.to_pylist() for column in columns), strict=True)]
     assert found == [row + [""] * (width - len(row)) for row in expected]
+
+
+def test_a_long_ragged_file_has_the_cells_of_a_regular_one(read):
+    body = "".join(f'{row},"x\n{row}",\n' for row in range(12_000))
+    ragged, regular = read("a,b,c\n" + body.replace('",\n', '"\n', 9000)), read("a,b,c\n" + body)
+    assert rows(ragged) == rows(regular) == [["a", "b", "c"], *([str(row), f"x\n{row}", ""] for row in range(12_000))]
+
+
+def test_standard_input_may_be_packed_and_stays_open(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(PLAIN.encode()))))
+    assert rows(open_sheet("-")) == ROWS
+    with pytest.raises(InputError, match="is empty"):
+        open_sheet("-")

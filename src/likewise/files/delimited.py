@@ -1,16 +1,15 @@
-"""Delimited text (CSV, TSV and their kin): its dialect, and its records as a whole table or as a stream."""
+"""Delimited text (CSV, TSV and their kin): finding its dialect, splitting it into cells, and joining cells again."""
 
 import codecs
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
@@ -25,10 +24,10 @@ from likewise.words import counted
 _SAMPLE_BYTES = 16_000
 # Spaces before quotes are a habit of the whole file, so its start shows them.
 _QUOTES_SAMPLE_BYTES = 1 << 16
-# Arrow parses a block at a time, and no row may be longer than one.
+# Arrow parses a block at a time. Large blocks keep a wide table's columns in few pieces.
 _BLOCK_BYTES = 1 << 25
-# Lines are joined this many at a time, so that the file is never held twice.
-_WRITTEN_ROWS = 50_000
+# Rows pass through Python this many at a time, so that the file is never held twice.
+_BATCH_ROWS = 5000
 # ASCII's unit separator stands in where a file has one column.
 _NO_SEP = "\x1f"
 _SEP_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -58,7 +57,11 @@ def find_separator(data: bytes, asked: str | None) -> str | None:
     return (dialect and dialect.delimiter) or None
 
 
-class QuoteError(ValueError):
+class RecordError(ValueError):
+    """Why a record cannot be read. A table is then refused, and a stream goes on with the next."""
+
+
+class QuoteError(RecordError):
     """A quote on this `line`, from 1, does not enclose its cell. If it `is_open`, more text may yet close it."""
 
     def __init__(self, data: bytes, offset: int) -> None:
@@ -90,19 +93,13 @@ class Dialect:
     def check_quotes(self, data: bytes) -> Self:
         """The dialect that the quotes show. They are plain text in TSV that has a cell such as `"Yes" she said`.
 
-        Both parsers would let an unclosed quote swallow the rows below it, so that raises `QuoteError` here.
+        Arrow and `csv` would let an unclosed quote swallow the rows below it, so that raises `QuoteError` here.
         """
         if not self.quoted or b'"' not in data:
             return self
-        cell = rb'(?:%b|[^"%b][^%b]*+|)' % (_QUOTED, self._ends, self._ends)
-        valid = rb"\A(?:%b[%b])*+" % (cell, self._ends)
-        if len(data) > _QUOTES_SAMPLE_BYTES:
-            # RE2 is much faster on a whole file. It has no possessive quantifiers, and needs none.
-            pattern = (valid + cell + rb"\z").replace(b"++", b"").replace(b"*+", b"*").decode()
-            if pc.match_substring_regex(pa.scalar(data, pa.large_binary()), pattern).as_py():
-                return self
-        offset = found.end() if (found := re.match(valid, data)) else 0
-        if re.compile(cell).fullmatch(data, offset):
+        # Text without quotes, a quote inside a bare cell, or a quoted cell.
+        valid = re.match(rb'(?:[^"]++|(?<=[^%b])"|%b(?![^%b]))*+' % (self._ends, _QUOTED, self._ends), data)
+        if (offset := valid.end() if valid else 0) == len(data):
             return self
         if self.sep == "\t" and re.compile(rb'"[^"\t\r\n]*"[^"]').match(data, offset):
             return replace(self, quoted=False)
@@ -117,7 +114,7 @@ class Dialect:
             for row in reader:
                 yield row, reader.line_num
         except csv.Error as error:
-            raise overlong_cell(f"A row of {name}") from error
+            raise overlong_cell(f"Line {reader.line_num} of {name}") from error
 
     @property
     def _ends(self) -> bytes:
@@ -126,7 +123,7 @@ class Dialect:
 
 
 class Delimited:
-    """A whole text in UTF-8 as records. Python's reader takes the head and any ragged rows, and Arrow's the bulk."""
+    """A whole text in UTF-8 as rows. Arrow reads it, several times faster than `csv`, unless its rows are ragged."""
 
     def __init__(self, data: bytes, sep: str | None, name: str) -> None:
         dialect = Dialect(sep or _NO_SEP)
@@ -146,82 +143,45 @@ class Delimited:
             self._lines.append(lines)
 
     def columns(self, start: int, width: int) -> list[pa.Array]:
-        if start >= len(self.head):
-            return transposed([], width)
-        body = self._from_line(self._lines[start])
-        lengths = Counter(len(row) for row in self.head[start:] if row)
-        usual = lengths.most_common(1)[0][0] if lengths else width
         check_memory(len(self._data), width * self._data.count(b"\n"), self.name)
-        table, ragged = self._parsed(body, usual)
-        rows, columns = len(table), list(table.columns)
-        del table  # so that each column's chunks make room for the next
-        for at in range(len(columns)):
-            columns[at] = columns[at].combine_chunks()
-        columns += [pa.repeat(text_scalar(""), rows)] * (width - usual)
-        regular = np.delete(np.arange(rows + len(ragged)), list(ragged))
-        long = [number for number, row in ragged.items() if "".join(row[width:]).strip()]
-        for extra in columns[width:]:
-            long += regular[np.asarray(pc.not_equal(pc.utf8_trim_whitespace(extra), ""))][:1].tolist()
-        if long:
-            raise self._long_row(start + min(long), width)
-        if not ragged:
-            return columns[:width]
-        order = np.argsort(np.concatenate([regular, list(ragged)]), kind="stable")
-        pairs = zip(columns[:width], transposed(list(ragged.values()), width), strict=True)
-        return [pa.concat_arrays(pair).take(order) for pair in pairs]
+        # Arrow would take a second byte-order mark off the first cell.
+        if start < len(self.head) and not self._data.startswith(codecs.BOM_UTF8):
+            with suppress(pa.ArrowInvalid):
+                return self._regular_columns(start, width)
+        rows, batches = self._padded_rows(start, width), [transposed([], width)]
+        while batch := list(islice(rows, _BATCH_ROWS)):
+            batches.append(transposed(batch, width))
+        return [pa.concat_arrays(parts) for parts in zip(*batches, strict=True)]
 
-    def _from_line(self, line: int) -> pa.Buffer:
-        ends = [0, *(end.end() for end in islice(re.finditer(rb"\r\n?|\n", self._data), line))]
-        body = pa.py_buffer(self._data).slice(ends[-1])
-        # Arrow would take a byte-order mark off the first cell, so it is given one of its own to take.
-        has_bom = self._data.startswith(codecs.BOM_UTF8, ends[-1])
-        return pa.py_buffer(codecs.BOM_UTF8 + body.to_pybytes()) if has_bom else body
+    def _regular_columns(self, start: int, width: int) -> list[pa.Array]:
+        names, sep, quote = [str(at) for at in range(width)], self._dialect.sep, self._dialect.quoted and '"'
+        columns = arrow_csv.read_csv(
+            pa.BufferReader(self._data),
+            arrow_csv.ReadOptions(
+                use_threads=False, block_size=_BLOCK_BYTES, skip_rows=self._lines[start], column_names=names
+            ),
+            arrow_csv.ParseOptions(delimiter=sep, quote_char=quote, newlines_in_values=True, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())),
+        ).columns
+        return [columns.pop(0).combine_chunks() for _ in names]  # each column's chunks make room for the next
 
-    def _parsed(self, body: pa.Buffer, length: int) -> tuple[pa.Table, dict[int, list[str]]]:
-        """The rows that have `length` cells, and the others by their position."""
-        ragged: dict[int, str] = {}
-
-        def set_aside(row: arrow_csv.InvalidRow) -> str:
-            ragged[row.number - 1] = row.text
-            return "skip"
-
-        names = [str(at) for at in range(length)]
-        try:
-            table = arrow_csv.read_csv(
-                pa.BufferReader(body),
-                # Arrow numbers the ragged rows only when it reads on one thread.
-                arrow_csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),
-                arrow_csv.ParseOptions(
-                    delimiter=self._dialect.sep,
-                    quote_char='"' if self._dialect.quoted else False,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=set_aside,
-                ),
-                arrow_csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())),
-            )
-        except pa.ArrowInvalid as error:
-            raise InputError(
-                f"{self.name} has a row of more than {_BLOCK_BYTES // 10**6} MB, and the limit for a cell is 1 MB. "
-                "Shorten it, or look for a stray quote that runs several rows together."
-            ) from error
-        rows = self._dialect.rows("".join(f"{text}\n" for text in ragged.values()).encode(), self.name)
-        return table, {number: row for number, (row, _) in zip(ragged, rows, strict=True)}
-
-    def _long_row(self, number: int, width: int) -> InputError:
-        above = 0
-        rows = self._dialect.rows(self._data, self.name)
-        for _ in range(number):
-            above = next(rows)[1]
-        return InputError(
-            f"Line {above + 1} of {self.name} {wrong_width(next(rows)[0], width)}. "
-            "Put quotes round a cell that holds the separator, or take the extra cells "
-            "out. If the header is elsewhere or the separator another, give --header ROW or --sep."
-        )
+    def _padded_rows(self, start: int, width: int) -> Iterator[list[str]]:
+        for row, line in islice(self._dialect.rows(self._data, self.name), start, None):
+            try:
+                yield padded(row, width)
+            except RecordError as error:
+                raise InputError(
+                    f"Line {line} of {self.name} {error}. "
+                    "Put quotes round a cell that holds the separator, or take the extra cells out. "
+                    "If the header is elsewhere or the separator another, give --header ROW or --sep."
+                ) from error
 
 
-def wrong_width(row: Sequence[str], width: int) -> str:
-    return f"has {counted(len(row), 'cell')}, but the table has {counted(width, 'column')}"
+def padded(row: list[str], width: int, min_cells: float = 0) -> list[str]:
+    """A row with at least `width` cells. It may leave off its last ones, or have further ones that are blank."""
+    if len(row) < min_cells or "".join(row[width:]).strip():
+        raise RecordError(f"has {counted(len(row), 'cell')}, but the table has {counted(width, 'column')}")
+    return row + [""] * (width - len(row))
 
 
 def _quote(texts: pa.Array, sep: str) -> pa.Array:
@@ -250,7 +210,7 @@ def delimited_text(
     'x,y\\n1,"a,b"\\n2,\\n'
     """
     other_lines, done = dict(zip(others, join_rows(list(others.values()), sep), strict=True)), 0
-    for block in blocks(len(columns[0]) + len(others), 1, _WRITTEN_ROWS):
+    for block in blocks(len(columns[0]) + len(others), 1, _BATCH_ROWS):
         positions = range(block.start, block.stop)
         count = len(positions) - len(other_lines.keys() & positions)
         cells = [_quote(column.slice(done, count), sep) for column in columns]

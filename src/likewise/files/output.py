@@ -20,7 +20,7 @@ from likewise.files.codec import stored
 from likewise.files.delimited import join_rows
 from likewise.files.formats import ending, is_gzip
 from likewise.files.records import json_line
-from likewise.files.text import STANDARD_STREAM, Encoding
+from likewise.files.text import STANDARD_STREAM, Encoding, os_reason
 
 
 def check_output(path: Path, inputs: Iterable[Path], force: bool) -> None:
@@ -75,11 +75,6 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_error(path: Path, error: OSError, remedy: str) -> InputError:
     return InputError(f"Could not write {path}: {os_reason(error)}. Nothing was changed. {remedy}")
-
-
-def os_reason(error: OSError) -> str:
-    """What the system said, such as "no space left on device"."""
-    return os.strerror(error.errno).lower() if error.errno else str(error)
 
 
 def write_text(parts: Iterable[str], path: Path, encoding: Encoding) -> None:

@@ -1,10 +1,11 @@
-"""Records: rows of cells before anything is known about them, as columns for a table and one by one for a stream."""
+"""Rows as records, one by one: those of JSON Lines, whether a table or a stream, and those of a delimited stream."""
 
 import json
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -12,7 +13,7 @@ import pandas as pd
 from likewise.errors import InputError
 from likewise.files.arrow import TEXT
 from likewise.files.cell_text import text_array
-from likewise.files.delimited import BAD_QUOTE, Dialect, QuoteError, wrong_width
+from likewise.files.delimited import BAD_QUOTE, Dialect, QuoteError, RecordError, padded
 from likewise.files.limits import MAX_COLUMNS, MAX_LINE_CHARACTERS, check_cell_sizes, check_memory, check_width
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -20,12 +21,11 @@ _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 MAX_QUOTED_LINES = 500
 # On a pipe, rows must not wait that long: this many whole rows after an open quote show it to be stray.
 WHOLE_ROWS_AFTER_QUOTE = 3
-_BETWEEN_ROWS = re.compile(r"\s*")
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A stream's row: its `values` by column, or an `error`. `text` is what was read, and `line` where it began."""
+    """A row: its `values` by column, or an `error`. `text` is what was read, and `line` where it began."""
 
     line: int
     text: str
@@ -33,46 +33,56 @@ class Record:
     error: str = ""
 
 
-class RecordError(ValueError):
-    """Why a record cannot be read. A table is then refused, and a stream goes on with the next."""
-
-
-def check_line(text: str) -> None:
-    """Refuse a stream's line that was cut off, or that could not be decoded."""
+def _check_line(text: str) -> None:
+    """Refuse a line that was cut off, or that could not be decoded."""
     if len(text) >= MAX_LINE_CHARACTERS:
         raise RecordError(f"has more than {MAX_LINE_CHARACTERS // 10**6} million characters")
     if _NOT_TEXT.search(text):
         raise RecordError("holds bytes that are not text (for Windows text, pass --encoding cp1252)")
 
 
-def read_json_lines(text: str, name: str) -> tuple[pd.DataFrame, list[int]]:
-    """The rows, and the line of each. A file that is one array of objects is welcome too."""
-    rows, lines = [], []
-    for line, value in _values(text, name):
-        for row in value if isinstance(value, list) else [value]:
-            if not isinstance(row, dict):
-                raise InputError(f'Line {line} of {name} holds no object. Write each row as {{"column": value}}.')
-            rows.append(row)
-            lines.append(line if row is value else len(rows))
-    names = list(dict.fromkeys(key for row in rows for key in row))
-    check_width(len(names), name)
-    check_memory(len(text), len(rows) * len(names), name)
+def json_records(batches: Iterable[list[str]]) -> Iterator[list[Record]]:
+    """The records in each batch of a stream's lines."""
+    first = 1
+    for lines in batches:
+        yield [_json_record(line, text) for line, text in enumerate(lines, first) if text.strip()]
+        first += len(lines)
+
+
+def _json_record(line: int, text: str) -> Record:
     try:
-        columns = {key.encode().decode(): _column([row.get(key) for row in rows], key, name) for key in names}
-    except UnicodeError as error:
-        raise InputError(f"{name} has half of a character in a \\u escape. Export it again.") from error
-    return pd.DataFrame(columns), lines
+        _check_line(text)
+        values = json.loads(text.lstrip("\ufeff"))
+        if not isinstance(values, dict):
+            raise RecordError('holds no object, such as {"column": value}')
+        if len(values) > MAX_COLUMNS:
+            raise RecordError(f"has {len(values):,} keys, and the limit is {MAX_COLUMNS:,}")
+        if re.search(r"\\u[dD]", text) and _NOT_TEXT.search(json.dumps(values, ensure_ascii=False)):
+            raise RecordError("has half of a character in a \\u escape")
+    except RecordError as error:
+        return Record(line, text, {}, str(error))
+    except (ValueError, RecursionError) as error:
+        return Record(line, text, {}, f"is not JSON ({getattr(error, 'msg', 'too large').lower()})")
+    return Record(line, text, values)
 
 
-def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
-    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
-    while (gap := _BETWEEN_ROWS.match(text, end)) and gap.end() < len(text):
-        line, start = line + text.count("\n", start, gap.end()), gap.end()
+def read_json_lines(data: bytes, name: str) -> tuple[pd.DataFrame, list[int]]:
+    """The rows, and the line of each. In a file that is one array, each item counts as a line."""
+    texts: Iterable[str] = map(bytes.decode, data.splitlines())
+    if re.match(rb"\s*\[", data):
         try:
-            value, end = decoder.raw_decode(text, start)
+            texts = [json.dumps(row) for row in json.loads(data)]
         except (ValueError, RecursionError) as error:
-            raise InputError(f"Line {line} of {name} is not JSON ({error}). Mend or remove it.") from error
-        yield line, value
+            raise InputError(f"{name} is not one array of JSON ({error}). Write one object a line.") from error
+    rows = {}
+    for record in (_json_record(line, text) for line, text in enumerate(texts, 1) if text.strip()):
+        if record.error:
+            raise InputError(f"Line {record.line} of {name} {record.error}. Mend it: each line holds one whole object.")
+        rows[record.line] = record.values
+    names = list(dict.fromkeys(chain.from_iterable(rows.values())))
+    check_width(len(names), name)
+    check_memory(len(data), len(rows) * len(names), name)
+    return pd.DataFrame({key: _column([row.get(key) for row in rows.values()], key, name) for key in names}), list(rows)
 
 
 def _column(values: list[Any], key: str, name: str) -> pd.Series:
@@ -87,31 +97,6 @@ def _column(values: list[Any], key: str, name: str) -> pd.Series:
     if types == {bool}:
         return pd.Series(values, dtype="boolean" if None in values else "bool")
     return pd.Series(values, dtype=float if types == {float} else object)
-
-
-def json_records(batches: Iterable[list[str]]) -> Iterator[list[Record]]:
-    """The records in each batch of a stream's lines."""
-    first = 1
-    for lines in batches:
-        yield [_record(line, text) for line, text in enumerate(lines, first) if text.strip()]
-        first += len(lines)
-
-
-def _record(line: int, text: str) -> Record:
-    try:
-        check_line(text)
-        values = json.loads(text.lstrip("\ufeff"))
-        if not isinstance(values, dict):
-            raise RecordError('holds no object, such as {"column": value}')
-        if len(values) > MAX_COLUMNS:
-            raise RecordError(f"has more than {MAX_COLUMNS:,} keys")
-        if "\\u" in text:
-            check_line(json.dumps(values, ensure_ascii=False))
-    except RecordError as error:
-        return Record(line, text, {}, str(error))
-    except (ValueError, RecursionError) as error:
-        return Record(line, text, {}, f"is not JSON ({getattr(error, 'msg', 'too large').lower()})")
-    return Record(line, text, values)
 
 
 def json_line(row: Mapping[str, Any]) -> str:
@@ -140,7 +125,7 @@ class DelimitedStream:
                 self._held.append(queue.popleft())
             try:
                 cells, problem = self._cells("".join(self._held)), ""
-            except (RecordError, QuoteError) as error:
+            except RecordError as error:
                 if isinstance(error, QuoteError) and error.is_open and (queue or not last) and not self._is_stray():
                     continue
                 cells, problem = [], str(error) if len(self._held) == 1 else BAD_QUOTE
@@ -152,18 +137,16 @@ class DelimitedStream:
                 yield Record(line, text, dict(zip(self.names, cells, strict=False)), problem)
 
     def _cells(self, text: str) -> list[str]:
-        check_line(text)
+        _check_line(text)
         data = self.dialect.strip_padding(text.lstrip("\ufeff").encode())
         dialect, width = self.dialect.check_quotes(data), len(self.names)
         try:
             cells = [cell for row, _ in dialect.rows(data) for cell in row]
         except InputError as error:
             raise RecordError("has a cell of more than 1 MB") from error
-        # A row may leave off its last cells, but a fragment of one is no row.
-        if "".join(cells[width:]).strip() or (2 * len(cells) < width and text.strip()):
-            raise RecordError(wrong_width(cells, width))
+        cells = padded(cells, width, min_cells=width / 2 if text.strip() else 0)  # a fragment of a row is no row
         self.dialect = dialect
-        return cells + [""] * (width - len(cells))
+        return cells
 
     def _is_stray(self) -> bool:
         after = self._held[1:][-WHOLE_ROWS_AFTER_QUOTE:]

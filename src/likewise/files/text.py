@@ -1,24 +1,27 @@
 """From a file or a pipe to bytes, and from bytes to text: whole for a table, and as lines arrive for a stream."""
 
 import codecs
+import gzip
 import io
+import os
 import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import chain
 from pathlib import Path
 from threading import Event, Thread
+from typing import Any
 
 from likewise.errors import InputError
 from likewise.files.limits import MAX_LINE_CHARACTERS, check_memory
 
 STANDARD_STREAM = "-"
-# A table is read in blocks of at least this many bytes.
+# A table is read in blocks of this many bytes.
 TABLE_BLOCK = 1 << 22
 # A stream's block of rows takes well under a second to learn, which is how long a stop may wait.
 STREAM_BLOCK = 1 << 15
@@ -26,7 +29,7 @@ STREAM_BLOCK = 1 << 15
 POLL_SECONDS = 0.1
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-# So many bytes hold the signature of gzip, or any byte-order mark.
+# So many bytes hold the signature of a binary format, or any byte-order mark.
 _SIGNATURE_BYTES = 4
 
 
@@ -44,58 +47,49 @@ def source_name(path: Path) -> str:
     return "standard input" if str(path) == STANDARD_STREAM else path.name or str(path)
 
 
+def os_reason(error: OSError) -> str:
+    """What the system said, such as "no space left on device"."""
+    return os.strerror(error.errno).lower() if error.errno else str(error)
+
+
 def read_bytes(path: Path, name: str) -> bytes:
     """All of a file or of standard input. Memory is checked on the way, since a pipe or a gzip file tells no size."""
-    blocks, size = [], 0
-    for block in _read_blocks(path, name, whole=True):
-        blocks.append(block)
-        size += len(block)
-        check_memory(size, 0, name)
-    return b"".join(blocks)
+    content = io.BytesIO()
+    with _opened(path, name) as file:
+        check_memory(0 if str(path) == STANDARD_STREAM else path.stat().st_size, 0, name)
+        while content.write(file.read(TABLE_BLOCK)):
+            check_memory(content.tell(), 0, name)
+    return content.getvalue()
 
 
-def _read_blocks(path: Path, name: str, whole: bool = False) -> Iterator[bytes]:
-    """The bytes as they arrive, unpacked if they are gzip. With `whole`, an ordinary file is one block."""
-    piped, size = str(path) == STANDARD_STREAM, TABLE_BLOCK if whole else STREAM_BLOCK
+def _read_blocks(path: Path, name: str) -> Iterator[bytes]:
+    """The bytes as they arrive."""
+    with _opened(path, name) as file:
+        while block := file.read1(STREAM_BLOCK):
+            yield block
+
+
+@contextmanager
+def _opened(path: Path, name: str) -> Iterator[io.BufferedIOBase]:
+    """A file or standard input, unpacked if it is gzip."""
     try:
-        if whole and not piped:
-            check_memory(path.stat().st_size, 0, name)
-            size = max(size, path.stat().st_size)
-        # A raw read returns what has arrived, and Python cannot exit while a thread waits on a buffered one.
-        with nullcontext(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)) if piped else path.open("rb", 0) as file:
-            start, blocks = _peek(iter(lambda: file.read(size), b""))
-            yield from _gunzip(blocks, size) if start.startswith(b"\x1f\x8b") else blocks
+        with ExitStack() as stack:
+            if str(path) == STANDARD_STREAM:
+                # Python cannot exit while a thread waits on the buffer of sys.stdin, so this is one of our own.
+                raw: Any = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+                file = io.BufferedReader(raw)
+                stack.callback(file.detach)
+            else:
+                file = stack.enter_context(path.open("rb"))
+            yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
     except FileNotFoundError:
         nearest = get_close_matches(path.name, [other.name for other in path.parent.glob("*")], n=1, cutoff=0.8)
         hint = f" Did you mean {path.with_name(nearest[0])}?" if nearest else ""
         raise InputError(f"There is no file {path}.{hint}") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {str(error.strerror or error).lower()}.") from error
-    except (zlib.error, EOFError) as error:
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise InputError(f"{name} is a damaged or incomplete gzip file. Copy or pack it again.") from error
-
-
-def _peek(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    """The first bytes, and all the blocks."""
-    start = b""
-    while len(start) < _SIGNATURE_BYTES and (block := next(blocks, None)) is not None:
-        start += block
-    return start, chain([start], blocks)
-
-
-def _gunzip(blocks: Iterable[bytes], size: int) -> Iterator[bytes]:
-    """Blocks of at most `size` unpacked bytes. `gzip.GzipFile` would need a file that can be rewound to its start."""
-    member = zlib.decompressobj(wbits=31)
-    for block in blocks:
-        more = True
-        while more:
-            if member.eof and (block := block.lstrip(b"\0")):
-                member = zlib.decompressobj(wbits=31)
-            yield (unpacked := member.decompress(block, size))
-            block = member.unused_data if member.eof else member.unconsumed_tail
-            more = bool(block) or len(unpacked) == size
-    if not member.eof:
-        raise EOFError
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {os_reason(error)}.") from error
 
 
 def decode(data: bytes, encoding: str | None, name: str) -> tuple[bytes, Encoding]:
@@ -136,8 +130,9 @@ class LineReader:
 
     def __init__(self, path: Path, stop: Event) -> None:
         self.path, self.name, self.stop = path, source_name(path), stop
-        self.ended = False
-        self.start, self._blocks = _peek(self._poll(_read_blocks(path, self.name)))
+        self.ended, self.start, self._blocks = False, b"", self._poll(_read_blocks(path, self.name))
+        while len(self.start) < _SIGNATURE_BYTES and (block := next(self._blocks, None)) is not None:
+            self.start += block
         self.is_pipe = str(path) == STANDARD_STREAM or not path.is_file()
 
     def encoding(self, asked: str | None) -> Encoding:
@@ -154,7 +149,7 @@ class LineReader:
 
     def batches(self, codec: str) -> Iterator[list[str]]:
         """Lines with their ends; none while a pipe is silent. A byte that is not text comes as a lone surrogate."""
-        for lines in _split_lines(self._blocks, codec):
+        for lines in _split_lines(chain([self.start], self._blocks), codec):
             # A last line without an end is whole only if the input has ended.
             if self.ended or not lines or lines[-1].endswith(("\r", "\n")):
                 yield lines

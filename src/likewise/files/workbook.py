@@ -1,4 +1,7 @@
-"""Reading Excel and ODS workbooks."""
+"""Excel and ODS workbooks are read by calamine, and .xlsx is written by openpyxl.
+
+An output is a new workbook, or a copy of the user's with some cells set. Text is never written as a formula.
+"""
 
 import datetime
 import io
@@ -14,7 +17,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import openpyxl
 import pyarrow as pa
 from openpyxl.cell import MergedCell, WriteOnlyCell
@@ -25,7 +27,7 @@ from openpyxl.worksheet.table import TableColumn
 from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from likewise.errors import InputError
-from likewise.files.cell_text import EXACT_IN_SHEETS, cell_text, is_null, transposed
+from likewise.files.cell_text import cell_text, python_value, transposed
 from likewise.files.limits import HEAD_ROWS, check_memory, check_width
 
 # Cells pass through Python objects, which take about this many bytes each.
@@ -33,6 +35,8 @@ _OBJECT_BYTES = 32
 # A row and a column, both from 0.
 Position: TypeAlias = tuple[int, int]
 
+# Whole numbers from here on have more digits than a spreadsheet keeps.
+_EXACT_WHOLE = 10**15
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 # Excel's own "neutral" yellow, on which black text stays legible.
 HIGHLIGHT = PatternFill("solid", fgColor="FFFFEB9C")
@@ -85,15 +89,14 @@ class Worksheet:
         return [[value.value if isinstance(value, CellError) else value for value in row] for row in rows]
 
     def _texts(self, most: int | None) -> list[list[str]]:
-        rows = [[_text(value) for value in row] for row in self.values(most)]
+        rows = [
+            [str(value).upper() if isinstance(value, bool) else cell_text(value) for value in row]
+            for row in self.values(most)
+        ]
         for (top, left), (bottom, _) in self.merged:
             for row in rows[top + 1 : bottom + 1]:
                 row[left : left + 1] = rows[top][left : left + 1]
         return rows
-
-
-def _text(value: Any) -> str:
-    return str(value).upper() if isinstance(value, bool) else cell_text(value)
 
 
 @contextmanager
@@ -124,9 +127,8 @@ def check_fits(rows: int, columns: int) -> None:
 
 def set_cell(cell: Any, value: Any) -> None:
     """Sets a cell's value, as text if a workbook has no type that holds it exactly."""
-    if isinstance(value, np.floating | np.integer | np.bool_):
-        value = float(str(value)) if isinstance(value, np.floating) else value.item()
-    if is_null(value) or (isinstance(value, str) and not value):
+    value = python_value(value)
+    if value is None or (isinstance(value, str) and not value):
         cell.value = None
     elif isinstance(value, float) and math.isfinite(value):
         cell.value, cell.data_type = repr(value), "n"  # openpyxl would round the 17th digit away
@@ -146,7 +148,7 @@ def _has_sheet_type(value: Any) -> bool:
         return getattr(value, "tzinfo", None) is None and getattr(value, "year", 1901) > 1900
     if isinstance(value, Decimal):
         return value.is_finite() and len(value.as_tuple().digits) <= 15
-    return isinstance(value, datetime.timedelta) or (isinstance(value, int) and abs(value) < EXACT_IN_SHEETS)
+    return isinstance(value, datetime.timedelta) or (isinstance(value, int) and abs(value) < _EXACT_WHOLE)
 
 
 def write_new(
@@ -158,7 +160,7 @@ def write_new(
     sheet = book.create_sheet("Sheet1")
     sheet.freeze_panes = "A2"
     for at, (name, values) in enumerate(zip(names, columns, strict=True)):
-        sheet.column_dimensions[get_column_letter(at + 1)].width = _column_width([name, *values[:100]])
+        sheet.column_dimensions[get_column_letter(at + 1)].width = _column_width(name, values)
     try:
         for row, values in enumerate([names, *zip(*columns, strict=True)], -1):
             cells = [WriteOnlyCell(sheet) for _ in values]
@@ -181,8 +183,8 @@ def _save(book: Any, path: Path) -> None:
     path.write_bytes(packed.getbuffer())
 
 
-def _column_width(values: Iterable[Any]) -> int:
-    return min(max(10, *(len(cell_text(value)) + 2 for value in values)), 60)
+def _column_width(name: str, values: Sequence[Any]) -> int:
+    return min(max(10, *(len(cell_text(value)) + 2 for value in (name, *values[:100]))), 60)
 
 
 class WorkbookCopy:
@@ -227,7 +229,7 @@ class WorkbookCopy:
         head._style = copy(self._sheet.cell(row + 1, styled_like + 1)._style)
         widths = self._sheet.column_dimensions
         if not any((span.min or 0) <= column + 1 <= (span.max or 0) for span in widths.values()):
-            widths[get_column_letter(column + 1)].width = _column_width([name, *values[:100]])
+            widths[get_column_letter(column + 1)].width = _column_width(name, values)
         # Sorting under a filter moves only the filter's columns, which would part the new cells from their rows.
         for area in (self._sheet.auto_filter, *self._sheet.tables.values()):
             _widen(area, row + 1, column + 1, name)

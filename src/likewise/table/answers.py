@@ -17,7 +17,7 @@ from likewise.errors import InputError
 from likewise.files.answer_log import AnswerLog, active_events, is_answer_log
 from likewise.files.cell_text import text_array, text_of
 from likewise.files.formats import Format
-from likewise.table.distinct import Distinct, flags, folded, match_levels, positions, texts_of
+from likewise.table.distinct import Distinct, as_mask, folded, match_levels, positions, texts_of
 from likewise.table.entities import Entities, entity_hashes, entity_keys, key_values, may_have_key
 from likewise.table.links import open_by_ids
 from likewise.table.names import KEY_COLUMN, matching_columns, name_key, own_columns
@@ -113,7 +113,9 @@ class AnswerFinder:
         if keys is None and ids is None:
             wanted = f"'{self.id}' or '{KEY_COLUMN}'" if self.id else f"'{KEY_COLUMN}', which pick writes,"
             remedy = "Add one." if self.id else "Keep that column, or name a column of ids in both files with --id."
-            raise InputError(f"{_called(sheet)} has no column {wanted} to say which rows it is about. {remedy}")
+            raise InputError(
+                f"{sheet.called('answers')} has no column {wanted} to say which rows it is about. {remedy}"
+            )
         labels = self._answer_column(sheet)
         rows = np.flatnonzero(self._labels(sheet, labels).codes >= 0)
         found = np.full(len(rows), -1) if ids is None else self.entities.find(ids.iloc[rows])
@@ -121,7 +123,7 @@ class AnswerFinder:
         if keys is not None:
             # The key comes first, since a spreadsheet may have turned the id 007 into 7, which is another row's.
             texts = pc.ascii_lower(pc.utf8_trim_whitespace(texts_of(keys.iloc[rows])))
-            keyed = flags(pc.not_equal(texts, ""))
+            keyed = as_mask(pc.not_equal(texts, ""))
             found[keyed] = self.by_key(texts.filter(keyed))
         # The user cannot take a stale answer out of serve's file, so a few of those must not bar the others.
         lost = np.flatnonzero(found < 0)
@@ -139,7 +141,7 @@ class AnswerFinder:
         found = [*picks, *matching_columns(self.target, names), *(added if len(names) == 2 else ())]
         if not found:
             raise InputError(
-                f"{_called(sheet)} has no column '{self.target}'. Give that name to the column of answers; "
+                f"{sheet.called('answers')} has no column '{self.target}'. Give that name to the column of answers; "
                 f"its columns are {listed(map(shortened, names))}."
             )
         filled = (name for name in found if len(self._labels(sheet, sheet.cells[name]).texts))
@@ -185,7 +187,7 @@ class AnswerFinder:
                 "Use the table and --id of that time, or remove these answers."
             )
         return InputError(
-            f"{_called(sheet)} has {counted(len(rows), 'answer')} for no row of the table, "
+            f"{sheet.called('answers')} has {counted(len(rows), 'answer')} for no row of the table, "
             f"the first in row {sheet.line(rows[0])} ({naming.name} '{example}'). {remedy}"
         )
 
@@ -206,10 +208,6 @@ def answer_note(own: Target, answered: Target, answers: Answers) -> str:
     if new and own.classes:
         note += f". Only the answers have {listed(map(repr, new))}; if that is a misspelling, mend it there"
     return f"{note}."
-
-
-def _called(sheet: Sheet) -> str:
-    return f"The answers file {sheet.name}" if sheet.paths else "The frame of answers"
 
 
 def _column(sheet: Sheet, name: str | None) -> pd.Series | None:

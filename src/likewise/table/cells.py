@@ -1,4 +1,4 @@
-"""Values back into cells of the dtype that the user's column has."""
+"""Values back into cells of the dtype that the user's column has, and changes to some cells of a table."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

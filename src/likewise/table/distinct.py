@@ -1,9 +1,13 @@
-"""A column as its distinct texts, whatever its dtype, so that each value is looked at once."""
+"""A column as its distinct texts, whatever its dtype, so that each is looked at once; and those texts as levels.
+
+Texts that differ only in case, outer spaces, Unicode form or a trailing `.0` are one level.
+"""
 
 import hashlib
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import Enum, auto
 from functools import cached_property
 from typing import Self
@@ -14,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
-from likewise.files.cell_text import LISTS, factorized_texts, one_array, text_array, text_of
+from likewise.files.cell_text import LISTS, holds_text, scalar_texts, text_array, text_of
 
 # Up to this many distinct values can be the levels of a category, even if they look like numbers or sentences.
 FEW_VALUES = 20
@@ -46,6 +50,7 @@ _OBJECTS = {
     **dict.fromkeys(("string", "empty"), Storage.STRINGS),
     "boolean": Storage.CATEGORIES,
 }
+_ARROW = {Decimal: Storage.NUMBERS, dict: Storage.RECORDS, list: Storage.LISTS}
 
 
 def storage_of(cells: pd.Series) -> Storage:
@@ -57,10 +62,10 @@ def storage_of(cells: pd.Series) -> Storage:
         return Storage.DATES
     if dtype.kind == "b" or isinstance(dtype, pd.CategoricalDtype):
         return Storage.CATEGORIES
-    if _holds_strings(cells):
+    if holds_text(cells):
         return Storage.STRINGS
     if isinstance(dtype, pd.ArrowDtype):
-        return _arrow_storage(dtype.pyarrow_dtype)
+        return Storage.RECORDS if pa.types.is_map(dtype.pyarrow_dtype) else _ARROW.get(dtype.type, Storage.CATEGORIES)
     filled = cells.dropna()
     if known := _OBJECTS.get(pd.api.types.infer_dtype(filled)):
         return known
@@ -70,27 +75,8 @@ def storage_of(cells: pd.Series) -> Storage:
     return Storage.LISTS if any(issubclass(held, LISTS) for held in types) else Storage.MIXED
 
 
-def _arrow_storage(held: pa.DataType) -> Storage:
-    if pa.types.is_decimal(held):
-        return Storage.NUMBERS
-    if pa.types.is_struct(held) or pa.types.is_map(held):
-        return Storage.RECORDS
-    return Storage.LISTS if pa.types.is_nested(held) else Storage.CATEGORIES
-
-
-def _holds_strings(cells: pd.Series) -> bool:
-    return isinstance(cells.dtype, pd.StringDtype | pd.ArrowDtype) and cells.dtype.type is str
-
-
-def as_arrow(cells: pd.Series) -> pa.Array:
-    """The cells as one Arrow array."""
-    return one_array(pa.array(cells.array if _holds_strings(cells) else cells, from_pandas=True))
-
-
 def stored_numbers(cells: pd.Series) -> Array:
     """A column that the frame holds as numbers, without a copy where it is float64. Durations are seconds."""
-    if cells.dtype == np.float64:
-        return np.asarray(cells.values)
     if cells.dtype.kind == "m":
         cells = cells.dt.total_seconds()
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind != "O":
@@ -98,14 +84,14 @@ def stored_numbers(cells: pd.Series) -> Array:
     return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
 
 
-def flags(answers: pa.Array) -> Array:
-    """Arrow's answers as a NumPy mask; no answer is a no."""
-    return np.asarray(answers.fill_null(False) if answers.null_count else answers, dtype=bool)
+def as_mask(booleans: pa.Array) -> Array:
+    """Arrow's booleans as a NumPy mask, with False for a null."""
+    return np.asarray(booleans.fill_null(False) if booleans.null_count else booleans, dtype=bool)
 
 
 def matches(texts: pa.Array, pattern: str) -> Array:
     """Which texts hold the regular expression."""
-    return flags(pc.match_substring_regex(texts, pattern))
+    return as_mask(pc.match_substring_regex(texts, pattern))
 
 
 def sample(values: pa.Array) -> pa.Array:
@@ -116,16 +102,10 @@ def sample(values: pa.Array) -> pa.Array:
 
 
 def texts_of(cells: pd.Series) -> pa.Array:
-    """Every cell as text, and null where the frame has a null."""
-    if isinstance(cells.dtype, pd.SparseDtype):
-        cells = cells.sparse.to_dense()
-    if _holds_strings(cells) or cells.dtype.kind in "iu":
-        array = as_arrow(cells)
-        return array if pa.types.is_large_string(array.type) else array.cast(pa.large_string())
-    if storage_of(cells) in (Storage.LISTS, Storage.RECORDS, Storage.MIXED):
-        pairs = zip(cells, cells.isna(), strict=True)
-        return text_array([None if empty else text_of(value) for value, empty in pairs])
-    return factorized_texts(cells, text_of)
+    """Every cell as the text that it is read as, and null where the frame has a null."""
+    if storage_of(cells) not in (Storage.LISTS, Storage.RECORDS, Storage.MIXED):
+        return scalar_texts(cells)
+    return text_array([None if empty else text_of(value) for value, empty in zip(cells, cells.isna(), strict=True)])
 
 
 @dataclass(frozen=True)
@@ -162,7 +142,7 @@ class Distinct:
         return type(self)(self.spread(recoded, -1), self.texts.filter(~dropped))
 
     def without_blanks(self) -> Self:
-        return self.without(flags(pc.equal(self.texts, "")))
+        return self.without(as_mask(pc.equal(self.texts, "")))
 
     def take(self, rows: Array | slice) -> Self:
         """Some of the cells, with all of the texts."""
@@ -178,14 +158,6 @@ def _beyond_ascii(texts: pa.Array, change: Callable[[str], str]) -> pa.Array:
     return pc.replace_with_mask(texts, foreign, pa.array(changed, texts.type))
 
 
-def _whole(texts: pa.Array) -> pa.Array:
-    candidates = pc.ends_with(texts, "0")
-    if not candidates.true_count:
-        return texts
-    shortened = pc.replace_substring_regex(texts.filter(candidates), _ZERO_FRACTION, r"\1")
-    return pc.replace_with_mask(texts, candidates, shortened)
-
-
 def lowered(texts: pa.Array) -> pa.Array:
     """Texts in one case and one Unicode form."""
     return _beyond_ascii(pc.ascii_lower(texts), lambda text: unicodedata.normalize("NFKC", text).casefold())
@@ -197,12 +169,13 @@ def folded(texts: pa.Array) -> pa.Array:
     >>> folded(text_array(["Cat ", "1.0", "STRASSE", "Straße"])).to_pylist()
     ['cat', '1', 'strasse', 'strasse']
     """
-    return _whole(lowered(pc.utf8_trim_whitespace(texts)))
+    return pc.replace_substring_regex(lowered(pc.utf8_trim_whitespace(texts)), _ZERO_FRACTION, r"\1")
 
 
 def id_spelling(texts: pa.Array) -> pa.Array:
     """What all spellings of an id share. Case is kept: `aB3` and `Ab3` are often different ids."""
-    return _whole(_beyond_ascii(texts, lambda text: unicodedata.normalize("NFC", text)))
+    composed = _beyond_ascii(texts, lambda text: unicodedata.normalize("NFC", text))
+    return pc.replace_substring_regex(composed, _ZERO_FRACTION, r"\1")
 
 
 def positions(texts: pa.Array, among: pa.Array) -> Array:
@@ -224,7 +197,7 @@ def fit_levels(values: Distinct) -> tuple[Array, tuple[str, ...]]:
     spellings = pa.table({"size": size, "key": keys, "rarity": -values.counts, "text": values.texts})
     order = np.asarray(pc.sort_indices(spellings, [(name, "ascending") for name in spellings.column_names]))
     ordered = keys.take(order)
-    starts = np.append(True, flags(pc.not_equal(ordered[1:], ordered[:-1])))
+    starts = np.append(True, as_mask(pc.not_equal(ordered[1:], ordered[:-1])))
     codes = np.empty(len(keys), np.int32)
     codes[order] = np.cumsum(starts) - 1
     return values.spread(codes, -1), tuple(values.texts.take(order[starts]).to_pylist())

@@ -14,14 +14,12 @@ import pyarrow.compute as pc
 from pandas.util import hash_array
 
 from likewise.arrays import Array
-from likewise.files.cell_text import text_array
+from likewise.files.cell_text import EXACT_NUMBER, text_array
 from likewise.table.columns import Column
-from likewise.table.distinct import Distinct, flags, id_spelling, matches, positions, texts_of
+from likewise.table.distinct import Distinct, as_mask, id_spelling, matches, positions, texts_of
 from likewise.table.names import name_key, own_columns
 from likewise.table.reading import NO_VALUE, filled_names
 
-# A number that a float holds exactly enough, and no code with leading zeros.
-_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?$"
 _MOST_COPIES = 1 << 24
 
 
@@ -79,11 +77,11 @@ def _cell_hashes(cells: pd.Series) -> Array:
     if cells.dtype == np.float64:
         return _number_hashes(cells.to_numpy())
     values = Distinct.of(texts_of(cells))
-    numeric = matches(values.texts, _NUMBER)
+    numeric = matches(values.texts, EXACT_NUMBER)
     hashes = np.zeros(len(numeric), np.uint64)
     hashes[numeric] = _number_hashes(np.asarray(values.texts.filter(numeric).cast(pa.float64())))
     hashes[~numeric] = _text_hashes(values.texts.filter(~numeric))
-    hashes[flags(pc.is_in(values.texts, value_set=NO_VALUE))] = 0
+    hashes[as_mask(pc.is_in(values.texts, value_set=NO_VALUE))] = 0
     return values.spread(hashes, 0)
 
 
@@ -102,7 +100,7 @@ def entity_hashes(cells: pd.DataFrame, entities: Entities, target: str | None) -
     """Of each entity's id, else of its cells."""
     hashes = _text_hashes(entities.ids) if entities.ids.null_count < entities.size else np.zeros(entities.size, "u8")
     if entities.ids.null_count:
-        unnamed = flags(entities.ids.is_null())
+        unnamed = as_mask(entities.ids.is_null())
         hashes[unnamed] = row_hashes(cells if unnamed.all() else cells.iloc[entities.first_rows[unnamed]], target)
     return hashes
 

@@ -1,4 +1,4 @@
-"""From the records of a text file or a worksheet to its table: one set of rules for both."""
+"""The table among the rows of a text file or a worksheet: its columns, and which rows are totals, notes or empty."""
 
 import re
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.files.arrow import text_frame
 from likewise.files.limits import check_cell_sizes
+from likewise.table.distinct import matches
 from likewise.table.header import (
     Header,
     Row,
@@ -65,7 +66,8 @@ def read_grid(records: Records, header: int | str | None, wanted: str | None, na
         raise InputError(f"{records.name} has a header but no rows. If its one row is data, give --header none.")
 
     named = unique_names([title.strip() for title in titles])
-    positions = {named[at]: at for at, title in enumerate(titles) if title.strip() or _has_text(columns[at])}
+    used = (at for at, title in enumerate(titles) if title.strip() or matches(columns[at], r"[^\s\pZ]").any())
+    positions = {named[at]: at for at in used}
     for name, at in positions.items():
         check_cell_sizes(columns[at], name, found.start + 1, records.name)
     skipped, rows = np.flatnonzero(~is_data), np.flatnonzero(is_data) + found.start
@@ -87,23 +89,19 @@ def read_grid(records: Records, header: int | str | None, wanted: str | None, na
 def _other_rows(head: Sequence[Row], columns: Sequence[pa.Array], start: int, skipped: Array) -> dict[int, Row]:
     """The rows that hold no data. Only the head still tells an empty line from a row of empty cells."""
     others = dict(enumerate(head[:start]))
-    for row, cells in zip((skipped + start).tolist(), rows_at(columns, skipped), strict=True):
+    for row, cells in zip((skipped + start).tolist(), _rows_at(columns, skipped), strict=True):
         others[row] = head[row] if row < len(head) else cells if any(cells) else []
     return others
-
-
-def _has_text(column: pa.Array) -> bool:
-    return bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(column), "")).as_py())
 
 
 def _data_rows(columns: Sequence[pa.Array], titles: Row | None, start: int) -> tuple[Array, list[str]]:
     """Which rows hold data, and notes on the others."""
     is_data = np.ones(len(columns[0]), bool)
-    empty = rows_like(columns, [""] * len(columns))
-    repeats = rows_like(columns, titles) if titles and len(filled(titles)) > 1 else empty[:0]
+    empty = _rows_like(columns, [""] * len(columns))
+    repeats = _rows_like(columns, titles) if titles and len(filled(titles)) > 1 else empty[:0]
     is_data[empty] = is_data[repeats] = False
     rows = np.flatnonzero(is_data)
-    footer = rows[len(rows) - footer_length(columns, rows) :]
+    footer = rows[len(rows) - _footer_length(columns, rows) :]
     is_data[footer] = False
     # Empty rows below the last one with text are not worth a word.
     inner = int(np.count_nonzero(empty < rows.max(initial=0)))
@@ -130,7 +128,7 @@ def _header_notes(records: Records, found: Header) -> list[str]:
     return notes
 
 
-def rows_like(columns: Sequence[pa.Array], texts: Row) -> Array:
+def _rows_like(columns: Sequence[pa.Array], texts: Row) -> Array:
     """The rows whose cells are these texts, outer spaces aside. Each column narrows the search."""
     rows = None
     for column, text in zip(columns, texts, strict=True):
@@ -141,19 +139,19 @@ def rows_like(columns: Sequence[pa.Array], texts: Row) -> Array:
     return np.asarray(rows)
 
 
-def rows_at(columns: Sequence[pa.Array], rows: Array) -> list[list[str]]:
+def _rows_at(columns: Sequence[pa.Array], rows: Array) -> list[list[str]]:
     if not len(rows):
         return []
     positions = pa.array(rows)
     return [list(row) for row in zip(*(column.take(positions).to_pylist() for column in columns), strict=True)]
 
 
-def footer_length(columns: Sequence[pa.Array], rows: Array) -> int:
+def _footer_length(columns: Sequence[pa.Array], rows: Array) -> int:
     """How many of the last of `rows`, which are those that are not empty, are totals or notes."""
     if len(columns) < 2:
         return 0
     last = rows[-_SAMPLE_ROWS:]
-    texts = [[cell.strip() for cell in row] for row in rows_at(columns, last)]
+    texts = [[cell.strip() for cell in row] for row in _rows_at(columns, last)]
     gaps = np.flatnonzero(np.diff(last) > 1) + 1
     # Rows that stand apart at the foot need less to give them away.
     apart = int(gaps[-1]) if len(gaps) and len(last) - gaps[-1] <= MAX_FOOTER_ROWS else len(last)
@@ -225,4 +223,4 @@ def _is_sum(row: Row, above: Sequence[Row], columns: Sequence[pa.Array], cases: 
 
 def _numbers(texts: pa.Array) -> Array:
     texts = pc.replace_substring(pc.utf8_trim_whitespace(texts), ",", ".")
-    return np.asarray(texts.filter(pc.match_substring_regex(texts, r"^-?\d{1,18}(\.\d+)?$")).cast(pa.float64()))
+    return np.asarray(texts.filter(matches(texts, r"^-?\d{1,18}(\.\d+)?$")).cast(pa.float64()))

@@ -1,4 +1,4 @@
-"""Which rows of a file are not cases: titles and the header above them, and totals and footnotes below."""
+"""The header among the first rows of a table or a stream: below any titles and comments, and above any row of units."""
 
 import re
 from collections import Counter
@@ -44,6 +44,102 @@ def is_remark(row: Row) -> bool:
     """Whether a row is empty or a comment. A header may start with # too, but then it has further names."""
     cells = filled(row)
     return not cells or (len(cells) == 1 and _COMMENT.match(cells[0]) is not None)
+
+
+def read_header(
+    head: Sequence[Row], name: str, asked: int | str | None, wanted: str | None
+) -> tuple[Header, list[str], list[str]]:
+    """The header among the first rows of a table or a stream, each column's title, and any note on the titles."""
+    if not any(map(filled, head)):
+        where = "" if len(head) < HEAD_ROWS else f" in its first {HEAD_ROWS} rows"
+        raise InputError(f"{name} is empty{where}. It needs a row of column names and rows below it.")
+    found = _locate_header(head, name, asked, wanted)
+    return found, *_titles(head, name, found, asked is not None)
+
+
+def _locate_header(head: Sequence[Row], name: str, asked: int | str | None, wanted: str | None) -> Header:
+    if asked is None:
+        return find_header(head, wanted)
+    if str(asked).strip().lower() == "none":
+        return Header(None, next((at for at, row in enumerate(head) if not is_remark(row)), 0))
+    if not re.fullmatch(r"[1-9]\d{0,8}", str(asked)):
+        raise InputError(f"--header is the number of the header's row, counted from 1, or none; not '{asked}'.")
+    row = int(asked) - 1
+    if row >= min(len(head), HEAD_ROWS - 1) or not filled(head[row]):
+        cause = f"is beyond the first {HEAD_ROWS - 1}" if row >= HEAD_ROWS - 1 else "has no names"
+        raise InputError(f"Row {asked} of {name} {cause}, so it cannot be the header. Give another --header.")
+    return Header(row, _data_start(head, row))
+
+
+def _titles(head: Sequence[Row], name: str, found: Header, asked: bool) -> tuple[list[str], list[str]]:
+    """The file's own name for each column, which may be blank or repeated, and any note on them."""
+    below = [row for row in head[found.start :] if filled(row)]
+    if found.row is None:
+        usual = Counter(map(len, below)).most_common(1)[0][0]
+        note = f"{name} has no header, so its columns are called column1, column2 and so on."
+        return [""] * max(usual, len(below[0])), [note if asked else f"{note} If it has one, give --header ROW."]
+    titles = list(head[found.row])
+    if len(below) < 2 or any(len(row) != len(titles) + 1 for row in below) or not any(row[-1].strip() for row in below):
+        return titles, []
+    if not asked and not _has_row_names(below):
+        raise InputError(
+            f"The header of {name} (row {found.row + 1}) has {counted(len(titles), 'name')}, but the rows "
+            f"have {len(titles) + 1:,} cells. Add the missing name, or put quotes round cells that hold the separator. "
+            f"If it is the first column that has no name, give --header {found.row + 1}."
+        )
+    return ["", *titles], ["The header is one name short, so the first column is called column1."]
+
+
+def _has_row_names(rows: Sequence[Row]) -> bool:
+    """Whether names stand before measurements. Numbers that are all whole may have been split at a decimal comma."""
+    rest = [cell.strip() for row in rows for cell in row[1:] if cell.strip() not in ("", "NA", "?")]
+    return not any(is_number(row[0]) for row in rows) and all(map(is_number, rest)) and any("." in c for c in rest)
+
+
+def repeat_notes(titles: Row, wanted: str | None, name: str) -> list[str]:
+    """A note on repeated column names. The wanted column must not be among them."""
+    repeated = [title for title, count in Counter(filled(titles)).items() if count > 1]
+    for title in repeated:
+        if wanted is not None and name_key(title) == name_key(wanted):
+            raise InputError(
+                f"{name} has more than one column called '{title}'. Name the first as '{title} (1)' "
+                f"or the second as '{title} (2)', or rename one in the file."
+            )
+    if not repeated:
+        return []
+    return [
+        f"Repeated column names ({listed(map(shortened, repeated))}) are told apart by number, "
+        f"as '{shortened(repeated[0])} (1)' and '{shortened(repeated[0])} (2)'."
+    ]
+
+
+def find_header(head: Sequence[Row], wanted: str | None = None) -> Header:
+    """The header among the first rows of a file. `wanted` is a name that it is expected to have.
+
+    >>> find_header([["Birds of 2024"], [], ["name", "mass"], ["tui", "120"], ["kea", "900"]])
+    Header(row=2, start=3)
+    >>> find_header([["tui", "120"], ["kea", "900"]])
+    Header(row=None, start=0)
+    """
+    top = _FirstRows(head, wanted)
+    if not top.rows:
+        first = next((index for index, row in enumerate(head) if filled(row)), 0)
+        return Header(first, first + 1)
+    indices = list(top.rows)
+    usual = median(len(filled(head[index])) for index in indices[len(indices) // 2 :])
+    best = previous = top.candidate(indices[0])
+    for index in indices[1:MAX_ROWS_ABOVE]:
+        candidate = top.candidate(index)
+        is_title = 2 * len(filled(head[best.index])) <= usual and not best.wanted and head[best.index][0].strip() != ""
+        if candidate.is_data and previous.is_data and previous.index == index - 1 and not is_title:
+            break
+        follows_gap = index - 1 not in top.rows
+        if _is_better(candidate, best, is_title, follows_gap, index != indices[-1]):
+            best = candidate
+        previous = candidate
+    if best.is_data:
+        return Header(None, best.index)
+    return Header(best.index, _data_start(head, best.index))
 
 
 @dataclass(frozen=True)
@@ -96,7 +192,9 @@ class _FirstRows:
 
     def candidate(self, index: int) -> _Candidate:
         compared, whole = self.compared(index), filled(self.head[index])
-        numbering = _is_numbering([cell for cell, _, _ in compared], self._next(index))
+        below = [row for other, row in self.rows.items() if other > index][:10]
+        # Numbers can be names too, as 0, 1, 2 and wavelengths are.
+        numbering = _rises([cell for cell, _, _ in compared]) and 2 * sum(map(_rises, below)) <= len(below)
         # The target's name may be one of its labels too, as "spam" is, but then the whole row is like those below.
         is_label = all(alike for _, _, alike in compared) and not numbering
         return _Candidate(
@@ -107,9 +205,6 @@ class _FirstRows:
             values=0 if numbering else sum(alike for _, _, alike in compared),
             wanted=self.wanted in set(map(name_key, whole)) and not is_label,
         )
-
-    def _next(self, index: int) -> Sequence[Row]:
-        return [row for other, row in self.rows.items() if other > index][:10]
 
 
 def _is_heading_year(cell: str, below: Row) -> bool:
@@ -123,40 +218,6 @@ def _rises(row: Row) -> bool:
     steps = [later - earlier for earlier, later in pairwise(numbers)]
     steady = all(step > 0 for step in steps) or all(step < 0 for step in steps)
     return steady and (len(steps) >= 7 or (len(steps) >= 2 and max(steps) - min(steps) < 1e-6))
-
-
-def _is_numbering(row: Row, below: Sequence[Row]) -> bool:
-    """Whether the numbers of a row are names, as 0, 1, 2 and wavelengths are."""
-    return _rises(row) and 2 * sum(map(_rises, below)) <= len(below)
-
-
-def find_header(head: Sequence[Row], wanted: str | None = None) -> Header:
-    """The header among the first rows of a file. `wanted` is a name that it is expected to have.
-
-    >>> find_header([["Birds of 2024"], [], ["name", "mass"], ["tui", "120"], ["kea", "900"]])
-    Header(row=2, start=3)
-    >>> find_header([["tui", "120"], ["kea", "900"]])
-    Header(row=None, start=0)
-    """
-    top = _FirstRows(head, wanted)
-    if not top.rows:
-        first = next((index for index, row in enumerate(head) if filled(row)), 0)
-        return Header(first, first + 1)
-    indices = list(top.rows)
-    usual = median(len(filled(head[index])) for index in indices[len(indices) // 2 :])
-    best = previous = top.candidate(indices[0])
-    for index in indices[1:MAX_ROWS_ABOVE]:
-        candidate = top.candidate(index)
-        is_title = 2 * len(filled(head[best.index])) <= usual and not best.wanted and head[best.index][0].strip() != ""
-        if candidate.is_data and previous.is_data and previous.index == index - 1 and not is_title:
-            break
-        follows_gap = index - 1 not in top.rows
-        if _is_better(candidate, best, is_title, follows_gap, index != indices[-1]):
-            best = candidate
-        previous = candidate
-    if best.is_data:
-        return Header(None, best.index)
-    return Header(best.index, below_header(head, best.index))
 
 
 def _is_better(later: _Candidate, best: _Candidate, is_title: bool, follows_gap: bool, has_rows: bool) -> bool:
@@ -176,7 +237,7 @@ def _is_better(later: _Candidate, best: _Candidate, is_title: bool, follows_gap:
     return later.words > best.words and (later.headings > best.headings or follows_gap)
 
 
-def below_header(head: Sequence[Row], row: int) -> int:
+def _data_start(head: Sequence[Row], row: int) -> int:
     """Where the data begin: below the header, and below a row of units if there is one."""
     top = _FirstRows(head[row + 1 :], None)
     if 0 not in top.rows or len(top.rows) < 3:
@@ -189,70 +250,3 @@ def below_header(head: Sequence[Row], row: int) -> int:
     short = [numbers and len(cell) <= 12 and not is_number(cell) and not alike for cell, numbers, alike in compared]
     is_units = all(map(max, unit_like, short)) and (sum(short) > 1 or any(map(min, unit_like, short)))
     return row + 1 + is_units
-
-
-def read_header(
-    head: Sequence[Row], name: str, asked: int | str | None, wanted: str | None
-) -> tuple[Header, list[str], list[str]]:
-    """The header among the first rows of a table or a stream, each column's title, and any note on the titles."""
-    if not any(map(filled, head)):
-        where = "" if len(head) < HEAD_ROWS else f" in its first {HEAD_ROWS} rows"
-        raise InputError(f"{name} is empty{where}. It needs a row of column names and rows below it.")
-    found = _locate_header(head, name, asked, wanted)
-    return found, *_titles(head, name, found, asked is not None)
-
-
-def _locate_header(head: Sequence[Row], name: str, asked: int | str | None, wanted: str | None) -> Header:
-    if asked is None:
-        return find_header(head, wanted)
-    if str(asked).strip().lower() == "none":
-        return Header(None, next((at for at, row in enumerate(head) if not is_remark(row)), 0))
-    if not re.fullmatch(r"[1-9]\d{0,8}", str(asked)):
-        raise InputError(f"--header is the number of the header's row, counted from 1, or none; not '{asked}'.")
-    row = int(asked) - 1
-    if row >= min(len(head), HEAD_ROWS - 1) or not filled(head[row]):
-        cause = f"is beyond the first {HEAD_ROWS - 1}" if row >= HEAD_ROWS - 1 else "has no names"
-        raise InputError(f"Row {asked} of {name} {cause}, so it cannot be the header. Give another --header.")
-    return Header(row, below_header(head, row))
-
-
-def _titles(head: Sequence[Row], name: str, found: Header, asked: bool) -> tuple[list[str], list[str]]:
-    """The file's own name for each column, which may be blank or repeated, and any note on them."""
-    below = [row for row in head[found.start :] if filled(row)]
-    if found.row is None:
-        usual = Counter(map(len, below)).most_common(1)[0][0]
-        note = f"{name} has no header, so its columns are called column1, column2 and so on."
-        return [""] * max(usual, len(below[0])), [note if asked else f"{note} If it has one, give --header ROW."]
-    titles = list(head[found.row])
-    if len(below) < 2 or any(len(row) != len(titles) + 1 for row in below) or not any(row[-1].strip() for row in below):
-        return titles, []
-    if not asked and not _has_row_names(below):
-        raise InputError(
-            f"The header of {name} (row {found.row + 1}) has {counted(len(titles), 'name')}, but the rows "
-            f"have {len(titles) + 1:,} cells. Add the missing name, or put quotes round cells that hold the separator. "
-            f"If it is the first column that has no name, give --header {found.row + 1}."
-        )
-    return ["", *titles], ["The header is one name short, so the first column is called column1."]
-
-
-def _has_row_names(rows: Sequence[Row]) -> bool:
-    """Whether names stand before measurements. Numbers that are all whole may have been split at a decimal comma."""
-    rest = [cell.strip() for row in rows for cell in row[1:] if cell.strip() not in ("", "NA", "?")]
-    return not any(is_number(row[0]) for row in rows) and all(map(is_number, rest)) and any("." in c for c in rest)
-
-
-def repeat_notes(titles: Row, wanted: str | None, name: str) -> list[str]:
-    """A note on repeated column names. The wanted column must not be among them."""
-    repeated = [title for title, count in Counter(filled(titles)).items() if count > 1]
-    for title in repeated:
-        if wanted is not None and name_key(title) == name_key(wanted):
-            raise InputError(
-                f"{name} has more than one column called '{title}'. Name the first as '{title} (1)' "
-                f"or the second as '{title} (2)', or rename one in the file."
-            )
-    if not repeated:
-        return []
-    return [
-        f"Repeated column names ({listed(map(shortened, repeated))}) are told apart by number, "
-        f"as '{shortened(repeated[0])} (1)' and '{shortened(repeated[0])} (2)'."
-    ]

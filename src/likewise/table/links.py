@@ -26,7 +26,7 @@ def open_links(source: Source, entities: Entities) -> Sheet:
     if sheet.paths and not sheet.typed and sheet.cells.shape[1] == 1:
         sheet = open_sheet(source, sep=" ")
     if sheet.cells.shape[1] < 2:
-        raise InputError(f"{_called(sheet)} must have two columns of ids, but has only one.")
+        raise InputError(f"{sheet.called('links')} must have two columns of ids, but has only one.")
     return open_by_ids(source, sheet, entities, 2)
 
 
@@ -43,8 +43,8 @@ def read_links(sheets: Sequence[Sheet], entities: Entities, weight: str | None) 
     first, second = np.concatenate([_ends(sheet, entities) for sheet in sheets], axis=1)
     known = (first >= 0) & (second >= 0)
     kept = known & (first != second)
-    weights = np.concatenate([link_weights(sheet, weight) for sheet in sheets])[kept] if weight else None
-    links = link_matrix(first[kept], second[kept], weights, entities.size)
+    weights = np.concatenate([link_weights(sheet, weight) for sheet in sheets]) if weight else np.ones(len(kept))
+    links = link_matrix(first[kept], second[kept], weights[kept], entities.size)
     return links, unknown_link_notes(int(np.count_nonzero(~known)), len(known))
 
 
@@ -52,24 +52,17 @@ def unknown_link_notes(unknown: int, links: int) -> list[str]:
     return [f"Left out {counted(unknown, 'link')} of {links:,}, for an id that is not in the table."] if unknown else []
 
 
-def link_matrix(first: Array, second: Array, weights: Array | None, size: int) -> csr_array:
+def link_matrix(first: Array, second: Array, weights: Array, size: int) -> csr_array:
     """Each pair once in both directions. A repeated pair has the largest of its weights.
 
     >>> link_matrix(np.array([0, 1]), np.array([1, 0]), np.array([2.0, 3.0]), 2).toarray().tolist()
     [[0.0, 3.0], [3.0, 0.0]]
     """
     pairs = np.minimum(first, second).astype(np.int64) * size + np.maximum(first, second)
-    order = None if weights is None else np.argsort(pairs)
-    pairs = np.sort(pairs) if order is None else pairs[order]
-    starts = np.flatnonzero(np.diff(pairs, prepend=-1))
-    largest = np.ones(len(starts)) if weights is None else np.maximum.reduceat(weights[order], starts)
-    low, high = (ends.astype(np.int32) for ends in np.divmod(pairs[starts], size))
-    upper = csr_array((largest.astype(np.float32), (low, high)), shape=(size, size))
+    largest = pd.Series(weights, dtype=np.float32).groupby(pairs, sort=False).max()
+    low, high = (ends.astype(np.int32) for ends in np.divmod(largest.index.to_numpy(), size))
+    upper = csr_array((largest.to_numpy(), (low, high)), shape=(size, size))
     return csr_array(upper + upper.T)
-
-
-def _called(sheet: Sheet) -> str:
-    return f"The links file {sheet.name}" if sheet.paths else "The frame of links"
 
 
 def _ends(sheet: Sheet, entities: Entities) -> Array:
@@ -78,7 +71,7 @@ def _ends(sheet: Sheet, entities: Entities) -> Array:
         link = " and ".join(f"'{shortened(text_of(sheet.cells.iloc[0, side]), 30)}'" for side in (0, 1))
         known = shortened(next(iter(entities.ids.drop_null()[:1].to_pylist()), ""), 30)
         raise InputError(
-            f"{_called(sheet)} links no two rows of the table. Its first two columns must be ids: "
+            f"{sheet.called('links')} links no two rows of the table. Its first two columns must be ids: "
             f"they start with {link}, and the table's ids look like '{known}'."
         )
     return ends
@@ -86,13 +79,13 @@ def _ends(sheet: Sheet, entities: Entities) -> Array:
 
 def link_weights(sheet: Sheet, weight: str) -> Array:
     name = find_column(weight, sheet.cells.columns, "--link-weight")
-    weights = NumberKind().parse(
-        Field(name, Kind.NUMBER), RawColumn(name, sheet.cells[name], sheet.typed, Conventions())
-    )
+    raw = RawColumn(name, sheet.cells[name], sheet.typed, Conventions())
+    weights = NumberKind().parse(Field(name, Kind.NUMBER), raw)
     wrong = np.flatnonzero(~((weights >= 0) & (weights <= np.finfo(np.float32).max)))
     if len(wrong):
+        example = shortened(text_of(raw.cells.iloc[wrong[0]]), 30)
         raise InputError(
-            f"{_called(sheet)} has '{shortened(text_of(sheet.cells[name].iloc[wrong[0]]), 30)}' as the weight of "
-            f"row {sheet.line(wrong[0])}. Every weight must be a number from 0 up. Mend it, or leave out --link-weight."
+            f"{sheet.called('links')} has '{example}' as the weight of row {sheet.line(wrong[0])}. "
+            "Every weight must be a number from 0 up. Mend it, or leave out --link-weight."
         )
     return weights

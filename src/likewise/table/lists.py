@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
-from likewise.files.cell_text import LISTS, text_of
+from likewise.files.cell_text import LISTS, as_arrow, text_of
 from likewise.table.cells import in_dtype
-from likewise.table.distinct import Distinct, Storage, as_arrow, flags, lowered, matches, sample, storage_of, texts_of
+from likewise.table.distinct import Distinct, Storage, as_mask, lowered, matches, sample, storage_of, texts_of
 
 # The separator of cells written as Python or JSON lists.
 BRACKETS = "[]"
@@ -116,7 +116,7 @@ def separator_of(values: Distinct) -> str:
     if matches(texts, _BRACKETED).mean() > 0.5 and not matches(sample(texts), r"""^\[?\{\s*['"].*?['"]:""").any():
         return BRACKETS if matches(texts, r"[,\s'\"]").any() else ""
     for separator in "|;":
-        joined = flags(pc.match_substring(texts, separator))
+        joined = as_mask(pc.match_substring(texts, separator))
         if not joined.any():
             continue
         owners, items = members(split(lowered(texts), separator))

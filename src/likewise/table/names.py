@@ -1,4 +1,4 @@
-"""Column names: finding the one that an option means, and knowing likewise's own."""
+"""Column names: making them unique, finding the one that an option means, and knowing likewise's own."""
 
 import re
 import unicodedata

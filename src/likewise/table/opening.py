@@ -31,15 +31,43 @@ if TYPE_CHECKING:
     from likewise.files.workbook import Workbook, Worksheet
 
 
+# A polars frame is welcome too; polars is not required, so it cannot be named here.
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence[str | os.PathLike[str] | pd.DataFrame]
+
+
 @dataclass(frozen=True)
 class Hints:
-    """What the user said about a file. `wanted` is a column that it should have."""
+    """What the user said about a file. `wanted` is the target, which helps to find the sheet and the header."""
 
     wanted: str | None = None
     sheet: str | None = None
     header: int | str | None = None
     sep: str | None = None
     encoding: str | None = None
+
+
+def open_sheet(source: Source, **hints: Any) -> Sheet:
+    """Read files or frames as one table. The options are those of `Hints`."""
+    given = Hints(**hints)
+    parts = [_open_part(part, given) for part in (source if isinstance(source, list | tuple) else [source])]
+    if not parts:
+        raise InputError("No table was given. Name at least one file or frame.")
+    return parts[0] if len(parts) == 1 else stacked(parts, given.wanted)
+
+
+def is_distributed(source: object) -> bool:
+    """Whether this is a table for a cluster, such as a Dask frame. Asking imports no Dask."""
+    return hasattr(source, "npartitions")
+
+
+def _open_part(source: Any, hints: Hints) -> Sheet:
+    if is_distributed(source):
+        raise InputError(
+            "Only label, pick, train and predict run on a Dask frame. If it fits in memory, pass frame.compute()."
+        )
+    if isinstance(source, str | os.PathLike):
+        return open_file(Path(os.path.expanduser(source)), hints)  # noqa: PTH111, since Path's raises on ~$book.xlsx
+    return open_frame(source, hints.wanted)
 
 
 def open_frame(frame: Any, wanted: str | None, name: str = "the table") -> Sheet:
@@ -99,24 +127,21 @@ def _text(path: Path, raw: bytes, hints: Hints, name: str) -> Sheet:
         raise InputError(f"{name} is empty. It needs a row of column names and rows below it.")
     found = text_format(path, data, name)
     if found is Format.JSON_LINES:
-        frame, lines = read_json_lines(data.decode(), name)
+        frame, lines = read_json_lines(data, name)
         sheet = replace(open_frame(frame, hints.wanted, name), lines=np.array(lines))
     elif found is Format.ARFF:
         sheet = _arff(data.decode(), hints, name)
+    elif declared := _c45(path, data, hints, name):
+        sheet = declared
     else:
-        sheet = _c45(path, data, hints, name) or _delimited(data, hints, name)
+        sep = find_separator(data, hints.sep)
+        sheet = replace(read_grid(Delimited(data, sep, name), hints.header, hints.wanted), sep=sep)
+        if sep is None:
+            check_single_column(sheet.cells.columns[0], hints.wanted, name)
     notes = sheet.notes
     if encoding.codec == "cp1252" and hints.encoding is None:
         notes = (f"{name} is not UTF-8, and was read as Windows-1252. If letters look wrong, give --encoding.", *notes)
     return replace(sheet, format=found, encoding=encoding, notes=notes)
-
-
-def _delimited(data: bytes, hints: Hints, name: str) -> Sheet:
-    sep = find_separator(data, hints.sep)
-    sheet = read_grid(Delimited(data, sep, name), hints.header, hints.wanted)
-    if sep is None:
-        check_single_column(sheet.cells.columns[0], hints.wanted, name)
-    return replace(sheet, sep=sep)
 
 
 def check_single_column(title: str, wanted: str | None, name: str) -> None:
@@ -127,18 +152,18 @@ def check_single_column(title: str, wanted: str | None, name: str) -> None:
                 raise InputError(f"The cells of {name} are not separated by , ; or tabs. Give --sep {option}.")
 
 
-def _declared(names: Sequence[str], attributes: Sequence[Attribute]) -> dict[str, Kind]:
+def _declared(attributes: Sequence[Attribute]) -> dict[str, Kind]:
+    names = unique_names([attribute.name for attribute in attributes])
     return {name: Kind(attribute.kind) for name, attribute in zip(names, attributes, strict=True) if attribute.kind}
 
 
 def _arff(text: str, hints: Hints, name: str) -> Sheet:
     attributes, columns, lines = read_arff(text, name)
     titles = [attribute.name for attribute in attributes]
-    names = unique_names(titles)
-    for title, column in zip(names, columns, strict=True):
+    for title, column in zip(titles, columns, strict=True):
         check_cell_sizes(column, title, 1, name)
-    sheet = open_frame(text_frame(columns, names).set_axis(titles, axis=1), hints.wanted, name)
-    return replace(sheet, declared=_declared(names, attributes), lines=np.array(lines), sep=",")
+    sheet = open_frame(text_frame(columns, unique_names(titles)).set_axis(titles, axis=1), hints.wanted, name)
+    return replace(sheet, declared=_declared(attributes), lines=np.array(lines), sep=",")
 
 
 def _c45(path: Path, data: bytes, hints: Hints, name: str) -> Sheet | None:
@@ -152,8 +177,7 @@ def _c45(path: Path, data: bytes, hints: Hints, name: str) -> Sheet | None:
     if len(attributes) not in map(len, records.head):
         return None
     sheet = read_grid(records, None, hints.wanted, [attribute.name for attribute in attributes])
-    declared = _declared(unique_names([attribute.name for attribute in attributes]), attributes)
-    return replace(sheet, declared=declared, paths=(beside,), sep=",", layout=None)
+    return replace(sheet, declared=_declared(attributes), paths=(beside,), sep=",", layout=None)
 
 
 def _worksheet(data: bytes, hints: Hints, name: str) -> Sheet:
@@ -197,52 +221,15 @@ def _has_column(sheet: "Worksheet", wanted: str) -> bool:
     return row is not None and row < len(sheet.head) and bool(matching_columns(wanted, sheet.head[row]))
 
 
-# A polars frame is welcome too; polars is not required, so it cannot be named here.
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence[str | os.PathLike[str] | pd.DataFrame]
-
-
-def open_sheet(
-    source: Source,
-    *,
-    wanted: str | None = None,
-    sheet: str | None = None,
-    header: int | str | None = None,
-    sep: str | None = None,
-    encoding: str | None = None,
-) -> Sheet:
-    """Read files or frames as one table. `wanted` is the target, which helps to find the sheet and the header."""
-    hints = Hints(wanted, sheet, header, sep, encoding)
-    sources = source if isinstance(source, list | tuple) else [source]
-    if not sources:
-        raise InputError("No table was given. Name at least one file or frame.")
-    parts = [_opened(part, hints) for part in sources]
-    return parts[0] if len(parts) == 1 else stacked(parts, wanted)
-
-
-def is_distributed(source: object) -> bool:
-    """Whether this is a table for a cluster, such as a Dask frame. Asking imports no Dask."""
-    return hasattr(source, "npartitions")
-
-
-def _opened(source: Any, hints: Hints) -> Sheet:
-    if is_distributed(source):
-        raise InputError(
-            "Only label, pick, train and predict run on a Dask frame. If it fits in memory, pass frame.compute()."
-        )
-    if isinstance(source, str | os.PathLike):
-        return open_file(Path(os.path.expanduser(source)), hints)  # noqa: PTH111, since Path's raises on ~$book.xlsx
-    return open_frame(source, hints.wanted)
-
-
 def stacked(parts: Sequence[Sheet], wanted: str | None) -> Sheet:
     """Several tables as one, in the form of the first. Rows are numbered as they would be in one file."""
     files = [part.paths[0].resolve() for part in parts if part.paths]
     if twice := [path.name for path in set(files) if files.count(path) > 1]:
         raise InputError(f"{twice[0]} is named twice, which would double its rows. Name it once.")
     typed = all(part.typed for part in parts)
-    frames = _aligned(
-        parts, [part.cells if part.typed == typed else _as_text(part.cells, parts) for part in parts], wanted
-    )
+    decimal = next((part.decimal for part in parts if not part.typed), ".")
+    frames = [part.cells if part.typed == typed else _as_text(part.cells, decimal) for part in parts]
+    frames = _aligned(parts, frames, wanted)
     names = list(dict.fromkeys(name for frame in frames for name in frame.columns))
     name = listed(dict.fromkeys(part.name for part in parts), 3)
     check_memory(0, len(names) * sum(map(len, frames)), name)
@@ -267,9 +254,7 @@ def stacked(parts: Sequence[Sheet], wanted: str | None) -> Sheet:
     )
 
 
-def _as_text(cells: pd.DataFrame, parts: Sequence[Sheet]) -> pd.DataFrame:
-    """Typed cells as the text files beside them would hold them."""
-    decimal = next(part.decimal for part in parts if not part.typed)
+def _as_text(cells: pd.DataFrame, decimal: str) -> pd.DataFrame:
     return text_frame([column_text(column, decimal) for _, column in cells.items()], list(cells.columns))
 
 

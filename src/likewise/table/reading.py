@@ -16,9 +16,18 @@ from likewise.errors import InputError
 from likewise.files.cell_text import text_array
 from likewise.files.codec import stored
 from likewise.table import lists
-from likewise.table.distinct import Distinct, Storage, flags, matches, storage_of, texts_of
+from likewise.table.distinct import Distinct, Storage, as_mask, matches, storage_of, texts_of
 
 Value = TypeVar("Value")
+
+
+Missing: TypeAlias = tuple[str, ...] | None
+# As R, pandas, SQL and spreadsheets write them. Case matters, since Na is sodium and Nan a name.
+NO_VALUE = text_array(["", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL", "\\N"])
+# These can be categories (a strand, a severity), but never numbers or dates.
+NO_QUANTITY = (*NO_VALUE.to_pylist(), "-", "–", "—", "--", ".", "None", "NaT", "n.a.")
+# A calculation that failed leaves these. They are stray cells, but no sign that a column holds something else.
+FORMULA_ERRORS = text_array(["#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "inf", "-inf", "Inf", "-Inf"])
 
 
 @stored("missing", "decimal", "dates")
@@ -26,7 +35,7 @@ Value = TypeVar("Value")
 class Conventions:
     """What holds for a whole file: its words for an empty cell, and how to read 1,234 and 01/02/2024."""
 
-    missing: tuple[str, ...] | None = None
+    missing: Missing = None
     decimal: str | None = None
     dates: str | None = None
 
@@ -71,39 +80,25 @@ class RawColumn:
     @_UnlockedProperty
     def quantities(self) -> Distinct:
         """The texts that are not empty in a number or date column."""
-        return self.distinct.without(empty_quantities(self.distinct.texts, self.conventions.missing))
+        return self.distinct.without(_among(self.distinct.texts, quantity_words(self.conventions.missing)))
 
     @_UnlockedProperty
     def filled(self) -> Distinct:
         """The texts that are not empty in any other column."""
-        return self.distinct.without(empty_values(self.distinct.texts, self.typed, self.conventions.missing))
+        return self.distinct.without(_empty_values(self.distinct.texts, self.typed, self.conventions.missing))
 
     @_UnlockedProperty
     def separator(self) -> str:
         """What joins the items of a cell, or nothing if the cells do not look like lists."""
         return lists.BRACKETS if self.storage is Storage.LISTS else lists.separator_of(self.filled)
 
-    @_UnlockedProperty
-    def _stored_lists(self) -> lists.Lists:
-        return lists.Lists(np.arange(len(self.cells)), lists.stored_lists(self.cells))
-
     def split(self, separator: str) -> lists.Lists:
         """The cells as lists. Those of a column that had brackets may be joined otherwise in a later file."""
         if self.storage is Storage.LISTS:
-            return self._stored_lists
+            return lists.Lists(np.arange(len(self.cells)), lists.stored_lists(self.cells))
         if separator == lists.BRACKETS:
             separator = self.separator or separator
         return lists.Lists(self.filled.codes, lists.split(self.filled.texts, separator))
-
-
-Missing: TypeAlias = tuple[str, ...] | None
-
-# As R, pandas, SQL and spreadsheets write them. Case matters, since Na is sodium and Nan a name.
-NO_VALUE = text_array(["", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL", "\\N"])
-# These can be categories (a strand, a severity), but never numbers or dates.
-NO_QUANTITY = (*NO_VALUE.to_pylist(), "-", "–", "—", "--", ".", "None", "NaT", "n.a.")
-# A calculation that failed leaves these. They are stray cells, but no sign that a column holds something else.
-FORMULA_ERRORS = text_array(["#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "inf", "-inf", "Inf", "-Inf"])
 
 
 @cache
@@ -121,23 +116,18 @@ def usable(values: Array, missing: Missing) -> Array:
 
 
 def _among(texts: pa.Array, words: pa.Array) -> Array:
-    return flags(pc.is_in(pc.utf8_lower(texts), value_set=pc.utf8_lower(words)))
+    return as_mask(pc.is_in(pc.utf8_lower(texts), value_set=pc.utf8_lower(words)))
 
 
-def empty_quantities(texts: pa.Array, missing: Missing) -> Array:
-    """Which of the distinct texts of a number or date column are empty."""
-    return _among(texts, quantity_words(missing))
-
-
-def empty_values(texts: pa.Array, typed: bool, missing: Missing) -> Array:
-    """Which of the distinct texts of any other column are empty."""
+def _empty_values(texts: pa.Array, typed: bool, missing: Missing) -> Array:
+    """Which of the distinct texts of a column are empty, unless it holds numbers or dates."""
     if missing is not None:
         return _among(texts, text_array(["", *missing]))
     if typed:
         return np.zeros(len(texts), bool)
-    empty = flags(pc.is_in(texts, value_set=NO_VALUE))
+    empty = as_mask(pc.is_in(texts, value_set=NO_VALUE))
     if empty.any() and _are_short_codes(texts.filter(~empty)):
-        return empty & flags(pc.not_equal(texts, "NA"))
+        return empty & as_mask(pc.not_equal(texts, "NA"))
     return empty
 
 
@@ -150,7 +140,7 @@ def _are_short_codes(texts: pa.Array) -> bool:
 def filled_names(texts: pa.Array, typed: bool, missing: Missing) -> Distinct:
     """The distinct ids, with nulls for the empty cells. A blank names nothing even in a typed frame."""
     values = Distinct.of(texts)
-    return values.without(empty_values(values.texts, typed, missing)).without_blanks()
+    return values.without(_empty_values(values.texts, typed, missing)).without_blanks()
 
 
 def filled_labels(texts: pa.Array, typed: bool, missing: Missing, known: Sequence[str] = ()) -> Distinct:
@@ -161,7 +151,7 @@ def filled_labels(texts: pa.Array, typed: bool, missing: Missing, known: Sequenc
     if known and not typed and missing is None:
         values, classes = Distinct.of(texts), text_array(known)
         beside = filled_labels(pa.concat_arrays([values.texts, classes.cast(values.texts.type)]), typed, missing)
-        return values.without((beside.codes[: len(values.texts)] < 0) & ~flags(pc.is_in(values.texts, classes)))
+        return values.without((beside.codes[: len(values.texts)] < 0) & ~as_mask(pc.is_in(values.texts, classes)))
     values = filled_names(texts, typed, missing)
     if typed or missing is not None or matches(values.texts, r"^[+±]+$").any():
         return values

@@ -145,7 +145,11 @@ def type_columns(
     def detected(name: str, column: pd.Series, conventions: Conventions) -> Typed:
         if (kind := kinds.get(name)) and not kind.is_evidence:
             return Field(name, kind, "as asked" if name in asked else "as the file declares"), None
-        return _detected(RawColumn(name, column, typed, conventions, screen and name not in asked), kind)
+        raw = RawColumn(name, column, typed, conventions, screen and name not in asked)
+        if kind is None and raw.storage is Storage.RECORDS:
+            return Field(name, Kind.IGNORED, "nested records"), None
+        tried = [KINDS[kind]] if kind else KINDS.values()
+        return next(found for entry in tried if (found := entry.detect(raw, asked=kind is not None)))
 
     def unless_ambiguous(named: tuple[str, pd.Series]) -> Typed | None:
         try:
@@ -163,14 +167,6 @@ def type_columns(
         return detected(name, column, replace(conventions, decimal=decimal, dates=conventions.dates or order))
 
     return [result or settled(*named) for named, result in zip(columns, results, strict=True)]
-
-
-def _detected(raw: RawColumn, kind: Kind | None) -> Typed:
-    """The column as the given kind, or else as the first that takes it."""
-    if kind is None and raw.storage is Storage.RECORDS:
-        return Field(raw.name, Kind.IGNORED, "nested records"), None
-    entries = [KINDS[kind]] if kind else KINDS.values()
-    return next(found for entry in entries if (found := entry.detect(raw, asked=kind is not None)))
 
 
 def _agreed(conventions: Iterable[str]) -> str | None:

@@ -102,7 +102,7 @@ def numbering_reason(name: str, whole: Array) -> str | None:
         return "a counter that restarts" if restarts and tie_deficit(values, counts) >= TOO_FEW_TIES else None
     if named and different > 2:
         return "a row number"
-    if cells < FEW_CELLS or values[0] < 0 or _are_moments(values):
+    if cells < FEW_CELLS or values[0] < 0 or _are_timestamps(values):
         return None
     # A part of the rows, such as a fold of a cross-validation, leaves gaps in their numbers.
     span = values[-1] - values[0] + 1
@@ -114,7 +114,7 @@ def numbering_reason(name: str, whole: Array) -> str | None:
     return "an id" if one_length and (values % 10).any() else None
 
 
-def _are_moments(values: Array) -> bool:
+def _are_timestamps(values: Array) -> bool:
     """Whether sorted whole numbers are dates such as 20240131, or the seconds or milliseconds since 1970."""
     if values[0] > 1900_00_00 and values[-1] < 2100_00_00:
         month, day = values // 100 % 100, values % 100

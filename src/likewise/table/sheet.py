@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from likewise.arrays import Array
 from likewise.files.arrow import to_arrow
-from likewise.files.cell_text import column_text, decimal_mark, exact_values, holds_text, with_nulls
+from likewise.files.cell_text import column_text, decimal_mark, exact_values, holds_text
 from likewise.files.formats import Format, ending, unpacked
 from likewise.files.text import STANDARD_STREAM, Encoding
 from likewise.table.columns import Kind
@@ -68,6 +68,10 @@ class Sheet:
         """A column's name as its source has it, which may be blank or repeated."""
         return str(self.titles.get(name, name))
 
+    def called(self, content: str) -> str:
+        """How a message begins that is about a side table, such as one of links."""
+        return f"The {content} file {self.name}" if self.paths else f"The frame of {content}"
+
     @cached_property
     def decimal(self) -> str:
         """The decimal mark of a text file, which the numbers that likewise adds get too."""
@@ -75,9 +79,8 @@ class Sheet:
 
     def exact(self, cells: pd.Series) -> pa.Array:
         """A column of text for a format that has types: as numbers or dates where that loses nothing."""
-        texts = column_text(cells)
         is_code = self.declared.get(str(cells.name)) in (Kind.CATEGORY, Kind.ID)
-        return with_nulls(texts) if is_code else exact_values(texts, self.decimal)
+        return exact_values(column_text(cells), self.decimal, is_code)
 
     def values(self, cells: pd.Series) -> Sequence[Any]:
         """A column's cells one by one, for a format that has types."""

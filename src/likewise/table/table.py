@@ -1,4 +1,7 @@
-"""A table ready for a job: its evidence with one row an entity, its labels and its links."""
+"""A table ready for a job: its evidence with one row an entity, its labels and its links.
+
+`load_table` types the columns by their looks, and `later_table` as a model's schema says.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -152,6 +155,38 @@ def load_table(
     return Table(sheet, schema, columns, entities, id_name, merged, links, tuple(notes), inputs, given)
 
 
+def later_table(
+    source: Source | Sheet,
+    schema: Schema,
+    target: str | None,
+    id_name: str | None,
+    options: TableOptions,
+    classes: Sequence[str] = (),
+) -> Table:
+    """The target and the id are used if they are there. Every column of the schema must be, and others are let be."""
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    if unusable := sorted(given.keys() - {"id", *OPENING_OPTIONS, *_CONVENTIONS}):
+        raise InputError(f"A model remembers its columns, so '{unusable[0]}' is an option of train, not of predict.")
+    sheet = opened_sheet(source, schema.evidence[0].name, options)
+    names = list(sheet.cells.columns)
+    _check_columns(schema, sheet)
+    target, id_name = (
+        find_column(name, names, "the model's") if name and matching_columns(name, names) else None
+        for name in (target, id_name)
+    )
+    id_name = find_column(given["id"], names, "--id") if "id" in given else id_name
+    read: dict[str, Any] = {name: given.get(name, getattr(schema.conventions, name)) for name in _CONVENTIONS}
+    schema = _overridden(schema, given, read)
+    others = [name for name in names if name not in (target, id_name)]
+    kinds = {target: Kind.CATEGORY} if target else {}
+    table = load_table(sheet, target, id=id_name, ignore=others, kinds=kinds, known=classes, **read)
+    columns = schema.read(sheet.cells, typed=sheet.typed)
+    notes = (*table.notes, *_unread_notes(schema, sheet, columns))
+    return replace(
+        table, schema=schema, columns=[table.entities.aggregated(one, keep_kind=True) for one in columns], notes=notes
+    )
+
+
 def named_columns(
     names: list[str], target: str | None, need_target: bool, options: TableOptions
 ) -> tuple[str | None, str | None, dict[str, Kind]]:
@@ -246,38 +281,6 @@ def _entity_notes(entities: Entities, id_name: str | None) -> list[str]:
     if id_name is not None and entities.ids.null_count:
         notes.append(f"{id_name} is empty in {counted(entities.ids.null_count, 'row')}, each taken by itself.")
     return notes
-
-
-def later_table(
-    source: Source | Sheet,
-    schema: Schema,
-    target: str | None,
-    id_name: str | None,
-    options: TableOptions,
-    classes: Sequence[str] = (),
-) -> Table:
-    """The target and the id are used if they are there. Every column of the schema must be, and others are let be."""
-    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    if unusable := sorted(given.keys() - {"id", *OPENING_OPTIONS, *_CONVENTIONS}):
-        raise InputError(f"A model remembers its columns, so '{unusable[0]}' is an option of train, not of predict.")
-    sheet = opened_sheet(source, schema.evidence[0].name, options)
-    names = list(sheet.cells.columns)
-    _check_columns(schema, sheet)
-    target, id_name = (
-        find_column(name, names, "the model's") if name and matching_columns(name, names) else None
-        for name in (target, id_name)
-    )
-    id_name = find_column(given["id"], names, "--id") if "id" in given else id_name
-    read: dict[str, Any] = {name: given.get(name, getattr(schema.conventions, name)) for name in _CONVENTIONS}
-    schema = _overridden(schema, given, read)
-    others = [name for name in names if name not in (target, id_name)]
-    kinds = {target: Kind.CATEGORY} if target else {}
-    table = load_table(sheet, target, id=id_name, ignore=others, kinds=kinds, known=classes, **read)
-    columns = schema.read(sheet.cells, typed=sheet.typed)
-    notes = (*table.notes, *_unread_notes(schema, sheet, columns))
-    return replace(
-        table, schema=schema, columns=[table.entities.aggregated(one, keep_kind=True) for one in columns], notes=notes
-    )
 
 
 def _check_columns(schema: Schema, sheet: Sheet) -> None:

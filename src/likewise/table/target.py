@@ -1,4 +1,4 @@
-"""The target: one label an entity, from the table's column and the answers kept beside it."""
+"""The target: one label an entity, from the table's column and the answers beside it, and the checks on it."""
 
 import re
 from collections import defaultdict
@@ -143,7 +143,7 @@ class Target:
         known = self.classes + new_levels(Distinct.of(texts), self.classes)
         codes = self.codes.copy()
         codes[entities] = match_levels(texts, text_array(known))
-        codes, classes = held_classes(codes, known)
+        codes, classes = _held_classes(codes, known)
         if self.cells.isna().all() and storage_of(answers) is not Storage.STRINGS:
             # A column of nulls has no type worth keeping, so it takes that of the answers.
             cells = take_cells(level_cells(classes, answers), codes[of_row])
@@ -171,7 +171,7 @@ def _values(texts: Sequence[str]) -> list[float]:
     return [float(text) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", text) else float("nan") for text in texts]
 
 
-def held_classes(codes: Array, classes: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:
+def _held_classes(codes: Array, classes: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:
     """The same labels, with the classes in order and none that no entity has."""
     return fit_levels(Distinct.of(text_array(classes).take(pa.array(codes, mask=codes < 0))))
 
@@ -224,7 +224,7 @@ def without_conflicts(target: Target, entities: Entities) -> Target:
         )
     codes = target.codes.copy()
     codes[[conflict.entity for conflict in target.conflicts]] = -1
-    codes, classes = held_classes(codes, target.classes)
+    codes, classes = _held_classes(codes, target.classes)
     return replace(target, codes=codes, classes=classes)
 
 

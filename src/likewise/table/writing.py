@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.files.arrow import write_parquet
-from likewise.files.cell_text import column_text, holds_text, plain, text_scalar
+from likewise.files.cell_text import EXACT_NUMBER, column_text, holds_text, plain, text_scalar
 from likewise.files.delimited import delimited_text
 from likewise.files.formats import Format, output_format, output_separator
 from likewise.files.output import check_output, replacing, write_text
@@ -173,7 +173,7 @@ def _like_its_column(value: Any, types: set[type]) -> Any:
         return value
     if bool in types and value in ("TRUE", "FALSE"):
         return value == "TRUE"
-    if types & {int, float} and re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?", value):
+    if types & {int, float} and re.fullmatch(EXACT_NUMBER, value):
         return float(value)
     if datetime.datetime in types:
         with suppress(ValueError):

@@ -15,7 +15,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from likewise.errors import InputError
-from likewise.files.output import os_reason
+from likewise.files.text import os_reason
 from likewise.jobs.serve import Session
 from likewise.web.page import make_app
 

@@ -1,4 +1,4 @@
-"""The contract of a kind of column, `ColumnKind`, and what it learns about one column, a `Field`."""
+"""The contract of a kind of column, `ColumnKind`, and what it learns about one column: a `Field` and its formats."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -81,10 +81,10 @@ class DateFormat:
 
     def written(self, days: Array) -> pd.Series:
         """Days since 1970 in this form."""
-        return moments(days).dt.strftime(self.pattern)
+        return timestamps(days).dt.strftime(self.pattern)
 
 
-def moments(days: Array) -> pd.Series:
+def timestamps(days: Array) -> pd.Series:
     """Days since 1970 as timestamps, to the millisecond."""
     return pd.Series(np.rint(days * (DAY * 1000)).astype("datetime64[ms]"))
 

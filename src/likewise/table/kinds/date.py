@@ -17,7 +17,7 @@ from likewise.files.cell_text import text_array
 from likewise.table.cells import in_dtype, number_cells
 from likewise.table.columns import Kind
 from likewise.table.distinct import FEW_VALUES, Distinct, Storage, matches, positions, sample, storage_of
-from likewise.table.kinds.base import DAY, DateFormat, Field, Typed, moments
+from likewise.table.kinds.base import DAY, DateFormat, Field, Typed, timestamps
 from likewise.table.kinds.quantity import QuantityKind, WrittenQuantities, may_hold_quantities
 from likewise.table.reading import RawColumn
 
@@ -96,7 +96,7 @@ def _stored_dates(cells: pd.Series) -> Array:
 
 
 def _date_cells(days: Array, like: pd.Series) -> pd.Series:
-    cells = moments(days).rename(like.name)
+    cells = timestamps(days).rename(like.name)
     if isinstance(like.dtype, pd.PeriodDtype):
         return cells.dt.to_period(like.dtype.freq)
     example = next(iter(like.dropna().head(1)), None)

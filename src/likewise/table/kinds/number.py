@@ -16,7 +16,7 @@ from likewise.table.distinct import (
     SAMPLE,
     Distinct,
     Storage,
-    flags,
+    as_mask,
     matches,
     sample,
     storage_of,
@@ -101,7 +101,7 @@ def _fit_plain(raw: RawColumn, asked: bool) -> Typed | None:
         return None
     if count_proofs(some := sample(texts), ".") or (raw.conventions.decimal == "." and matches(some, r"\.").any()):
         return _fit_values(raw, values, ".")
-    padded = flags(pc.starts_with(texts, "0")) & (values >= 1)
+    padded = as_mask(pc.starts_with(texts, "0")) & (values >= 1)
     if padded.any() or (np.abs(values) >= 1e15).any() or pc.match_substring(texts, ".").true_count:
         return None
     return _fit_values(raw, values, "")
@@ -176,7 +176,7 @@ class WrittenNumbers(WrittenQuantities):
         digits = pc.if_else(self.valid[mark], self.digits, None)
         if self.bare:
             digits = pc.replace_substring(digits, OTHER_MARK[mark], "")
-            negative = flags(pc.starts_with(self.values.texts, "-"))
+            negative = as_mask(pc.starts_with(self.values.texts, "-"))
         else:
             digits = pc.replace_substring_regex(digits, f"[{OTHER_MARK[mark]}{_GROUP}]", "")
             negative = matches(self.values.texts, r"^[^\d]*[-−–(]|-[^\d]*$")
@@ -218,24 +218,16 @@ def decimal_places(values: Array, single: bool = False) -> int | None:
     >>> decimal_places(np.array([1.5, np.nan, 0.1 + 0.2, 2.25])), decimal_places(np.array([1 / 3]))
     (2, None)
     """
-    tolerance = 1.2e-7 if single else 1e-15
-    if np.count_nonzero(values[:100] % 1 > 0) < 5 and 100 * np.count_nonzero(
-        np.floor(values) < values
-    ) < np.count_nonzero(np.abs(values) > 0):
-        return 0
-    first = float(values[0]) if len(values) else 0.0
-    start = 0
-    # The first value rules most precisions out at no cost, which matters with thousands of columns.
-    while start <= MAX_PLACES and abs(round(first, start) - first) > tolerance * abs(first):
-        start += 1
-    for places in range(start, MAX_PLACES + 1):
-        with np.errstate(over="ignore", invalid="ignore"):
-            scaled = values * _POWERS[places]
-            off = np.abs(scaled - np.rint(scaled)) > tolerance * np.abs(scaled)
-        if not off.any():
-            return places
-        values = values[off]
-    return None
+
+    def inexact(scaled: Array) -> Array:
+        return np.asarray((np.abs(scaled - np.rint(scaled)) > (1.2e-7 if single else 1e-15) * np.abs(scaled)).any(0))
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        slips = np.count_nonzero(np.floor(values) < values)
+        if np.count_nonzero(values[:100] % 1 > 0) < 5 and 100 * slips < np.count_nonzero(np.abs(values) > 0):
+            return 0
+        possible = np.flatnonzero(~inexact(values[:100, None] * _POWERS)).tolist()
+        return next((places for places in possible if not inexact(values * _POWERS[places])), None)
 
 
 KIND = NumberKind()

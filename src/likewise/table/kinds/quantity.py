@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.table.columns import Kind, Numbers
-from likewise.table.distinct import FEW_VALUES, Distinct, Storage, flags, matches
+from likewise.table.distinct import FEW_VALUES, Distinct, Storage, as_mask, matches
 from likewise.table.kinds.base import ColumnKind, Field
 from likewise.table.reading import FORMULA_ERRORS, RawColumn
 from likewise.words import shortened
@@ -109,7 +109,7 @@ class WrittenQuantities(ABC):
     def mostly_readable(self, whole_numbers: bool = False) -> bool:
         """Whether the other texts are strays, and no sign that the column is something else."""
         counts, different = self.values.counts, np.count_nonzero(self.readable)
-        words = counts[~self.readable & ~flags(pc.is_in(self.values.texts, value_set=FORMULA_ERRORS))]
+        words = counts[~self.readable & ~as_mask(pc.is_in(self.values.texts, value_set=FORMULA_ERRORS))]
         if different > FEW_VALUES and len(words) <= FEW_WORDS:
             return True
         if words.sum() == 1:

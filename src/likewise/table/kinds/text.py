@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from likewise.table import lists
 from likewise.table.columns import Kind
-from likewise.table.distinct import FEW_VALUES, Distinct, flags
+from likewise.table.distinct import FEW_VALUES, Distinct, as_mask
 from likewise.table.kinds.base import Field, Typed
 from likewise.table.kinds.set import SetKind
 from likewise.table.reading import RawColumn
@@ -43,7 +43,7 @@ def _is_prose(values: Distinct) -> bool:
     varied, many = 2 * len(texts) > values.counts.sum(), len(texts) > FEW_VALUES
     if not varied and not many:
         return False
-    spaced = flags(pc.match_substring(texts, " ")) | ~flags(pc.string_is_ascii(texts))
+    spaced = as_mask(pc.match_substring(texts, " ")) | ~as_mask(pc.string_is_ascii(texts))
     fewest_words = SENTENCE_WORDS if not varied else 1.8 if many else 3
     return bool(spaced.mean() > 0.25 and lists.mean_words(texts) >= fewest_words)
 

@@ -9,7 +9,7 @@ from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.table import lists
 from likewise.table.columns import Kind, Vectors
-from likewise.table.distinct import Storage, flags, sample
+from likewise.table.distinct import Storage, as_mask, sample
 from likewise.table.kinds.base import ColumnKind, Field, Typed
 from likewise.table.kinds.set import list_separator
 from likewise.table.reading import RawColumn
@@ -66,7 +66,9 @@ def _matrix(held: pa.Array, length: int | None = None) -> Array | None:
     items, lengths = pc.list_flatten(held), lists.lengths(held)
     if pa.types.is_large_string(items.type):
         items = pc.utf8_trim_whitespace(items)
-        lengths = np.where((lengths == 1) & (length != 1), 0, lengths) if flags(pc.equal(items, "")).any() else lengths
+        lengths = (
+            np.where((lengths == 1) & (length != 1), 0, lengths) if as_mask(pc.equal(items, "")).any() else lengths
+        )
         items = items.filter(pc.not_equal(items, ""))
     elif len(items) and (not pa.types.is_primitive(items.type) or pa.types.is_temporal(items.type)):
         return None
