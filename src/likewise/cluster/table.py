@@ -31,7 +31,7 @@ from likewise.table.distinct import Distinct, match_levels, new_levels, texts_of
 from likewise.table.entities import Entities
 from likewise.table.names import matching_columns
 from likewise.table.opening import open_sheet
-from likewise.table.reading import Missing, filled_labels
+from likewise.table.raw_column import Missing, filled_labels
 from likewise.table.schema import Schema, conventions_of
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, check_options, load_table, named_columns, several, sources_of
@@ -184,7 +184,7 @@ def _draw(
     rate = np.array(default)
     if target:
         values = Distinct.of(texts_of(sheet.cells[target]))
-        rate = values.spread(rates.reindex(values.texts.to_pylist(), fill_value=default).to_numpy(), default)
+        rate = values.per_cell(rates.reindex(values.texts.to_pylist(), fill_value=default).to_numpy(), default)
     rows = np.flatnonzero(np.random.default_rng([seed, start]).random(len(sheet.cells)) < rate)
     return start + rows, take_rows(sheet, rows)
 

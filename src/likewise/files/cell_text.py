@@ -43,16 +43,16 @@ def python_value(value: Any) -> Any:
     return None if not isinstance(value, LISTS) and pd.isna(value) is True else value
 
 
-def plain(value: Any) -> Any:
+def json_value(value: Any) -> Any:
     """A value as JSON holds it.
 
-    >>> plain({"a": np.array([1.5, np.nan]), "b": datetime.date(2024, 2, 1)})
+    >>> json_value({"a": np.array([1.5, np.nan]), "b": datetime.date(2024, 2, 1)})
     {'a': [1.5, None], 'b': '2024-02-01'}
     """
     if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): json_value(item) for key, item in value.items()}
     if isinstance(value, LISTS):
-        return [plain(item) for item in (sorted(value, key=str) if isinstance(value, set | frozenset) else value)]
+        return [json_value(item) for item in (sorted(value, key=str) if isinstance(value, set | frozenset) else value)]
     value = python_value(value)
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
@@ -68,7 +68,7 @@ def cell_text(value: Any, decimal: str = ".") -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, (dict, *LISTS)):
-        held = plain(value)
+        held = json_value(value)
         words = isinstance(held, list) and all(isinstance(item, str) and item and "|" not in item for item in held)
         return "|".join(held) if words else json.dumps(held, ensure_ascii=False)
     return "" if pd.isna(value) is True else text_of(value, decimal)

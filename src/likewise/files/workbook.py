@@ -30,11 +30,11 @@ from likewise.errors import InputError
 from likewise.files.cell_text import cell_text, python_value, transposed
 from likewise.files.limits import HEAD_ROWS, check_memory, check_width
 
-# Cells pass through Python objects, which take about this many bytes each.
-_OBJECT_BYTES = 32
 # A row and a column, both from 0.
 Position: TypeAlias = tuple[int, int]
 
+# Cells pass through Python objects, which take about this many bytes each.
+_OBJECT_BYTES = 32
 # Whole numbers from here on have more digits than a spreadsheet keeps.
 _EXACT_WHOLE = 10**15
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767

@@ -58,7 +58,7 @@ class Evaluated(Result):
 
     @property
     def table(self) -> Any:
-        return self.source.sheet.for_lists(titled=False).native(self.scores)
+        return self.source.sheet.for_other_columns(titled=False).native(self.scores)
 
     @cached_property
     def summary(self) -> Summary:
@@ -81,7 +81,7 @@ class Evaluated(Result):
         page = self.report
         with replacing(Path(report)) as temporary:
             temporary.write_text(page, encoding="utf-8")
-        return write_table(self.scores, scores, self.source.sheet.for_lists(titled=False))
+        return write_table(self.scores, scores, self.source.sheet.for_other_columns(titled=False))
 
 
 def scores_and_report(sheet: Sheet, path: str) -> list[str]:

@@ -58,7 +58,9 @@ class Repaired(Result):
 
     @property
     def table(self) -> Any:
-        return (self.source.sheet if self.apply else self.source.sheet.for_lists(titled=False)).native(self.frame)
+        return (self.source.sheet if self.apply else self.source.sheet.for_other_columns(titled=False)).native(
+            self.frame
+        )
 
     @property
     def _beside(self) -> tuple[str, ...]:
@@ -67,7 +69,7 @@ class Repaired(Result):
     def _write(self, path: str) -> list[str]:
         sheet, paths = self.source.sheet, self.paths(path)
         listing, *copies = reversed(paths) if self.apply else paths
-        notes = write_table(self.changes, listing, sheet.for_lists(titled=False))
+        notes = write_table(self.changes, listing, sheet.for_other_columns(titled=False))
         for copy in copies:
             frame = self.frame if self.apply else sheet.cells
             notes += write_table(frame, copy, sheet, whole=True, highlight=changed_mask(sheet.cells, self._changes))
@@ -148,7 +150,7 @@ class Cleaned(Repaired):
         probabilities = np.zeros(sheet.cells.shape, np.float32, order="F")
         for one in self.repairs:
             probabilities[:, sheet.cells.columns.get_loc(self.cells.variables[one.column].name)] = one.suspicion
-        return sheet.for_lists().native(pd.DataFrame(probabilities, sheet.cells.index, sheet.cells.columns))
+        return sheet.for_other_columns().native(pd.DataFrame(probabilities, sheet.cells.index, sheet.cells.columns))
 
     @cached_property
     def summary(self) -> Summary:

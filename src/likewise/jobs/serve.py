@@ -28,7 +28,7 @@ from likewise.report.pick import pick_reason
 from likewise.table.answers import AnswerFinder
 from likewise.table.distinct import match_levels
 from likewise.table.names import name_key
-from likewise.table.reading import filled_labels
+from likewise.table.raw_column import filled_labels
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, load_table, several
 from likewise.table.target import MAX_CLASSES

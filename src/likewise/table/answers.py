@@ -22,7 +22,7 @@ from likewise.table.entities import Entities, entity_hashes, entity_keys, key_va
 from likewise.table.links import open_by_ids
 from likewise.table.names import KEY_COLUMN, matching_columns, name_key, own_columns
 from likewise.table.opening import Source, open_sheet
-from likewise.table.reading import Missing, filled_labels
+from likewise.table.raw_column import Missing, filled_labels
 from likewise.table.sheet import Sheet
 from likewise.table.target import Target
 from likewise.words import counted, listed, shortened

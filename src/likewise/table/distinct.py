@@ -123,14 +123,14 @@ class Distinct:
         if trimmed.equals(encoded.dictionary):
             return cls(codes, trimmed)
         merged = pc.dictionary_encode(trimmed)
-        return cls(cls(codes, trimmed).spread(np.asarray(merged.indices), -1), merged.dictionary)
+        return cls(cls(codes, trimmed).per_cell(np.asarray(merged.indices), -1), merged.dictionary)
 
     @cached_property
     def counts(self) -> Array:
         """How many cells hold each text."""
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
-    def spread(self, values: Array, null: float) -> Array:
+    def per_cell(self, values: Array, null: float) -> Array:
         """One value a text as one value a cell."""
         return np.append(values, np.array(null, values.dtype)).take(self.codes)
 
@@ -139,7 +139,7 @@ class Distinct:
         if not dropped.any():
             return self
         recoded = np.where(dropped, -1, np.cumsum(~dropped) - 1).astype(np.int32)
-        return type(self)(self.spread(recoded, -1), self.texts.filter(~dropped))
+        return type(self)(self.per_cell(recoded, -1), self.texts.filter(~dropped))
 
     def without_blanks(self) -> Self:
         return self.without(as_mask(pc.equal(self.texts, "")))
@@ -200,7 +200,7 @@ def fit_levels(values: Distinct) -> tuple[Array, tuple[str, ...]]:
     starts = np.append(True, as_mask(pc.not_equal(ordered[1:], ordered[:-1])))
     codes = np.empty(len(keys), np.int32)
     codes[order] = np.cumsum(starts) - 1
-    return values.spread(codes, -1), tuple(values.texts.take(order[starts]).to_pylist())
+    return values.per_cell(codes, -1), tuple(values.texts.take(order[starts]).to_pylist())
 
 
 def hashed(texts: pa.Array) -> pa.Array:
@@ -220,7 +220,7 @@ def match_levels(texts: pa.Array, levels: pa.Array) -> Array:
         found = positions(folded(others.texts), folded(plain))
         if is_hashed.true_count:
             found[found < 0] = positions(hashed(others.texts.filter(found < 0)), levels)
-        codes[missed] = others.spread(found, -1)
+        codes[missed] = others.per_cell(found, -1)
     return codes
 
 

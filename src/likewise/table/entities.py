@@ -18,7 +18,7 @@ from likewise.files.cell_text import EXACT_NUMBER, text_array
 from likewise.table.columns import Column
 from likewise.table.distinct import Distinct, as_mask, id_spelling, matches, positions, texts_of
 from likewise.table.names import name_key, own_columns
-from likewise.table.reading import NO_VALUE, filled_names
+from likewise.table.raw_column import NO_VALUE, filled_names
 
 _MOST_COPIES = 1 << 24
 
@@ -41,7 +41,7 @@ class Entities:
         """With `fold`, rows with the same id are one entity. A row without an id is always by itself."""
         written = filled_names(texts_of(cells), typed, None)
         spelled = Distinct.of(id_spelling(written.texts))
-        codes, rows = written.spread(spelled.codes, -1), np.arange(len(cells))
+        codes, rows = written.per_cell(spelled.codes, -1), np.arange(len(cells))
         of_row = pd.factorize(np.where(codes < 0, -1 - rows, codes))[0] if fold else rows
         first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(of_row), prepend=-1))
         return cls(of_row, first_rows, spelled.texts.take(pa.array(codes[first_rows], mask=codes[first_rows] < 0)))
@@ -56,7 +56,7 @@ class Entities:
         found = positions(texts, self.ids)
         if (missed := found < 0).any():
             others = Distinct.of(texts.filter(missed))
-            found[missed] = others.spread(positions(id_spelling(others.texts), self.ids), -1)
+            found[missed] = others.per_cell(positions(id_spelling(others.texts), self.ids), -1)
         return found
 
     def aggregated(self, column: Column, keep_kind: bool = False) -> Column:
@@ -82,7 +82,7 @@ def _cell_hashes(cells: pd.Series) -> Array:
     hashes[numeric] = _number_hashes(np.asarray(values.texts.filter(numeric).cast(pa.float64())))
     hashes[~numeric] = _text_hashes(values.texts.filter(~numeric))
     hashes[as_mask(pc.is_in(values.texts, value_set=NO_VALUE))] = 0
-    return values.spread(hashes, 0)
+    return values.per_cell(hashes, 0)
 
 
 def row_hashes(cells: pd.DataFrame, target: str | None) -> Array:

@@ -15,7 +15,7 @@ from likewise.table.kinds import Field
 from likewise.table.kinds.number import NumberKind
 from likewise.table.names import find_column
 from likewise.table.opening import Source, open_sheet
-from likewise.table.reading import Conventions, RawColumn
+from likewise.table.raw_column import Conventions, RawColumn
 from likewise.table.sheet import Sheet
 from likewise.words import counted, shortened
 

@@ -120,7 +120,7 @@ def separator_of(values: Distinct) -> str:
         if not joined.any():
             continue
         owners, items = members(split(lowered(texts), separator))
-        recurs = items.spread(items.counts > 1, False)[joined[owners] & (items.codes >= 0)]
+        recurs = items.per_cell(items.counts > 1, False)[joined[owners] & (items.codes >= 0)]
         barred = separator == "|" and values.counts[joined].sum() >= BARRED_SHARE * values.counts.sum()
         # Sentences that merely repeat an opening clause leave the other cells whole and long.
         prose = not len(items.texts) or mean_words(items.texts) > 8

@@ -8,7 +8,7 @@ from threading import Event
 
 from likewise.arrays import blocks
 from likewise.errors import InputError
-from likewise.files.cell_text import plain
+from likewise.files.cell_text import json_value
 from likewise.files.delimited import Dialect, find_separator
 from likewise.files.formats import Format, binary_format, text_format, unpacked
 from likewise.files.limits import HEAD_ROWS, check_width
@@ -111,7 +111,7 @@ def _whole_file(source: LineReader, hints: Hints) -> RecordStream:
         for block in blocks(len(sheet.cells), 1, BATCH_ROWS):
             if source.stop.is_set():
                 return
-            rows = (list(map(plain, row)) for row in sheet.cells.iloc[block].itertuples(index=False))
+            rows = (list(map(json_value, row)) for row in sheet.cells.iloc[block].itertuples(index=False))
             numbered = enumerate(rows, block.start)
             yield [Record(sheet.line(at), repr(row), dict(zip(names, row, strict=True))) for at, row in numbered]
 

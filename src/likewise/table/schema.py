@@ -18,7 +18,7 @@ from likewise.table.distinct import Storage, stored_numbers, texts_of
 from likewise.table.kinds import KINDS, Field, Typed
 from likewise.table.kinds.quantity import AmbiguousError
 from likewise.table.names import find_column
-from likewise.table.reading import Conventions, RawColumn, usable
+from likewise.table.raw_column import Conventions, RawColumn, usable
 from likewise.words import listed
 
 # Typing a shorter column is mostly Python, and threads only get in each other's way.

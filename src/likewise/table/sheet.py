@@ -103,7 +103,7 @@ class Sheet:
         padded = [title if isinstance(title, tuple) else (title, *[""] * (len(self.levels) - 1)) for title in titles]
         return frame.set_axis(pd.MultiIndex.from_tuples(padded, names=self.levels), axis=1)
 
-    def for_lists(self, *, titled: bool = True) -> "Sheet":
+    def for_other_columns(self, *, titled: bool = True) -> "Sheet":
         """For a frame whose columns are not the source's, though they may have the same names."""
         polars: Any = None if self.polars is None else {}
         return replace(self, schema=None, polars=polars, declared={}, titles=self.titles if titled else {})

@@ -17,7 +17,7 @@ from likewise.errors import InputError
 from likewise.table.columns import Column, Kind, Numbers
 from likewise.table.kinds import Field
 from likewise.table.names import matching_columns
-from likewise.table.reading import usable
+from likewise.table.raw_column import usable
 from likewise.table.schema import Schema
 from likewise.table.screening import filled_only_where_labelled
 

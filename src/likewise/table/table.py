@@ -22,7 +22,7 @@ from likewise.table.kinds import Field
 from likewise.table.links import open_links, read_links
 from likewise.table.names import find_column, matching_columns, own_columns, suggestion
 from likewise.table.opening import Source, open_sheet
-from likewise.table.reading import Conventions
+from likewise.table.raw_column import Conventions
 from likewise.table.schema import Schema, asked_kinds, conventions_of, screen_columns, type_columns
 from likewise.table.screening import filled_only_where_labelled
 from likewise.table.sheet import Sheet

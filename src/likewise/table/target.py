@@ -20,7 +20,7 @@ from likewise.table.distinct import Distinct, Storage, fit_levels, match_levels,
 from likewise.table.entities import Entities
 from likewise.table.kinds.number import WrittenNumbers
 from likewise.table.names import RESULT_SUFFIXES, matching_columns
-from likewise.table.reading import Missing, filled_labels
+from likewise.table.raw_column import Missing, filled_labels
 from likewise.table.screening import names_a_measure
 from likewise.table.sheet import Sheet
 from likewise.words import counted, listed, shortened

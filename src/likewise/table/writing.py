@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.files.arrow import write_parquet
-from likewise.files.cell_text import EXACT_NUMBER, column_text, holds_text, plain, text_scalar
+from likewise.files.cell_text import EXACT_NUMBER, column_text, holds_text, json_value, text_scalar
 from likewise.files.delimited import delimited_text
 from likewise.files.formats import Format, output_format, output_separator
 from likewise.files.output import check_output, replacing, write_text
@@ -72,7 +72,7 @@ def with_index(frame: pd.DataFrame) -> pd.DataFrame:
 def _write_text(frame: pd.DataFrame, path: Path, like: Sheet, whole: bool, as_json: bool) -> list[str]:
     if as_json:
         names, rows = list(frame.columns), zip(*(like.values(cells) for _, cells in frame.items()), strict=True)
-        write_text((json_line(dict(zip(names, map(plain, row), strict=True))) for row in rows), path, Encoding())
+        write_text((json_line(dict(zip(names, map(json_value, row), strict=True))) for row in rows), path, Encoding())
         return []
     tabs_named_csv = like.sep == "\t" and like.text_format is Format.CSV
     sep = "\t" if tabs_named_csv else output_separator(path, like.sep)

@@ -29,7 +29,7 @@ from likewise.methods.online.knn_lda import KnnLdaEnsemble
 from likewise.table.columns import Kind
 from likewise.table.distinct import match_levels
 from likewise.table.names import check_result_names, find_column, matching_columns, name_key, own_columns
-from likewise.table.reading import filled_labels
+from likewise.table.raw_column import filled_labels
 from likewise.table.schema import Schema, asked_kinds, conventions_of
 from likewise.table.stream_schema import StreamSchema
 from likewise.table.table import TableOptions, several

@@ -16,7 +16,7 @@ from likewise.files.codec import stored
 from likewise.table.cells import Change
 from likewise.table.columns import Column, Kind
 from likewise.table.distinct import HASH_PREFIX, hashed
-from likewise.table.reading import RawColumn
+from likewise.table.raw_column import RawColumn
 from likewise.words import shortened
 
 DAY = 86_400

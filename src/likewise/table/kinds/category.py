@@ -9,7 +9,7 @@ from likewise.table.cells import level_cells, take_cells
 from likewise.table.columns import Categories, Kind
 from likewise.table.distinct import fit_levels, match_levels, new_levels
 from likewise.table.kinds.base import ColumnKind, Field, Typed
-from likewise.table.reading import RawColumn
+from likewise.table.raw_column import RawColumn
 from likewise.table.screening import code_reason
 from likewise.words import counted, shortened
 

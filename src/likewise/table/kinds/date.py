@@ -19,7 +19,7 @@ from likewise.table.columns import Kind
 from likewise.table.distinct import FEW_VALUES, Distinct, Storage, matches, positions, sample, storage_of
 from likewise.table.kinds.base import DAY, DateFormat, Field, Typed, timestamps
 from likewise.table.kinds.quantity import QuantityKind, WrittenQuantities, may_hold_quantities
-from likewise.table.reading import RawColumn
+from likewise.table.raw_column import RawColumn
 
 # A two-digit year from here on is of the 1900s, as in POSIX.
 CENTURY_PIVOT = 69
@@ -58,14 +58,14 @@ class DateKind(QuantityKind):
         order = written.fit_convention(raw.name, raw.conventions.dates)
         days = written.days[order or "dmy"]
         field = written.with_strays(Field(raw.name, Kind.DATE, date=written.format(order)), days)
-        return field, self.encode(field, written.values.spread(days, np.nan))
+        return field, self.encode(field, written.values.per_cell(days, np.nan))
 
     def parse(self, field: Field, raw: RawColumn) -> Array:
         if raw.storage is Storage.DATES:
             return _stored_dates(raw.cells)
         written = WrittenDates(raw.quantities)
         order = written.convention(field.name, field.date.order or raw.conventions.dates)
-        return written.values.spread(written.days[order or "dmy"], np.nan)
+        return written.values.per_cell(written.days[order or "dmy"], np.nan)
 
     def format(self, field: Field, values: Array, like: pd.Series) -> pd.Series:
         days, storage = self.round(field, np.asarray(values, np.float64)), storage_of(like)
@@ -174,11 +174,11 @@ class WrittenDates(WrittenQuantities):
         digits = pc.if_else(matches(part.texts, r"\d"), pc.ascii_ltrim(part.texts, "+"), None).cast(pa.float64())
         value = np.where(month > 0, month, np.asarray(digits.fill_null(absent)))
         length = np.where(month > 0, 0, np.asarray(pc.binary_length(part.texts)))
-        return part.spread(value, np.nan), part.spread(length, 0), part.spread(month > 0, False)
+        return part.per_cell(value, np.nan), part.per_cell(length, 0), part.per_cell(month > 0, False)
 
     def _has(self, name: str, pattern: str) -> Array:
         part = self._part(name)
-        return part.spread(matches(part.texts, pattern), False)
+        return part.per_cell(matches(part.texts, pattern), False)
 
     def _time_of_day(self) -> Array:
         hour, minute, seconds, zone, zone_minute = (

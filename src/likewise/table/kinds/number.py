@@ -26,7 +26,7 @@ from likewise.table.distinct import (
 from likewise.table.kinds.base import EXACT_WHOLE, Field, NumberFormat, Typed
 from likewise.table.kinds.category import CategoryKind
 from likewise.table.kinds.quantity import QuantityKind, WrittenQuantities, may_hold_quantities
-from likewise.table.reading import Missing, RawColumn, quantity_words, usable
+from likewise.table.raw_column import Missing, RawColumn, quantity_words, usable
 from likewise.table.screening import names_a_code, numbering_reason
 
 # A column with more decimals than this holds computed values, which have no precision to keep.
@@ -60,7 +60,7 @@ class NumberKind(QuantityKind):
         values = _plain_numbers(raw.texts, missing)
         if values is None or (mark == "," and not count_proofs(sample(raw.texts), ".")):
             written = WrittenNumbers(raw.quantities)
-            values = written.values.spread(written.read(written.proven() or mark), np.nan)
+            values = written.values.per_cell(written.read(written.proven() or mark), np.nan)
         return usable(values, missing)
 
     def format(self, field: Field, values: Array, like: pd.Series) -> pd.Series:
@@ -125,7 +125,7 @@ def _fit_written(raw: RawColumn, asked: bool) -> Typed | None:
     mark = written.fit_convention(raw.name, raw.conventions.decimal)
     by_text = written.read(mark or ".")
     field = Field(raw.name, Kind.NUMBER, number=written.format(mark, decimal_places(by_text)))
-    values = usable(written.values.spread(by_text, np.nan), raw.conventions.missing)
+    values = usable(written.values.per_cell(by_text, np.nan), raw.conventions.missing)
     return written.with_strays(field, by_text), Numbers(raw.name, values)
 
 

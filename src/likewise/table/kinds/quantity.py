@@ -12,7 +12,7 @@ from likewise.errors import InputError
 from likewise.table.columns import Kind, Numbers
 from likewise.table.distinct import FEW_VALUES, Distinct, Storage, as_mask, matches
 from likewise.table.kinds.base import ColumnKind, Field
-from likewise.table.reading import FORMULA_ERRORS, RawColumn
+from likewise.table.raw_column import FORMULA_ERRORS, RawColumn
 from likewise.words import shortened
 
 # Words in up to this share of a column's cells are slips among numbers or dates.

@@ -12,7 +12,7 @@ from likewise.table.columns import Kind, Sets, membership
 from likewise.table.distinct import Storage, fit_levels, match_levels, new_levels
 from likewise.table.kinds.base import ColumnKind, Field, Typed
 from likewise.table.kinds.category import commonest_levels
-from likewise.table.reading import RawColumn
+from likewise.table.raw_column import RawColumn
 from likewise.words import counted
 
 
@@ -39,7 +39,7 @@ class SetKind(ColumnKind[lists.Lists, Sets]):
 
     def encode(self, field: Field, values: lists.Lists) -> Sets:
         owners, members = lists.members(values.lists)
-        return _sets(field, values, owners, members.spread(match_levels(members.texts, field.level_texts), -1))
+        return _sets(field, values, owners, members.per_cell(match_levels(members.texts, field.level_texts), -1))
 
     def format(self, field: Field, values: csr_array, like: pd.Series) -> pd.Series:
         members = [[field.levels[code] for code in codes] for codes in values.tolil().rows]

@@ -11,7 +11,7 @@ from likewise.table.columns import Kind
 from likewise.table.distinct import FEW_VALUES, Distinct, as_mask
 from likewise.table.kinds.base import Field, Typed
 from likewise.table.kinds.set import SetKind
-from likewise.table.reading import RawColumn
+from likewise.table.raw_column import RawColumn
 
 # Cells with this many words are sentences even where they repeat.
 SENTENCE_WORDS = 6

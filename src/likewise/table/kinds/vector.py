@@ -12,7 +12,7 @@ from likewise.table.columns import Kind, Vectors
 from likewise.table.distinct import Storage, as_mask, sample
 from likewise.table.kinds.base import ColumnKind, Field, Typed
 from likewise.table.kinds.set import list_separator
-from likewise.table.reading import RawColumn
+from likewise.table.raw_column import RawColumn
 from likewise.words import counted, shortened
 
 
