@@ -4,6 +4,7 @@ import os
 import signal
 from pathlib import Path
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -87,8 +88,6 @@ def test_auto_is_within_a_point(client, options):
     ("strategy", "options"),
     [
         ("coverage", {}),
-        ("eigenvector", {}),
-        ("pagerank", {}),
         (
             "coverage",
             {"id": "name", "links": links_within_classes(TRUTH).sample(900, random_state=0), "graph": "links"},
@@ -98,6 +97,15 @@ def test_auto_is_within_a_point(client, options):
 )
 def test_pick_chooses_the_same_rows(client, strategy, options):
     alone, found = (likewise.pick(table, 12, "kind", strategy, **options) for table in (TABLE, in_parts(TABLE)))
+    assert found.rows.tolist() == alone.rows.tolist()
+    assert found.table["likewise_row"].tolist() == alone.table["likewise_row"].tolist()
+
+
+@pytest.mark.parametrize("strategy", ["eigenvector", "pagerank"])
+def test_so_do_the_centralities_that_take_many_rounds(strategy):
+    """Without workers, which would make every round wait; `coverage` runs the same product on them."""
+    with dask.config.set(scheduler="synchronous"):
+        alone, found = (likewise.pick(table, 12, "kind", strategy) for table in (TABLE, in_parts(TABLE)))
     assert found.rows.tolist() == alone.rows.tolist()
     assert found.table["likewise_row"].tolist() == alone.table["likewise_row"].tolist()
 

@@ -1,11 +1,18 @@
-"""The real server in a process of its own, and a real browser."""
+"""The real server, in a process of its own or on a thread, and a real browser."""
 
 import shutil
 import subprocess
 import sys
+import threading
 
 import pytest
+import uvicorn
 from playwright.sync_api import sync_playwright
+
+from likewise.jobs.serve import Session
+from likewise.table.opening import open_sheet
+from likewise.web.page import make_app
+from likewise.web.server import Guard, listen
 
 
 @pytest.fixture
@@ -22,6 +29,25 @@ def serve():
     for process in processes:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture
+def address_of():
+    """Serves a table on a thread, which saves the imports of a new process."""
+    running = []
+
+    def start(path):
+        session, listener = Session(open_sheet(path), path.with_suffix(".sqlite"), "kind"), listen(0)
+        config = uvicorn.Config(Guard(make_app(session, "token"), "token"), log_config=None, lifespan="off", ws="none")
+        server = uvicorn.Server(config)
+        running.append((server, thread := threading.Thread(target=server.run, args=[[listener]])))
+        thread.start()
+        return f"http://127.0.0.1:{listener.getsockname()[1]}/token/"
+
+    yield start
+    for server, thread in running:
+        server.should_exit = True
+        thread.join()
 
 
 @pytest.fixture(scope="module")

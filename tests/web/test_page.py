@@ -62,8 +62,8 @@ def test_from_no_labels_through_answers_undo_and_review_to_the_export(browser, s
     assert all(url.startswith((address, "blob:")) for url in requested)
 
 
-def test_a_second_tab_is_told_that_the_row_was_answered(browser, serve, tmp_path):
-    _, address = serve(saved(TRUTH.drop(columns="kind"), tmp_path / "zoo.csv"))
+def test_a_second_tab_is_told_that_the_row_was_answered(browser, address_of, tmp_path):
+    address = address_of(saved(TRUTH.drop(columns="kind"), tmp_path / "zoo.csv"))
     first, second = opened(browser, address), opened(browser, address)
     assert asked_row(second) == answer(first, "ant")
     second.keyboard.press("n")
@@ -73,10 +73,10 @@ def test_a_second_tab_is_told_that_the_row_was_answered(browser, serve, tmp_path
     assert [row["label"] for row in first.request.get(f"{address}api/answers").json()["rows"]] == ["ant"]
 
 
-def test_markup_in_a_cell_a_column_name_or_a_class_stays_text(browser, serve, tmp_path):
+def test_markup_in_a_cell_a_column_name_or_a_class_stays_text(browser, address_of, tmp_path):
     markup = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
     table = TRUTH[:40].assign(**{markup: markup, "kind": TRUTH["kind"][:20].replace("ant", markup)})
-    page = opened(browser, serve(saved(table, tmp_path / "zoo.csv"))[1])
+    page = opened(browser, address_of(saved(table, tmp_path / "zoo.csv")))
     for place in ("dt", "dd span", "#classes .badge"):
         expect(page.locator(place, has_text="<script>")).to_have_count(1)
     answer(page, markup)

@@ -50,9 +50,9 @@ def test_only_this_users_browser_gets_in(serve, tmp_path):
         assert client.get("answers").json()["rows"] == []
 
 
-def test_every_fifth_question_is_a_check_without_a_suggestion(serve, tmp_path):
+def test_every_fifth_question_is_a_check_without_a_suggestion(address_of, tmp_path):
     cards = []
-    with client_of(serve(saved(keeping(TRUTH, 9), tmp_path / "zoo.csv"))[1]) as client:
+    with client_of(address_of(saved(keeping(TRUTH, 9), tmp_path / "zoo.csv"))) as client:
         card = client.get("label").json()["card"]
         for _ in range(50):
             cards.append(card)
