@@ -14,7 +14,7 @@ from likewise.graphs.views import Views
 from likewise.jobs.base import target_of, views_of
 from likewise.methods.active.simulation import COMMONEST, Contender, Split, trials
 from likewise.methods.registry import Setting
-from likewise.report.evaluate_page import draw_curves
+from likewise.report.evaluate import draw_curves
 from likewise.report.plots import new_figure, save_figure
 from likewise.table.table import load_table
 from likewise.table.target import Target

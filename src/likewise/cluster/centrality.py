@@ -10,7 +10,7 @@ from likewise.cluster.graphs import DistributedHypergraph
 from likewise.cluster.partitions import DaskArray, broadcast, compute_all, concat_sheets, gather_rows, take_rows
 from likewise.cluster.table import DistributedTable, codes_of
 from likewise.errors import InputError
-from likewise.graphs.centrality import CENTRALITIES, MAX_STEPS
+from likewise.graphs.centrality import CENTRALITIES, MAX_ITER
 from likewise.graphs.knn_graph import point_hashes
 from likewise.graphs.operators import Graph, degrees, ones
 from likewise.graphs.views import NO_LINKS, FeatureSpace, Views
@@ -45,7 +45,7 @@ def most_central(
 def _power_iteration(graph: Graph) -> DaskArray:
     """The leading eigenvector. Lanczos iteration, as on one machine, would keep twenty vectors in this process."""
     vector: DaskArray = ones(graph).astype(float) / np.sqrt(graph.shape[0])
-    for _ in range(MAX_STEPS):
+    for _ in range(MAX_ITER):
         moved = graph @ vector + vector  # the shift prevents oscillation
         moved = (moved / np.sqrt((moved**2).sum())).persist()
         vector, step = moved, np.sqrt(((moved - vector) ** 2).sum())

@@ -52,7 +52,7 @@ from likewise.words import listed
 ON_THE_SAMPLE = ("auto", "margin", "random")
 
 # A partition's counts, with its name and its notes.
-Outline: TypeAlias = tuple[LabelCounts, tuple[str, Sequence[str]]]
+PartitionCounts: TypeAlias = tuple[LabelCounts, tuple[str, Sequence[str]]]
 
 
 def _gathered(name: str) -> Any:
@@ -72,7 +72,7 @@ class DistributedResult(Summarised):
     partitions: Partitions
     results: list[Delayed]
     inputs: Sequence[Path]
-    _outlines: list[Outline] = field(default_factory=list, init=False)
+    _by_partition: list[PartitionCounts] = field(default_factory=list, init=False)
 
     table = _gathered("table")
     labels = _gathered("labels")
@@ -80,14 +80,14 @@ class DistributedResult(Summarised):
     proba = _gathered("proba")
 
     @property
-    def outlines(self) -> list[Outline]:
+    def by_partition(self) -> list[PartitionCounts]:
         """They take one pass, or come with `write`."""
-        self._outlines[:] = self._outlines or compute_all(self.partitions.map(_outline, self.results))
-        return self._outlines
+        self._by_partition[:] = self._by_partition or compute_all(self.partitions.map(_counts, self.results))
+        return self._by_partition
 
     @property
     def counts(self) -> LabelCounts:
-        return reduce(add, (counts for counts, _ in self.outlines))
+        return reduce(add, (counts for counts, _ in self.by_partition))
 
     def write(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
         """Write a folder of Parquet parts, in a place that every worker can reach."""
@@ -96,19 +96,19 @@ class DistributedResult(Summarised):
         with replacing_folder(folder) as hidden:
             paths = [partition_path(hidden, at) for at in range(len(self.results))]
             written = compute_all(self.partitions.map(_write, self.results, paths))
-            schemas, self._outlines[:] = zip(*written, strict=True)
+            schemas, self._by_partition[:] = zip(*written, strict=True)
             unify_schemas(hidden, schemas)
         return []
 
 
-def _outline(result: Labelled) -> Outline:
+def _counts(result: Labelled) -> PartitionCounts:
     return result.counts, (result.source.sheet.name, result.source.notes)
 
 
-def _write(result: Labelled, path: Path) -> tuple[pa.Schema, Outline]:
+def _write(result: Labelled, path: Path) -> tuple[pa.Schema, PartitionCounts]:
     table = result.source.sheet.arrow(with_index(result.frame))
     write_parquet(table, path)
-    return table.schema, _outline(result)
+    return table.schema, _counts(result)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -137,7 +137,7 @@ class DistributedPredicted(DistributedResult):
 
     @cached_property
     def summary(self) -> Summary:
-        notes = partition_notes([noted for _, noted in self.outlines])
+        notes = partition_notes([noted for _, noted in self.by_partition])
         return predict_summary(self.trained, self.counts, (*self.partitions.notes, *notes))
 
 

@@ -23,7 +23,7 @@ from likewise.methods.metrics import marks
 from likewise.methods.registry import WITH_FORMS, WITH_GRAPHS, Setting
 from likewise.methods.validation import some_labelled
 from likewise.parallel import in_parallel
-from likewise.report.evaluate import Evaluation, evaluation_summary
+from likewise.report.evaluate import Evaluation, evaluation_page, evaluation_summary
 from likewise.report.summary import Summary
 from likewise.table.distinct import match_levels
 from likewise.table.opening import Source
@@ -67,8 +67,6 @@ class Evaluated(Result):
     @cached_property
     def report(self) -> str:
         """One self-contained page of HTML."""
-        from likewise.report.evaluate_page import evaluation_page
-
         return evaluation_page(self.source, self.evaluation, self.summary)
 
     def paths(self, path: str | os.PathLike[str]) -> list[str]:
