@@ -9,11 +9,11 @@ if TYPE_CHECKING:
     from likewise.jobs.audit import audit as audit
     from likewise.jobs.evaluate import evaluate as evaluate
     from likewise.jobs.label import label as label
-    from likewise.jobs.model import load as load
     from likewise.jobs.pick import centralities as centralities
     from likewise.jobs.pick import pick as pick
     from likewise.jobs.repair import clean as clean
     from likewise.jobs.repair import impute as impute
+    from likewise.jobs.train import load as load
     from likewise.jobs.train import train as train
 
 __version__ = "0.1.0"
@@ -28,7 +28,7 @@ _JOB_MODULES = {
     "clean": "repair",
     "evaluate": "evaluate",
     "train": "train",
-    "load": "model",
+    "load": "train",
 }
 
 __all__ = ["InputError", *_JOB_MODULES]

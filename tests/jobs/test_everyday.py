@@ -113,3 +113,10 @@ def test_a_table_that_follows_exact_rules_is_learned_almost_exactly():
     table = pd.DataFrame(rng.random((900, 10)).round(3)).add_prefix("x")
     table["class"] = np.where((table["x0"] > 0.4) & (table["x1"] < 0.7) | (table["x2"] > 0.85), "yes", "no")
     assert accuracy(likewise.label(keeping(table, 400, "class"), "class").labels[400:], table["class"][400:]) > 0.98
+
+
+def test_a_frames_empty_string_is_named_in_reasons_and_rules():
+    table = pd.DataFrame({"cabin": ["", "C85"] * 30, "class": ["third", "first"] * 30})
+    model = likewise.train(table, "class")
+    assert model.predict(table[["cabin"]]).table["class_reason"][0].startswith('shares cabin = "" with 30')
+    assert model.rules().table["conditions"][0] in ('if cabin is ""', "if cabin is C85")

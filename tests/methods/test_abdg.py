@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from likewise.features.items import Items
 from likewise.graphs.attribute import AttributeGraph
-from likewise.methods.learners.aode import AODE, published_scores
+from likewise.methods.learners.abdg import AODE, published_scores
 from likewise.models import AbDGClassifier
 from likewise.table.schema import Schema
 

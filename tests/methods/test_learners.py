@@ -24,7 +24,7 @@ from likewise.graphs.views import Views
 from likewise.methods.base import Model
 from likewise.methods.ensemble.calibration import stack_weights
 from likewise.methods.label_noise import NoisyLogLoss, redraw_by_priors
-from likewise.methods.learners import kernel_ridge
+from likewise.methods.learners import ridge as ridge_module
 from likewise.methods.learners.boosting import GradientBoosting
 from likewise.methods.learners.kaogss import cut_labels, spread_labels
 from likewise.methods.learners.ridge import fit_ridge
@@ -109,8 +109,8 @@ def test_ridge_and_its_leave_one_out_scores(seed, width):
 def test_kernel_ridge_and_its_leave_one_out_scores(nystrom, monkeypatch):
     points, target = np.random.default_rng(0).normal(size=(24, 3)).astype("f"), Target.numbered(np.arange(24) % 3, 3)
     if nystrom:
-        monkeypatch.setattr(kernel_ridge, "MAX_LANDMARKS", 8)
-    model, found = kernel_ridge.fit_kernel_ridge(points, np.ones(3), Folds(target, (target.known,)), 0.1, 0)
+        monkeypatch.setattr(ridge_module, "MAX_LANDMARKS", 8)
+    model, found = ridge_module.fit_kernel_ridge(points, np.ones(3), Folds(target, (target.known,)), 0.1, 0)
     scaled = points / np.sqrt(cdist(points, points, "sqeuclidean").mean())
     features, among = (np.exp(-cdist(one, model.landmarks, "sqeuclidean")) for one in (scaled, model.landmarks))
     penalty = np.pad(0.1 * (among + 0.01 * nystrom * np.eye(len(among))), (0, 1))

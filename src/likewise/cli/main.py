@@ -235,9 +235,9 @@ def predict(call: Invocation) -> None:
 def rules(call: Invocation, plot: str | None) -> None:
     """Print a saved model's rules, with their coverage and precision."""
     from likewise.files.archive import load_archive
-    from likewise.jobs.model import model_of
     from likewise.jobs.rules import Rules
     from likewise.jobs.stream.state import KIND, rule_counts, state_of
+    from likewise.jobs.train import model_of
 
     if call.output:
         call.check_table(call.output)

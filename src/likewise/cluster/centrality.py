@@ -11,7 +11,7 @@ from likewise.cluster.partitions import DaskArray, broadcast, compute_all, conca
 from likewise.cluster.table import DistributedTable, codes_of
 from likewise.errors import InputError
 from likewise.graphs.centrality import CENTRALITIES, MAX_ITER
-from likewise.graphs.knn_graph import point_hashes
+from likewise.graphs.knn import point_hashes
 from likewise.graphs.operators import Graph, degrees, ones
 from likewise.graphs.views import NO_LINKS, FeatureSpace, Views
 from likewise.methods.active.pool import descending

@@ -130,10 +130,10 @@ class AttributeGraph:
         old_classes = np.arange(self.classes) if old_classes is None else old_classes
         moved = np.arange(len(self.vertices)) + (vertices.starts - self.vertices.starts)[self.vertices.owners]
         kept = np.flatnonzero(np.isin(moved[self.ends], graph.ends))
-        places = np.searchsorted(graph.ends, moved[self.ends[kept]])
+        positions = np.searchsorted(graph.ends, moved[self.ends[kept]])
         graph.class_counts[old_classes] = self.class_counts
         graph.vertex_counts[np.ix_(moved, old_classes)] = self.vertex_counts
-        graph.edge_counts[np.ix_(places, places, old_classes)] = self.edge_counts[np.ix_(kept, kept)]
+        graph.edge_counts[np.ix_(positions, positions, old_classes)] = self.edge_counts[np.ix_(kept, kept)]
         return graph
 
     def attribute_counts(self, attribute: int) -> Array:
@@ -147,12 +147,15 @@ class AttributeGraph:
         starts = self.end_starts
         return self.edge_counts[starts[one] : starts[one + 1], starts[other] : starts[other + 1]]
 
-    def information(self) -> Array:
-        """What each attribute tells of the class: rows × mutual information, less what chance alone would give."""
+    def information(self, min_rows: int = 0) -> Array:
+        """For each attribute, rows × its mutual information with the class, less the bias (Miller and Madow).
+
+        That corrects too little for values that few rows have, which `min_rows` leaves out.
+        """
         rows = self.vertex_counts.sum(axis=1)
         expected = np.outer(rows, normalise_rows(self.class_counts))
         gain = rel_entr(self.vertex_counts, expected).sum(axis=1) - (rows > 0) * (self.classes - 1) / 2
-        return np.bincount(self.vertices.owners, gain, len(self.vertices.sizes))
+        return np.bincount(self.vertices.owners, gain * (rows >= min_rows), len(self.vertices.sizes))
 
 
 def _candidates(vertices: Items, preferred: Array) -> Array:
@@ -168,11 +171,11 @@ def _joinable(vertices: Items, preferred: Array, classes: int) -> Array:
 def _count_edges(end_codes: Array, starts: Array, labels: Array, classes: int) -> Array:
     """Ends × ends × classes. Each attribute is counted against those after it, and the result mirrored."""
     ends = starts[-1]
-    line = (ends + 1) * classes  # one end's counts, with a place for cells that have no vertex
+    line = (ends + 1) * classes  # one end's counts, with a slot for cells that have no vertex
     counts = np.zeros((ends, ends, classes))
-    places = np.ascontiguousarray(end_codes.T, np.int64) * classes + labels
+    positions = np.ascontiguousarray(end_codes.T, np.int64) * classes + labels
     for at, size in enumerate(np.diff(starts)):
         own = np.minimum(end_codes[:, at] - starts[at], size)
-        found = np.bincount((places[at + 1 :] + own * line).ravel(), minlength=(size + 1) * line)
+        found = np.bincount((positions[at + 1 :] + own * line).ravel(), minlength=(size + 1) * line)
         counts[starts[at] : starts[at + 1]] = found.reshape(size + 1, ends + 1, classes)[:size, :ends]
     return counts + counts.transpose(1, 0, 2)

@@ -14,8 +14,7 @@ from likewise.features.items import Items
 from likewise.features.pca import PCA
 from likewise.files.codec import stored
 from likewise.graphs.hypergraph import Hypergraph
-from likewise.graphs.knn import GridIndex, Neighbours
-from likewise.graphs.knn_graph import DECAY, KnnGraph, RowGraph, indicator, neighbour_weights
+from likewise.graphs.knn import DECAY, GridIndex, KnnGraph, Neighbours, RowGraph, indicator, neighbour_weights
 from likewise.graphs.operators import Graph, reciprocal
 from likewise.parallel import Outcome, map_blocks
 from likewise.table.columns import Column, take

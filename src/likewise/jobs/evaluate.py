@@ -19,9 +19,8 @@ from likewise.files.output import check_output, replacing
 from likewise.graphs.views import Views
 from likewise.jobs.base import Result, check_evidence, target_of, views_of
 from likewise.methods.active.simulation import COMMONEST, Contender, Split, Trial, default_budgets, pool_size, trials
-from likewise.methods.metrics import marks
 from likewise.methods.registry import WITH_FORMS, WITH_GRAPHS, Setting
-from likewise.methods.validation import some_labelled
+from likewise.methods.validation import classification_metrics, some_labelled
 from likewise.parallel import in_parallel
 from likewise.report.evaluate import Evaluation, evaluation_page, evaluation_summary
 from likewise.report.summary import Summary
@@ -179,7 +178,7 @@ def _run_contests(
             for trial in outcomes[contender, repeat]:
                 held_out = {"truth": true, "predicted": trial.codes[rows], "confidence": trial.confidence[rows]}
                 sizes = {"labels": len(trial.given), "repeat": repeat, "held_out": len(rows)}
-                lines.append(keys | sizes | marks(**held_out))
+                lines.append(keys | sizes | classification_metrics(**held_out))
             if contest == "method":
                 predictions.append(pd.DataFrame({"contender": name, **held_out}))
     return pd.DataFrame(lines), pd.concat(predictions)

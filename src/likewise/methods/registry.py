@@ -13,13 +13,12 @@ from likewise.methods.learners.abdg import AbdgLearner, AodeLearner
 from likewise.methods.learners.boosting import GradientBoosting
 from likewise.methods.learners.kaog import KaogLearner
 from likewise.methods.learners.kaogss import Kaogss
-from likewise.methods.learners.kernel_ridge import GraphKernelRidge, KernelRidge
 from likewise.methods.learners.links import LinkRidge, LinkSpreading
 from likewise.methods.learners.naive_bayes import NaiveBayes
 from likewise.methods.learners.poisson import Poisson
 from likewise.methods.learners.propagation import HyperedgePropagation, NeighbourSpreading, Propagation
 from likewise.methods.learners.relaxation import Relaxation
-from likewise.methods.learners.ridge import AdaptiveRidge, HighDimensionalRidge, Ridge
+from likewise.methods.learners.ridge import AdaptiveRidge, GraphKernelRidge, HighDimensionalRidge, KernelRidge, Ridge
 from likewise.methods.learners.trees import ExtraTrees, GraphExtraTrees
 from likewise.words import listed
 

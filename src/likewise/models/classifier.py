@@ -21,7 +21,7 @@ from likewise.graphs.operators import normalise_rows
 from likewise.graphs.views import Views
 from likewise.methods.base import Learner, Transduction
 from likewise.methods.ensemble.stacking import Stack, fit_stack
-from likewise.methods.learners import kernel_ridge, ridge
+from likewise.methods.learners import ridge
 from likewise.methods.learners.propagation import NeighbourSpreading
 from likewise.methods.learners.trees import ExtraTrees
 from likewise.methods.registry import LEARNERS, Setting
@@ -226,7 +226,7 @@ class LikewiseClassifier(StackEstimator):
         learners: list[str] | None = None,
         n_estimators: int = ExtraTrees.n_estimators,
         alpha: float = ridge.ALPHA,
-        kernel_alpha: float = kernel_ridge.ALPHA,
+        kernel_alpha: float = ridge.KERNEL_ALPHA,
         n_neighbors: int = NeighbourSpreading.n_neighbors,
         steps: int = NeighbourSpreading.steps,
         damping: float = NeighbourSpreading.damping,

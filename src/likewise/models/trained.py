@@ -19,10 +19,16 @@ from likewise.methods.explain import Explainer
 from likewise.methods.leakage import leaking_columns
 from likewise.methods.learners.abdg import FINE, Abdg
 from likewise.methods.learners.kaog import Kaog
-from likewise.methods.metrics import Accuracy, expected_accuracy, measured_accuracy
 from likewise.methods.rules.decision_list import RuleList
 from likewise.methods.rules.extraction import rules_from_rows
-from likewise.methods.validation import ENOUGH_HELD_OUT, sampled_unlabelled, some_labelled
+from likewise.methods.validation import (
+    ENOUGH_HELD_OUT,
+    Accuracy,
+    expected_accuracy,
+    measured_accuracy,
+    sampled_unlabelled,
+    some_labelled,
+)
 from likewise.table.columns import take
 from likewise.table.schema import Schema
 from likewise.table.table import Table
@@ -30,6 +36,8 @@ from likewise.table.target import Target
 
 # The attribute graph that `rules --plot` draws needs edges among no more columns, nor more rows, than this.
 PLOTTED_COLUMNS, PLOTTED_ROWS = 8, 20_000
+# A column is plotted for its values that have this many rows. Ticket numbers tell the class of their own rows alone.
+MIN_PLOTTED_ROWS = 5
 
 
 @stored(
@@ -132,6 +140,6 @@ def _plotted_graph(views: Views, target: Target) -> AttributeGraph:
     rows = some_labelled(target, PLOTTED_ROWS, np.random.default_rng(views.seed))
     columns, codes = take(views.columns, rows), target.codes[rows]
     vertices = Items.fit(columns, partial(frequency_cuts, intervals=FINE))
-    information = AttributeGraph.unjoined(vertices, columns, codes, target.n_classes).information()
+    information = AttributeGraph.unjoined(vertices, columns, codes, target.n_classes).information(MIN_PLOTTED_ROWS)
     preferred = np.argsort(-information, kind="stable")[:PLOTTED_COLUMNS]
     return AttributeGraph.empty(vertices, target.n_classes, preferred).counted(columns, codes)

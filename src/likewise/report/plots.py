@@ -28,6 +28,7 @@ from likewise.graphs.naming import vertex_names
 from likewise.graphs.operators import normalise_rows
 from likewise.methods.learners.kaog import Kaog
 from likewise.methods.online.drift import PREDICTORS, PrequentialErrors
+from likewise.models.trained import MIN_PLOTTED_ROWS
 from likewise.report.summary import printable
 from likewise.table.schema import Schema
 from likewise.words import counted, listed, shortened
@@ -119,7 +120,7 @@ def draw_model(
 
 def _draw_attribute_graph(axes: Axes, graph: AttributeGraph, schema: Schema, colours: Array) -> None:
     """The most informative columns side by side, each with its commonest vertices or most informative words."""
-    shown = np.argsort(-graph.information(), kind="stable")[:SHOWN_COLUMNS].tolist()
+    shown = np.argsort(-graph.information(MIN_PLOTTED_ROWS), kind="stable")[:SHOWN_COLUMNS].tolist()
     vertices, heights = {}, {}
     for x, at in enumerate(shown):
         counts, names = graph.attribute_counts(at), vertex_names(graph.vertices.attributes[at], schema)

@@ -25,12 +25,12 @@ def rule_words(rule: Rule, schema: Schema) -> str:
 def condition_words(condition: Condition, schema: Schema) -> str:
     field, name = field_named(condition.name, schema), shortened(condition.name)
     if field.column_kind.has_levels and not field.column_kind.is_scalar:
-        return f'{name} {"lacks" if condition.lacks else "has"} "{shortened(field.levels[condition.values[0]])}"'
+        return f'{name} {"lacks" if condition.lacks else "has"} "{field.level_name(condition.values[0])}"'
     if field.column_kind.has_levels:
         # A hashed level has no labelled row, so it counts as a new value.
         others = [at for at in range(len(field.levels)) if at not in condition.values and not field.is_hashed(at)]
         negated = 0 < len(others) < len(condition.values)
-        *most, last = [shortened(field.levels[at]) for at in (others if negated else condition.values)]
+        *most, last = [field.level_name(at) for at in (others if negated else condition.values)]
         return f"{name} is {'not ' if negated else ''}{', '.join(most)}{' or ' if most else ''}{last}"
     return interval_words(condition.name, condition.above, condition.up_to, schema)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from likewise.methods.metrics import MIN_LABELS
+from likewise.methods.validation import MIN_LABELS
 from likewise.models.trained import TrainedModel
 from likewise.report.label import leakage_warnings, model_warnings
 from likewise.report.summary import Summary

@@ -17,8 +17,7 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.features.pca import squared_distances
 from likewise.graphs.centrality import CENTRALITIES, coverage, shared_hyperedges
-from likewise.graphs.knn import nearest, nearest_others
-from likewise.graphs.knn_graph import point_hashes
+from likewise.graphs.knn import nearest, nearest_others, point_hashes
 from likewise.graphs.operators import Graph
 from likewise.graphs.views import Views
 from likewise.methods.ensemble.stacking import fit_predict

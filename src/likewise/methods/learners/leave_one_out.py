@@ -9,8 +9,7 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.files.codec import stored
 from likewise.graphs.hypergraph import Hypergraph
-from likewise.graphs.knn import Index, Neighbours, without_own
-from likewise.graphs.knn_graph import neighbour_weights
+from likewise.graphs.knn import Index, Neighbours, neighbour_weights, without_own
 from likewise.graphs.operators import degrees, reciprocal
 from likewise.graphs.views import Views
 from likewise.methods.base import Fit, Learner, Model, Transduction, centred

@@ -38,7 +38,7 @@ def item_log_ratios(counts: Array, owners: Array) -> Array:
 @stored("log_ratios", "log_prior", "seen", tag="naive bayes")
 @dataclass(frozen=True, eq=False)
 class NaiveBayesModel(Model):
-    """`seen` marks the items that some labelled row has."""
+    """`seen` is true for the items that some labelled row has."""
 
     log_ratios: Array
     log_prior: Array

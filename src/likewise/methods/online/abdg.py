@@ -13,7 +13,7 @@ from likewise.features.binning import frequency_cuts
 from likewise.features.items import Items
 from likewise.files.codec import decode, encode
 from likewise.graphs.attribute import AttributeGraph
-from likewise.methods.learners.aode import AODE
+from likewise.methods.learners.abdg import AODE
 from likewise.methods.online.classifier import updated_loss, weighted_average
 from likewise.table.columns import Column
 from likewise.table.target import Target

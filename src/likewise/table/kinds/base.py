@@ -157,7 +157,11 @@ class Field:
 
     def describe_level(self, level: int) -> str:
         """Such as `Island = Dream` or `"refund" in Message`."""
-        return self.column_kind.level_phrase.format(name=shortened(self.name, 40), level=shortened(self.levels[level]))
+        return self.column_kind.level_phrase.format(name=shortened(self.name, 40), level=self.level_name(level))
+
+    def level_name(self, level: int) -> str:
+        """In a frame the empty string is a value, and shows as quotes."""
+        return shortened(self.levels[level]) or '""'
 
     def describe_interval(self, above: float | None, up_to: float | None) -> str:
         """Such as `Mass over 4875`. None is an open end."""
