@@ -56,24 +56,12 @@ def nearest_neighbours(
         distances[training, left_out[batch][training]] = FAR
         distances = distances.reshape(len(rows), -1, n_blocks)
         minima = distances.min(axis=1)
-        best = _smallest(minima, k)
+        best = np.argpartition(minima, k, axis=1)[:, :k]
+        best = best[rows, minima[rows, best].argsort(axis=1)]
         indices[batch] = distances[rows, :, best].argmin(axis=2) * n_blocks + best
         gaps[batch] = minima[rows, best]
     gaps = (gaps - gaps[:, :1]).clip(0)
     return Neighbours(indices, _gaussian_weights(gaps, min(N_NEAREST, k - 1)), _gaussian_weights(gaps, k - 1))
-
-
-def _smallest(values: Array, k: int) -> Array:
-    """The positions of each row's k least values, in order.
-
-    Sorting plain integers is twice as fast as `argpartition`, so a position is packed into each value's
-    last bits; floats that are not negative sort as their bits do.
-    """
-    mask = (1 << N_BLOCKS.bit_length()) - 1
-    packed = (values - values.min(axis=1, keepdims=True)).view(np.int32) & ~mask
-    packed |= np.arange(values.shape[1], dtype=np.int32)
-    packed.sort(axis=1)
-    return np.asarray(packed[:, :k] & mask)
 
 
 def _gaussian_weights(squared_distances: Array, bandwidth_rank: int) -> Array:

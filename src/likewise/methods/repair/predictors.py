@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 from scipy.special import softmax
 
 from likewise.arrays import Array, blocks
@@ -23,7 +22,7 @@ from likewise.methods.repair.neighbours import (
     Neighbours,
     nearest_neighbours,
 )
-from likewise.methods.repair.regression import RidgeClassifier, RidgeRegressor
+from likewise.methods.repair.regression import RidgeClassifier, RidgeRegressor, least_absolute_weights, weighted_medians
 from likewise.table.target import Target
 
 BATCH_ROWS = 4096
@@ -33,9 +32,6 @@ MIN_RELEVANCE = 0.05
 BAYES_SCALE, RIDGE_SCALE = 2, 4
 # A level that no neighbour has keeps this share of its prior.
 VOTE_SMOOTHING = 0.05
-# The regressor's weights are pulled towards equal ones as firmly as this many rows would.
-WEIGHT_PSEUDO_COUNT = 3
-IRLS_STEPS = 10
 # A number's expected error mixes its neighbours' residuals, the learners' disagreement, and the median residual.
 LOCAL_WEIGHT, DISAGREEMENT_WEIGHT, MEDIAN_WEIGHT = 0.5, 0.3, 0.2
 # The weight of the column's mean residual among the neighbours', for when few of those have one.
@@ -194,31 +190,6 @@ class StackedRegressor(StackedPredictor):
         return Prediction(value * scale + self.scaler.mean, error * scale, ties.astype(np.float32))
 
 
-def weighted_medians(values: Array, *weights: Array) -> list[Array]:
-    """Each row's median under each set of weights. NumPy's weighted `quantile` takes ten times as long."""
-    order, rows = values.argsort(axis=1), np.arange(len(values))
-    middles = [(np.take_along_axis(each, order, axis=1).cumsum(axis=1) >= 0.5).argmax(axis=1) for each in weights]
-    return [values[rows, order[rows, middle]] for middle in middles]
-
-
-def least_absolute_weights(residuals: Array, sample_weight: Array) -> Array:
-    """The convex combination of rows × learners residuals with the least absolute sum, by reweighted least squares.
-
-    The best weights that sum to one are those of any solution that is pulled towards a sum of one, rescaled.
-    """
-    residuals, n_learners = residuals.clip(-1e6, 1e6), residuals.shape[1]
-    weights, identity = np.full(n_learners, 1 / n_learners), np.eye(n_learners)
-    for _ in range(IRLS_STEPS):
-        errors = np.abs(residuals @ weights)
-        mean = errors @ sample_weight / (sample_weight.sum() + 1e-9) + 1e-9
-        gram = (residuals.T * (sample_weight / (errors + 0.02 * mean))) @ residuals / mean
-        gram += WEIGHT_PSEUDO_COUNT * identity
-        root = np.linalg.cholesky(gram / gram.trace() + 1e-12 * identity).T
-        weights = nnls(np.vstack([root, np.ones(n_learners)]), np.r_[np.zeros(n_learners), 1.0])[0]
-        weights /= weights.sum()
-    return weights
-
-
 class Logits(NamedTuple):
     """`scores` is learners × candidates × rows, the log prior first, and `levels` candidates × rows.
 
@@ -236,6 +207,7 @@ class CellNoiseLoss(LogLoss):
     """The loss by forward correction (Patrini et al., 2017): P(observed) = (1 - r) · fraction · softmax + r · if_wrong.
 
     Its parameters are the noise rate r, which has a beta prior around `rate`, and an intercept for each class.
+    The prior is the whole table's rate: `audit`'s loss, with its fixed prior, changes thrice as many right cells.
     """
 
     fraction: Array
@@ -248,11 +220,8 @@ class CellNoiseLoss(LogLoss):
         return np.r_[self.rate / RATE_UNIT, np.zeros(n_classes)], [bounds, *[(None, None)] * n_classes]
 
     def __call__(self, logits: Array, parameters: Array) -> tuple[float, Array, Array]:
-        rate, intercepts, observed = (
-            parameters[0] * RATE_UNIT,
-            parameters[1:],
-            (self.target.codes, np.arange(len(logits))),
-        )
+        rate, intercepts = parameters[0] * RATE_UNIT, parameters[1:]
+        observed = self.target.codes, np.arange(len(logits))
         gradient = softmax(np.ascontiguousarray(logits.T) + intercepts[:, None], axis=0)
         if_right = self.fraction * gradient[observed]
         likelihood = (1 - rate) * if_right + rate * self.if_wrong

@@ -1,10 +1,11 @@
-"""Ridge regression on whichever cells a row has.
+"""Linear models: ridge regression on whichever cells a row has, and the weights of a stacked regression.
 
 In the methods, `features` and `known` are rows × dimensions, and `left_out` is each row's position among the training
 rows, or -1. A training row's own value plays no part in its prediction.
 """
 
 import numpy as np
+from scipy.optimize import nnls
 
 from likewise.arrays import Array, blocks
 from likewise.methods.learners.ridge import solve_ridge
@@ -20,6 +21,9 @@ GLOBAL_PENALTY = 1e-3
 MIN_LOCAL_PENALTY, LOCAL_PENALTY, SHRINKAGE = 5e-5, 0.02, 0.05
 # The classifier's penalty, in rows.
 CLASSIFIER_PENALTY = 10.0
+# A stack's weights are pulled towards equal ones as firmly as this many rows would.
+WEIGHT_PSEUDO_COUNT = 3
+IRLS_STEPS = 10
 
 
 class RidgeRegressor:
@@ -87,7 +91,10 @@ def _slopes(covariances: Array, known: Array, penalty: Array | float) -> Array:
 
 
 class RidgeClassifier:
-    """Ridge on an indicator for each level, with leave-one-out predictions from the leverages."""
+    """Ridge on an indicator for each level, with leave-one-out predictions from the leverages.
+
+    It works in single precision: with `fit_ridge`, repairing a table of categories takes a fifth longer or more.
+    """
 
     def __init__(self, features: Array, codes: Array, n_levels: int) -> None:
         design, self.codes = _with_intercept(features), codes
@@ -108,3 +115,28 @@ class RidgeClassifier:
 def _with_intercept(features: Array) -> Array:
     """A large constant, so that the penalty barely touches it."""
     return np.column_stack([features, np.full(len(features), 10, np.float32)])
+
+
+def weighted_medians(values: Array, *weights: Array) -> list[Array]:
+    """Each row's median under each set of weights. NumPy's weighted `quantile` takes ten times as long."""
+    order, rows = values.argsort(axis=1), np.arange(len(values))
+    middles = [(np.take_along_axis(each, order, axis=1).cumsum(axis=1) >= 0.5).argmax(axis=1) for each in weights]
+    return [values[rows, order[rows, middle]] for middle in middles]
+
+
+def least_absolute_weights(residuals: Array, sample_weight: Array) -> Array:
+    """The convex combination of rows × learners residuals with the least absolute sum, by reweighted least squares.
+
+    The best weights that sum to one are those of any solution that is pulled towards a sum of one, rescaled.
+    """
+    residuals, n_learners = residuals.clip(-1e6, 1e6), residuals.shape[1]
+    weights, identity = np.full(n_learners, 1 / n_learners), np.eye(n_learners)
+    for _ in range(IRLS_STEPS):
+        errors = np.abs(residuals @ weights)
+        mean = errors @ sample_weight / (sample_weight.sum() + 1e-9) + 1e-9
+        gram = (residuals.T * (sample_weight / (errors + 0.02 * mean))) @ residuals / mean
+        gram += WEIGHT_PSEUDO_COUNT * identity
+        root = np.linalg.cholesky(gram / gram.trace() + 1e-12 * identity).T
+        weights = nnls(np.vstack([root, np.ones(n_learners)]), np.r_[np.zeros(n_learners), 1.0])[0]
+        weights /= weights.sum()
+    return weights
