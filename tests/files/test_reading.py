@@ -276,3 +276,17 @@ def test_standard_input_may_be_packed_and_stays_open(monkeypatch):
     assert rows(open_sheet("-")) == ROWS
     with pytest.raises(InputError, match="is empty"):
         open_sheet("-")
+
+
+@given(
+    st.integers(0, 2),
+    st.lists(st.lists(st.sampled_from(["x", "", "y\nz", 'q"r', "1,2"]), max_size=3), min_size=1, max_size=9),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_short_rows_keep_their_place_below_titles_of_several_lines(titles, body, line_end):
+    text = io.StringIO()
+    csv.writer(text, lineterminator=line_end).writerows([*[["a\ntitle"]] * titles, ["a", "b", "c"], *body])
+    columns = Delimited(text.getvalue().encode(), ",", "file").columns(titles + 1, 3)
+    assert [[column[at].as_py() for column in columns] for at in range(len(body))] == [
+        [*row, "", "", ""][:3] for row in body
+    ]

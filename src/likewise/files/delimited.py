@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
@@ -97,6 +98,14 @@ class Dialect:
         """
         if not self.quoted or b'"' not in data:
             return self
+        # RE2 passes a sound file several times faster than `re`, which is left to find the place in an unsound one.
+        cell = rb'(?:"(?:[^"]|"")*"|[^"%b][^%b]*|)' % (self._ends, self._ends)
+        sound = (rb"\A(?:%b[%b])*%b\z" % (cell, self._ends, cell)).decode()
+        if (
+            len(data) > _QUOTES_SAMPLE_BYTES
+            and pc.match_substring_regex(pa.scalar(data, pa.large_binary()), sound).as_py()
+        ):
+            return self
         # Text without quotes, a quote inside a bare cell, or a quoted cell.
         valid = re.match(rb'(?:[^"]++|(?<=[^%b])"|%b(?![^%b]))*+' % (self._ends, _QUOTED, self._ends), data)
         if (offset := valid.end() if valid else 0) == len(data):
@@ -123,7 +132,7 @@ class Dialect:
 
 
 class Delimited:
-    """A whole text in UTF-8 as rows. Arrow reads it, several times faster than `csv`, unless its rows are ragged."""
+    """A whole text in UTF-8 as rows. Arrow reads it several times faster than `csv`, which can name a bad line."""
 
     def __init__(self, data: bytes, sep: str | None, name: str) -> None:
         dialect = Dialect(sep or _NO_SEP)
@@ -146,24 +155,43 @@ class Delimited:
         check_memory(len(self._data), width * self._data.count(b"\n"), self.name)
         # Arrow would take a second byte-order mark off the first cell.
         if start < len(self.head) and not self._data.startswith(codecs.BOM_UTF8):
-            with suppress(pa.ArrowInvalid):
-                return self._regular_columns(start, width)
+            with suppress(pa.ArrowInvalid, RecordError):
+                return self._arrow_columns(start, width)
         rows, batches = self._padded_rows(start, width), [transposed([], width)]
         while batch := list(islice(rows, _BATCH_ROWS)):
             batches.append(transposed(batch, width))
         return [pa.concat_arrays(parts) for parts in zip(*batches, strict=True)]
 
-    def _regular_columns(self, start: int, width: int) -> list[pa.Array]:
+    def _arrow_columns(self, start: int, width: int) -> list[pa.Array]:
+        """Arrow skips the rows of another width, and numbers them if it reads on one thread. They go in afterwards."""
         names, sep, quote = [str(at) for at in range(width)], self._dialect.sep, self._dialect.quoted and '"'
-        columns = arrow_csv.read_csv(
+        ragged: dict[int, str] = {}
+
+        def set_aside(row: arrow_csv.InvalidRow) -> str:
+            ragged[row.number - 1 - self._lines[start]] = row.text
+            return "skip"
+
+        chunked = arrow_csv.read_csv(
             pa.BufferReader(self._data),
             arrow_csv.ReadOptions(
                 use_threads=False, block_size=_BLOCK_BYTES, skip_rows=self._lines[start], column_names=names
             ),
-            arrow_csv.ParseOptions(delimiter=sep, quote_char=quote, newlines_in_values=True, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(
+                delimiter=sep,
+                quote_char=quote,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
             arrow_csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())),
         ).columns
-        return [columns.pop(0).combine_chunks() for _ in names]  # each column's chunks make room for the next
+        columns = [chunked.pop(0).combine_chunks() for _ in names]  # each column's chunks make room for the next
+        if not ragged:
+            return columns
+        rows = self._dialect.rows("".join(f"{text}\n" for text in ragged.values()).encode(), self.name)
+        others = transposed([padded(row, width) for row, _ in rows], width)
+        order = np.r_[np.delete(np.arange(len(columns[0]) + len(ragged)), list(ragged)), list(ragged)].argsort()
+        return [pa.concat_arrays(pair).take(order) for pair in zip(columns, others, strict=True)]
 
     def _padded_rows(self, start: int, width: int) -> Iterator[list[str]]:
         for row, line in islice(self._dialect.rows(self._data, self.name), start, None):
