@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -44,6 +44,19 @@ def map_blocks(work: Callable[[slice], Outcome], rows: int, step: int) -> Iterat
     first = rows if rows <= step else min(step, 64)
     yield work(slice(0, first))
     yield from in_parallel(work, [slice(start, min(start + step, rows)) for start in range(first, rows, step)])
+
+
+class lazy(Generic[Outcome]):
+    """`functools.cached_property` without Python 3.11's lock, which lets only one instance compute it at a time."""
+
+    def __init__(self, compute: Callable[[Any], Outcome]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: type) -> Outcome:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 def _use_one_thread() -> None:

@@ -90,6 +90,7 @@ def test_a_models_file_has_no_id_no_ignored_column_and_no_text_of_unlabelled_row
     with zipfile.ZipFile(tmp_path / "model") as archive:
         content = b"".join(map(archive.read, archive.namelist())).replace(b"\0", b"")
     assert b"invoice" in content
+    assert b'"out_of_fold": null' in content
     assert [word for word in (b"xyzzy", b"wage", b"T-000") if word in content] == []
     assert "no ids or ignored columns" in trained.summary.facts["holds"]
     assert ("Share it only" in trained.summary.facts["holds"]) == (method != "abdg")
@@ -120,3 +121,9 @@ def test_a_frames_empty_string_is_named_in_reasons_and_rules():
     model = likewise.train(table, "class")
     assert model.predict(table[["cabin"]]).table["class_reason"][0].startswith('shares cabin = "" with 30')
     assert model.rules().table["conditions"][0] in ('if cabin is ""', "if cabin is C85")
+
+
+def test_a_word_of_one_training_row_still_tells_its_class():
+    texts = ["invoice charged twice", "parcel never arrived", "password reset fails"]
+    model = likewise.train(pd.DataFrame({"message": texts, "team": TEAMS[:3]}), "team", kinds={"message": "text"})
+    assert model.predict(pd.DataFrame({"message": ["my password", "parcel", texts[0]]})).labels.tolist() == TEAMS[2::-1]

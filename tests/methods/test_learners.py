@@ -21,7 +21,7 @@ from likewise.files.archive import load_archive, save_archive
 from likewise.files.codec import decode, encode
 from likewise.graphs.knn import GridIndex, nearest_others
 from likewise.graphs.views import Views
-from likewise.methods.base import Model
+from likewise.methods.base import FittedLearner
 from likewise.methods.ensemble.calibration import stack_weights
 from likewise.methods.label_noise import NoisyLogLoss, redraw_by_priors
 from likewise.methods.learners import ridge as ridge_module
@@ -65,7 +65,7 @@ def test_a_learner_learns_and_is_data_that_scores_each_row_alone(name, problem, 
         save_archive(tmp_path / "model", "model", {"model": encode(fit.model)})
         whole = fit.model.scores(rows)
         for copy in (
-            decode(Model, load_archive(tmp_path / "model")[1]["model"]),
+            decode(FittedLearner, load_archive(tmp_path / "model")[1]["model"]),
             pickle.loads(pickle.dumps(fit.model)),
         ):
             assert np.array_equal(copy.scores(rows), whole)
@@ -73,7 +73,7 @@ def test_a_learner_learns_and_is_data_that_scores_each_row_alone(name, problem, 
 
 
 @pytest.mark.parametrize("name", EVERY)
-def test_no_row_is_scored_by_its_own_label(name, problem):
+def test_random_labels_cannot_be_told_out_of_fold(name, problem):
     views, target, _ = problem
     noise = Target.numbered(np.where(target.codes < 0, -1, np.random.default_rng(0).integers(2, size=300)), 2)
     folds = Folds.of(noise, 0, 3)
@@ -83,6 +83,16 @@ def test_no_row_is_scored_by_its_own_label(name, problem):
             assert not term.any() or np.corrcoef(term, folds.held_out.codes)[0, 1] < 0.2
     else:
         assert name == "gradient-boosting"
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_changing_a_rows_label_leaves_its_out_of_fold_score(name, problem):
+    views, target, folds = problem
+    codes = target.codes.copy()
+    codes[folds.rows[0]] = (codes[folds.rows[0]] + 1) % target.n_classes
+    changed = Target(codes, target.classes)
+    before, after = (LEARNERS[name].learner.fit(views, one, Folds(one, folds.groups[:1])) for one in (target, changed))
+    assert after.out_of_fold[0] == pytest.approx(before.out_of_fold[0], abs=1e-4)
 
 
 def left_out(target, predict):

@@ -128,6 +128,7 @@ def test_a_sparse_matrix_is_read_as_the_dense_one_and_a_wide_one_stays_sparse(mo
     assert found == pytest.approx(
         model(cv=2).fit(words[:100].toarray(), teams[:100]).predict_proba(words[100:].toarray())
     )
+    assert model(cv=2).fit(words[:100].toarray(), teams[:100]).predict_proba(words[100:]) == pytest.approx(found)
     wide = hstack([words, csr_array((len(teams), 10**7))], format="csr")
     assert model(cv=2).fit(wide[:100], teams[:100]).score(wide[100:], teams[100:]) > 0.7
 

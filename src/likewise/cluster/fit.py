@@ -48,7 +48,8 @@ def fit_distributed(
     table: DistributedTable, views: Views, target: Target, setting: Setting
 ) -> tuple[Stack, Transduction | None]:
     """What `fit_stack` gives on one machine. `views` and `target` are those of the table's sample."""
-    learners = setting.learners(bool(views.columns), table.links is not None)
+    suitable = setting.learners(bool(views.columns), table.links is not None)
+    learners = {name: learner for name, learner in suitable.items() if LEARNERS[name].distributed}
     progress.report("Learning from the labels", 0.25)
     sample = Sample.of(views, target)
     folds = stack_folds(sample, len(learners))

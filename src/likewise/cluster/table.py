@@ -35,7 +35,8 @@ from likewise.table.raw_column import Missing, filled_labels
 from likewise.table.schema import Schema, conventions_of
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, check_options, load_table, named_columns, several, sources_of
-from likewise.table.target import MAX_CLASSES, Target, check_classes
+from likewise.table.target import Target
+from likewise.table.target_checks import MAX_CLASSES, check_classes
 from likewise.words import counted
 
 # The sample's unlabelled rows: enough to hold a class of one row in a thousand, but fewer of a wide table.

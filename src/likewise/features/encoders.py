@@ -4,7 +4,6 @@ A number is the mean of its z-score and its z-scored rank, a category is one-hot
 and a vector is centred and scaled as a whole.
 """
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,10 +15,8 @@ from scipy.sparse import csr_array
 from likewise.arrays import Array
 from likewise.features.binning import frequency_cuts
 from likewise.features.items import Flat, Items, term_columns
-from likewise.files.cell_text import text_array
 from likewise.files.codec import stored
-from likewise.table.columns import Categories, Column, Numbers, Sets, Vectors
-from likewise.table.distinct import folded
+from likewise.table.columns import Categories, Column, Numbers, Vectors
 from likewise.table.kinds import KINDS
 
 # A category with more values than this is stored sparsely.
@@ -226,61 +223,3 @@ def _idf(items: Items, columns: Sequence[Flat], bags: Sequence[Sequence[int]]) -
     frequency, totals = np.bincount(amounts.indices, minlength=len(items)).clip(1), amounts.sum(axis=0)
     idf = (1 + np.log(amounts.shape[0] / frequency)) * frequency / np.where(totals > 0, totals, 1)
     return np.asarray(idf, np.float32)
-
-
-# A category is this many random signs: two values coincide once in 65,536 times.
-CATEGORY_WIDTH = 16
-# Words and members are counted in this many bins; more would cost time in every comparison.
-SET_WIDTH = 128
-# Larger numbers would overflow when they are squared.
-LARGEST = 1e100
-
-
-def hashed_points(columns: Sequence[Column]) -> tuple[Array, Array]:
-    """Rows × coordinates, NaN where a cell is empty, and the column that each coordinate belongs to.
-
-    This is feature hashing (Weinberger et al., 2009): a value keeps its coordinates however the levels change, and one
-    that appears late is like any other.
-
-    >>> points, column_of = hashed_points([Categories("colour", np.array([0, 1, 0]), ("red", "blue"))])
-    >>> points.shape, bool((points[0] == points[2]).all()), bool((points[0] == points[1]).all())
-    ((3, 16), True, False)
-    """
-    parts = [_coordinates(column) for column in columns]
-    column_of = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
-    return np.hstack(parts, dtype=float).clip(-LARGEST, LARGEST), column_of
-
-
-def _coordinates(column: Column) -> Array:
-    if isinstance(column, Numbers):
-        return column.values[:, None]
-    if isinstance(column, Categories):
-        return _signs(column)
-    if isinstance(column, Sets):
-        return _bins(column)
-    return column.values
-
-
-def _signs(column: Categories) -> Array:
-    """Two different values lie about 1 apart."""
-    known = ~column.empty
-    bits = np.full((len(known), CATEGORY_WIDTH), np.nan)
-    bits[known] = _hashes(column.levels, column.codes[known])[:, None] >> np.arange(CATEGORY_WIDTH) & 1
-    return np.asarray(bits / np.sqrt(CATEGORY_WIDTH / 2))
-
-
-def _bins(column: Sets) -> Array:
-    """Each row's members by bin, at unit length."""
-    members = column.members
-    bins = _hashes(column.levels, members.indices) % SET_WIDTH
-    counts = csr_array((np.ones(len(bins)), bins, members.indptr), shape=(members.shape[0], SET_WIDTH)).toarray()
-    lengths = np.linalg.norm(counts, axis=1, keepdims=True)
-    return np.asarray(counts / np.where(lengths > 0, lengths, np.nan))
-
-
-def _hashes(levels: Sequence[str], codes: Array) -> Array:
-    """A hash for each code, the same in every process and for every spelling of its level."""
-    used, inverse = np.unique(codes, return_inverse=True)
-    spellings = folded(text_array([levels[code] for code in used])).to_pylist()
-    digests = (hashlib.blake2b(spelling.encode(), digest_size=4).digest() for spelling in spellings)
-    return np.frombuffer(b"".join(digests), "<u4").astype(np.int64)[inverse]

@@ -33,7 +33,8 @@ def _model_1_to_2(old: Content) -> Content:
         counts = graph["counts"][1][np.repeat(named, [one["size"] for one in graph["vertices"]])]
     codes = learners["kaog"]["codes"] if "kaog" in learners else np.zeros(0, int)
     explainer = {"items": items, "counts": counts, "priors": priors, "codes": codes, "coordinates": None}
-    kept = {key: value for key, value in old.items() if key not in ("classifier", "trust", "reach")}
+    kept = {key: value for key, value in old.items() if key not in ("classifier", "trust", "reach", "tried")}
+    kept["method"], kept["held_out_accuracy"] = next(iter(old["tried"].items()))
     return kept | {"stack": stack, "explainer": explainer, "attribute_graph": None, "unlabelled": 0}
 
 

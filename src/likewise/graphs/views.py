@@ -16,7 +16,7 @@ from likewise.files.codec import stored
 from likewise.graphs.hypergraph import Hypergraph
 from likewise.graphs.knn import DECAY, GridIndex, KnnGraph, Neighbours, RowGraph, indicator, neighbour_weights
 from likewise.graphs.operators import Graph, reciprocal
-from likewise.parallel import Outcome, map_blocks
+from likewise.parallel import Outcome, lazy, map_blocks
 from likewise.table.columns import Column, take
 
 NO_LINKS = "--graph links needs links between the rows. Pass them with --links FILE."
@@ -76,12 +76,12 @@ class Views:
     def items(self) -> Items:
         return self.encoder.items
 
-    @cached_property
+    @lazy
     def incidence(self) -> csr_array:
         columns = without_vectors(self.columns)
         return self.items.incidence(columns) if columns else csr_array((self.size, 0), dtype=np.float32)
 
-    @cached_property
+    @lazy
     def points(self) -> Points:
         return self.encoder.encode(self.columns, self.size)
 
@@ -89,7 +89,7 @@ class Views:
     def pca(self) -> PCA:
         return self.fitted.pca if self.fitted else PCA.fit(self.points, self.seed)
 
-    @cached_property
+    @lazy
     def coordinates(self) -> Array:
         return self.pca.transform(self.points)
 
@@ -102,11 +102,11 @@ class Views:
     def space(self) -> FeatureSpace:
         return self.fitted or FeatureSpace(self.encoder, self.pca, self.knn.coordinates)
 
-    @cached_property
+    @lazy
     def nearest_nodes(self) -> Neighbours:
         return self.space.index.search(self.coordinates, NEAREST_NODES)
 
-    @cached_property
+    @lazy
     def node_weights(self) -> csr_array:
         """Rows × the space's nodes, which carry scores to any row (Delalleau, Bengio and Le Roux, 2005)."""
         return neighbour_weights(self.nearest_nodes, NEAREST_NODES, DECAY, len(self.space.nodes))

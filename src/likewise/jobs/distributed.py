@@ -35,8 +35,8 @@ from likewise.jobs.labelled import Labelled, Predicted
 from likewise.methods.active.pool import Pool, Query
 from likewise.methods.base import Learner, Transduction
 from likewise.methods.ensemble.stacking import Stack
+from likewise.methods.metrics import Accuracy
 from likewise.methods.registry import Setting
-from likewise.methods.validation import Accuracy
 from likewise.models.trained import TrainedModel
 from likewise.report.label import LabelCounts, label_accuracy, label_summary, predict_accuracy, predict_summary
 from likewise.report.pick import Selection

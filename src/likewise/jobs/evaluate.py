@@ -19,8 +19,9 @@ from likewise.files.output import check_output, replacing
 from likewise.graphs.views import Views
 from likewise.jobs.base import Result, check_evidence, target_of, views_of
 from likewise.methods.active.simulation import COMMONEST, Contender, Split, Trial, default_budgets, pool_size, trials
+from likewise.methods.metrics import classification_metrics
 from likewise.methods.registry import WITH_FORMS, WITH_GRAPHS, Setting
-from likewise.methods.validation import classification_metrics, some_labelled
+from likewise.methods.validation import some_labelled
 from likewise.parallel import in_parallel
 from likewise.report.evaluate import Evaluation, evaluation_page, evaluation_summary
 from likewise.report.summary import Summary

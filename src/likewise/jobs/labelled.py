@@ -15,7 +15,7 @@ from likewise.files.cell_text import text_array
 from likewise.graphs.views import Views
 from likewise.jobs.base import Result, per_row
 from likewise.methods.ensemble.stacking import Prediction, Stack
-from likewise.methods.validation import Accuracy
+from likewise.methods.metrics import Accuracy
 from likewise.models.trained import TrainedModel
 from likewise.report.label import LabelCounts, label_accuracy, label_summary, predict_accuracy, predict_summary
 from likewise.report.reasons import Reasons

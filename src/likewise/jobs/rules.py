@@ -41,7 +41,7 @@ class Rules(Summarised):
     @classmethod
     def of(cls, trained: TrainedModel, inputs: tuple[Path, ...]) -> "Rules":
         about = trained.schema, trained.target, trained.class_values, inputs
-        return cls(trained.rules, *about, trained.graph, trained.kaog, trained.id, next(iter(trained.tried.values())))
+        return cls(trained.rules, *about, trained.graph, trained.kaog, trained.id, trained.held_out_accuracy)
 
     @classmethod
     def from_counts(

@@ -16,8 +16,8 @@ from likewise.graphs.views import Views
 from likewise.jobs.base import Summarised, check_evidence, check_min_confidence, checked_seed, target_of, views_of
 from likewise.jobs.labelled import Predicted
 from likewise.jobs.rules import Rules
+from likewise.methods.metrics import Accuracy
 from likewise.methods.registry import Setting
-from likewise.methods.validation import Accuracy
 from likewise.models.trained import TrainedModel
 from likewise.report.summary import Summary
 from likewise.report.table import table_notes

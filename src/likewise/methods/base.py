@@ -18,7 +18,7 @@ from likewise.parallel import in_parallel
 from likewise.table.target import Target
 
 
-class Model(ABC):
+class FittedLearner(ABC):
     """A fitted learner's state: a frozen dataclass of arrays, declared `@stored`."""
 
     @abstractmethod
@@ -49,11 +49,11 @@ class Fit:
     """A fitted learner. Its `model` scores any row by its cells; one that reads only links has none.
 
     `out_of_fold` scores the folds' rows, each without its own label, and is NaN where no other label reaches one.
-    With `prior_weights`, the terms weighed so are the classes' logits. Without, the scores are centred: 0 means the
-    class priors, which the stack adds.
+    A learner that is a method of its own gives `prior_weights`, and its terms weighed so are the classes' logits. One
+    that is stacked with others gives centred scores: 0 means the class priors, which the stack adds.
     """
 
-    model: Model | None
+    model: FittedLearner | None
     out_of_fold: Array
     transduction: Transduction | None = None
     prior_weights: tuple[float, ...] | None = None
@@ -65,6 +65,8 @@ class Learner(ABC):
 
     # Whether it needs all the rows. If not, a large table gives it a sample.
     whole_table: ClassVar[bool] = False
+    # Whether it reads only `views.columns`. If not, the stack keeps the feature space that later rows are placed in.
+    columns_only: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, views: Views, target: Target, folds: Folds) -> Fit | None:
@@ -73,7 +75,7 @@ class Learner(ABC):
 
 @stored("values", tag="node scores")
 @dataclass(frozen=True, eq=False)
-class NodeScores(Model):
+class NodeScores(FittedLearner):
     """Scores of the feature space's nodes. A row gets the weighted mean of its nearest."""
 
     values: Array
@@ -105,9 +107,9 @@ def or_priors(logits: Array, priors: Array) -> Array:
 
 
 def refitted(
-    fit: Callable[[Target], Model], views: Views, folds: Folds, prior_weights: tuple[float, ...] | None
+    fit: Callable[[Target], FittedLearner], views: Views, folds: Folds, prior_weights: tuple[float, ...] | None
 ) -> Fit:
-    """Fits everything anew for each fold, so that no label helps itself. The fits share the cores."""
+    """For a model that reads only columns: fits it anew for each fold, side by side, so that no label helps itself."""
 
     def held_out(fold: tuple[Target, Array]) -> Array:
         return fit(fold[0]).scores(views.take(fold[1]))
@@ -140,7 +142,9 @@ def link_scores(links: Graph, mass: Array, logits: Callable[[Array], Array]) -> 
     return scores
 
 
-def transductive_fit(model: Model | None, out_of_fold: Array, logits: Array, by_links: Array | None = None) -> Fit:
+def transductive_fit(
+    model: FittedLearner | None, out_of_fold: Array, logits: Array, by_links: Array | None = None
+) -> Fit:
     """From the `logits` of the table's rows, which are NaN where no label reaches."""
     own = Transduction(np.nan_to_num(logits), ~np.isnan(logits[:, 0]), by_links, complete=True)
     return Fit(model, out_of_fold, own, prior_weights=(1.0,))

@@ -28,7 +28,8 @@ class Entry:
     """A learner with its defaults. It takes `--form` and `--graph` if it has hyperparameters of those names.
 
     One that is `stacked` belongs to `auto`; the others are methods of their own. If it reads a fixed `graph`, it is
-    left out when another is asked for.
+    left out when another is asked for. One that is `distributed` runs on a cluster: on the table's sample, unless
+    cluster/fit.py has a form of it for the whole table.
     """
 
     learner: Learner
@@ -113,9 +114,8 @@ class Setting:
             and entry.applies(self.graph, columns, links)
         }
         if not chosen:
-            raise InputError(
-                f"{self.method} reads the columns, and none is evidence. Use --method auto for links alone."
-            )
+            asked = f"--graph {self.graph}" if self.method == "auto" else f"--method {self.method}"
+            raise InputError(f"{asked} reads the columns, and none is evidence. Leave it out for links alone.")
         given = {"form": self.form, "graph": self.graph, **(parameters or {})}
         check_choice("metric", given.get("metric", "hvdm"), METRICS)
         check_choice("shape", given.get("shape", "complete"), SHAPES)

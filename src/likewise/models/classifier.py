@@ -17,6 +17,7 @@ from likewise.arrays import Array
 from likewise.catalog import check_choice
 from likewise.errors import InputError
 from likewise.features.items import MIN_TERM_COLUMNS
+from likewise.graphs.knn import NEIGHBOURS
 from likewise.graphs.operators import normalise_rows
 from likewise.graphs.views import Views
 from likewise.methods.base import Learner, Transduction
@@ -25,7 +26,7 @@ from likewise.methods.learners import ridge
 from likewise.methods.learners.propagation import NeighbourSpreading
 from likewise.methods.learners.trees import ExtraTrees
 from likewise.methods.registry import LEARNERS, Setting
-from likewise.models.base import TableEstimator, read_labels
+from likewise.models.base import Interval, TableEstimator, read_labels
 from likewise.table.columns import Column, Kind, Sets
 from likewise.table.kinds.base import Field
 from likewise.table.schema import Schema
@@ -60,10 +61,10 @@ class StackEstimator(ClassifierMixin, TableEstimator):
         seed = state if isinstance(state, Integral) else check_random_state(state).randint(1 << 31)
         return Views(columns, size, None if links is None else _link_matrix(links, size), int(seed))
 
-    def _fit_stack(self, views: Views, target: Target, *, graph: bool = True) -> Transduction | None:
+    def _fit_stack(self, views: Views, target: Target, *, lean: bool = False) -> Transduction | None:
         with progress.listening(None):
             self.stack_, own = fit_stack(
-                views, target, self._learners(views.links is not None), graph=graph, folds=self.cv
+                views, target, self._learners(views.links is not None), lean=lean, folds=self.cv
             )
         return own
 
@@ -75,10 +76,11 @@ class StackEstimator(ClassifierMixin, TableEstimator):
     def _with_terms(self, X: Any, *, first: bool) -> list[Column]:
         """The columns of a sparse X. Its terms stay sparse, as one column with several values in a cell."""
         X = csr_array(validate_data(self, X, reset=first, accept_sparse="csr", ensure_all_finite="allow-nan"))
-        if first:
-            self._dense = _dense_columns(X, self._terms)
+        if first and len(self._terms):  # beside them, the other columns that have a value
+            self._dense = np.setdiff1d(X.nonzero()[1], self._terms)
+        dense = self._dense if len(self._terms) else np.arange(X.shape[1])
         names = getattr(self, "feature_names_in_", None)
-        cells = pd.DataFrame(X[:, self._dense].toarray(), columns=_names(self._dense) if names is None else names)
+        cells = pd.DataFrame(X[:, dense].toarray(), columns=_names(dense) if names is None else names)
         if first:
             self.schema_ = self._fit_schema(cells) if cells.size else Schema(())
         terms = csr_array(X[:, self._terms], dtype=np.float32)
@@ -151,11 +153,6 @@ def _sparse_terms(X: Any) -> Array:
     return np.flatnonzero(mostly_zero & (filled > 0) & (mostly_zero.sum() >= MIN_TERM_COLUMNS))
 
 
-def _dense_columns(X: csr_array, terms: Array) -> Array:
-    """All the columns; or, beside `terms`, those others that have a value."""
-    return np.setdiff1d(X.nonzero()[1], terms) if len(terms) else np.arange(X.shape[1])
-
-
 def _link_matrix(links: Any, size: int) -> csr_array:
     """Symmetric, and with no row linked to itself."""
     if not issparse(links):
@@ -219,6 +216,8 @@ class LikewiseClassifier(StackEstimator):
     >>> model.predict(pd.DataFrame({"mass": [7.5], "coat": [None]})).tolist()
     ['lamb']
     """
+
+    _intervals = StackEstimator._intervals | {"n_neighbors": Interval(1, NEIGHBOURS)}
 
     def __init__(
         self,

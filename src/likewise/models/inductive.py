@@ -45,7 +45,7 @@ class InductiveEstimator(StackEstimator):
     def _fit(self, views: Views, target: Target) -> Self:
         if not len(target.known):
             raise InputError("y has no labels; at least one is needed.")
-        self._fit_stack(views, target, graph=False)
+        self._fit_stack(views, target, lean=True)
         return self
 
     @property

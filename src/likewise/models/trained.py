@@ -19,17 +19,11 @@ from likewise.methods.explain import Explainer
 from likewise.methods.leakage import leaking_columns
 from likewise.methods.learners.abdg import FINE, Abdg
 from likewise.methods.learners.kaog import Kaog
+from likewise.methods.metrics import Accuracy, expected_accuracy, measured_accuracy
 from likewise.methods.rules.decision_list import RuleList
 from likewise.methods.rules.extraction import rules_from_rows
-from likewise.methods.validation import (
-    ENOUGH_HELD_OUT,
-    Accuracy,
-    expected_accuracy,
-    measured_accuracy,
-    sampled_unlabelled,
-    some_labelled,
-)
-from likewise.table.columns import take
+from likewise.methods.validation import ENOUGH_HELD_OUT, sampled_unlabelled, some_labelled
+from likewise.table.columns import Sets, take
 from likewise.table.schema import Schema
 from likewise.table.table import Table
 from likewise.table.target import Target
@@ -41,8 +35,8 @@ MIN_PLOTTED_ROWS = 5
 
 
 @stored(
-    *("schema", "target", "id", "classes", "class_values", "counts", "unlabelled", "tried", "accuracy"),
-    *("stack", "explainer", "rules", "attribute_graph"),
+    *("schema", "target", "id", "classes", "class_values", "counts", "unlabelled"),
+    *("method", "held_out_accuracy", "accuracy", "stack", "explainer", "rules", "attribute_graph"),
     example_names="names",
     leaking="giveaways",
 )
@@ -50,7 +44,7 @@ MIN_PLOTTED_ROWS = 5
 class TrainedModel:
     """`classes` are in words and `class_values` in the target's own type; `counts` are the labels of each.
 
-    `unlabelled` counts the other rows that it learned from, and `tried` has the method's out-of-fold accuracy.
+    `unlabelled` counts the other rows that it learned from.
     """
 
     schema: Schema
@@ -60,7 +54,8 @@ class TrainedModel:
     class_values: list[Any]
     counts: list[int]
     unlabelled: int
-    tried: dict[str, float]
+    method: str
+    held_out_accuracy: float
     accuracy: Accuracy | None
     stack: Stack
     explainer: Explainer
@@ -71,10 +66,9 @@ class TrainedModel:
 
     @classmethod
     def fit(cls, table: Table, views: Views, method: str, learners: Mapping[str, Learner]) -> Self:
-        """Only `auto` keeps a neighbour graph, and so anything of the unlabelled rows."""
-        target, auto = table.target, method == "auto"
+        target = table.target
         assert target
-        stack, _ = fit_stack(views, target, learners, graph=auto)
+        stack, _ = fit_stack(views, target, learners, lean=True)
         explainer, examples = Explainer.fit(stack, views, target)
         assert stack.out_of_fold
         progress.report("Drawing rules", 0.7)
@@ -85,20 +79,17 @@ class TrainedModel:
             classes=target.classes,
             class_values=_class_values(target),
             counts=target.counts.tolist(),
-            unlabelled=sampled_unlabelled(views.size - len(target.known)) if auto else 0,
-            tried={method: float(stack.out_of_fold.right.mean())},
+            unlabelled=sampled_unlabelled(views.size - len(target.known)) if stack.space else 0,
+            method=method,
+            held_out_accuracy=float(stack.out_of_fold.right.mean()),
             accuracy=_accuracy(stack, views, target),
-            stack=stack,
+            stack=replace(stack, out_of_fold=None),  # it lists rows with their labels
             explainer=explainer,
             example_names=[f"row {table.sheet.line(row)}" for row in table.first_rows[examples]],
             leaking=leaking_columns(views.columns, target),
             rules=rules_from_rows(views.columns, target, views.seed),
-            attribute_graph=_plotted_graph(views, target) if auto else None,
+            attribute_graph=_plotted_graph(views, target) if stack.space else None,
         )
-
-    @property
-    def method(self) -> str:
-        return next(iter(self.tried))
 
     @property
     def kaog(self) -> Kaog | None:
@@ -113,10 +104,11 @@ class TrainedModel:
 
 def _stored_schema(table: Table, target: Target) -> Schema:
     """The evidence alone, without examples of its unreadable cells, and with no text that no labelled row has."""
-    schema = Schema(tuple(replace(one, strays=()) for one in table.schema.evidence), table.schema.conventions)
+    schema = Schema(table.schema.evidence, table.schema.conventions)
     levelled = [column for column in take(table.columns, target.known) if schema[column.name].levels]
-    items = {column.name: Items.fit([column], np.sort).incidence([column]) for column in levelled}
-    return schema.with_hashed_levels({name: held.sum(axis=0) > 0 for name, held in items.items()})
+    codes = {one.name: one.members.indices if isinstance(one, Sets) else np.asarray(one.scalars) for one in levelled}
+    kept = {name: np.isin(np.arange(len(schema[name].levels)), used) for name, used in codes.items()}
+    return schema.with_hashed_levels(kept)
 
 
 def _class_values(target: Target) -> list[Any]:

@@ -6,8 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from likewise.arrays import Array
+from likewise.graphs.knn import NEIGHBOURS
 from likewise.graphs.views import Views
 from likewise.methods.learners import kaogss, poisson, propagation, relaxation
+from likewise.models.base import Interval
 from likewise.models.classifier import StackEstimator
 
 
@@ -211,6 +213,7 @@ class KAOGSS(TransductiveEstimator):
     """
 
     _method = "kaogss"
+    _intervals = StackEstimator._intervals | {"n_neighbors": Interval(1, NEIGHBOURS)}
 
     def __init__(
         self,

@@ -21,7 +21,7 @@ from likewise.graphs.operators import Graph
 from likewise.graphs.views import Views
 from likewise.methods.active.simulation import COMMONEST
 from likewise.methods.layout import Layout
-from likewise.methods.validation import reliability
+from likewise.methods.metrics import reliability
 from likewise.report.plots import FAINT, FORMATS, GREY, INK, PALETTE, caption, colour, new_figure
 from likewise.report.summary import Grid, Summary
 from likewise.report.table import column_kinds, table_notes

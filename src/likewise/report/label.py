@@ -9,7 +9,7 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.methods.ensemble.stacking import Prediction, Stack
 from likewise.methods.leakage import leaking_columns
-from likewise.methods.validation import MIN_LABELS, Accuracy, expected_accuracy
+from likewise.methods.metrics import MIN_LABELS, Accuracy, expected_accuracy
 from likewise.models.trained import TrainedModel
 from likewise.report.summary import Grid, Summary
 from likewise.report.table import column_kinds, table_notes

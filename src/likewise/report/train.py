@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from likewise.methods.validation import MIN_LABELS
+from likewise.methods.metrics import MIN_LABELS
 from likewise.models.trained import TrainedModel
 from likewise.report.label import leakage_warnings, model_warnings
 from likewise.report.summary import Summary
@@ -32,7 +32,7 @@ def train_summary(trained: TrainedModel, notes: Sequence[str]) -> Summary:
             "given": labels,
             "unlabelled": trained.unlabelled,
             "accuracy": trained.accuracy and asdict(trained.accuracy),
-            "tried": trained.tried,
+            "tried": {trained.method: trained.held_out_accuracy},
             "classes": dict(zip(trained.classes, trained.counts, strict=True)),
             "informative": trained.stack.discount.informative,
             "giveaways": trained.leaking,

@@ -26,7 +26,8 @@ from likewise.table.raw_column import Conventions
 from likewise.table.schema import Schema, asked_kinds, conventions_of, screen_columns, type_columns
 from likewise.table.screening import filled_only_where_labelled
 from likewise.table.sheet import Sheet
-from likewise.table.target import Target, check_classes, conflict_note, unread_label_notes, without_conflicts
+from likewise.table.target import Target
+from likewise.table.target_checks import check_classes, conflict_note, unread_label_notes, without_conflicts
 from likewise.words import counted, listed, shortened
 
 # The summary names the stray cells of this many columns, and counts the other columns.

@@ -17,7 +17,7 @@ from likewise.files.answer_log import Event
 from likewise.files.cell_text import cell_text
 from likewise.jobs.serve import Session, Snapshot, StaleError
 from likewise.methods.explain import SIMILAR_ROWS
-from likewise.methods.validation import expected_accuracy, measured_accuracy
+from likewise.methods.metrics import expected_accuracy, measured_accuracy
 from likewise.report.table import table_notes
 from likewise.table.names import own_columns
 

@@ -10,7 +10,8 @@ from likewise.arrays import Array
 from likewise.files.codec import stored
 from likewise.graphs.knn import nearest, without_own
 from likewise.graphs.views import Views
-from likewise.methods.validation import MIN_LABELS, Folds
+from likewise.methods.metrics import MIN_LABELS
+from likewise.methods.validation import Folds
 from likewise.table.columns import Column, Numbers
 from likewise.table.kinds import KINDS
 from likewise.table.target import Target

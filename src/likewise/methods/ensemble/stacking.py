@@ -13,7 +13,7 @@ from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.files.codec import stored
 from likewise.graphs.views import FeatureSpace, Views
-from likewise.methods.base import Fit, Learner, Model, Transduction
+from likewise.methods.base import Fit, FittedLearner, Learner, Transduction
 from likewise.methods.ensemble.calibration import Temperature, stack_weights
 from likewise.methods.ensemble.novelty import ConfidenceDiscount, Novelty, RangeCheck
 from likewise.methods.registry import Setting
@@ -90,7 +90,7 @@ class Stack:
     predict, a row's result never depends on those that come with it.
     """
 
-    models: dict[str, Model]
+    models: dict[str, FittedLearner]
     weights: dict[str, Array]
     intercept: Array
     priors: Array
@@ -102,8 +102,8 @@ class Stack:
     out_of_fold: OutOfFold | None = None
 
     @classmethod
-    def fit(cls, fits: Mapping[str, Fit], sample: Sample, folds: Folds, priors: Array, *, graph: bool = True) -> Self:
-        """From learners that were fitted with the `sample`'s `folds`. Without `graph`, it keeps no feature space."""
+    def fit(cls, fits: Mapping[str, Fit], sample: Sample, folds: Folds, priors: Array, *, space: bool = True) -> Self:
+        """From learners that were fitted with the `sample`'s `folds`. Only with a `space` can it detect novelty."""
         scores = np.concatenate([np.atleast_3d(fit.out_of_fold) for fit in fits.values()], axis=2)
         reached, scores = ~np.isnan(scores).any(axis=(1, 2)), np.nan_to_num(scores)
         usable, prior_weights = folds.learnable & reached, next(iter(fits.values())).prior_weights
@@ -113,16 +113,16 @@ class Stack:
         else:
             (weights, intercept, logits), calibrator = _weigh_with_priors(scores, folds, usable), Temperature()
         held_out = np.where(reached[:, None], calibrator.probabilities(logits), folds.priors).astype(np.float32)
-        views = sample.views if graph else sample.views.take(sample.target.known)
+        views = sample.views if space else sample.views.take(sample.target.known)
         return cls(
             {name: fit.model for name, fit in fits.items() if fit.model},
             split_weights(weights, fits),
             intercept,
             priors,
-            views.space if graph else None,
+            views.space if space else None,
             calibrator,
             ConfidenceDiscount.fit(folds, held_out),
-            Novelty.fit(views, sample.target) if graph else None,
+            Novelty.fit(views, sample.target) if space else None,
             RangeCheck.fit(views.columns),
             OutOfFold(sample.rows[folds.rows], folds.held_out.codes, held_out),
         )
@@ -221,16 +221,20 @@ def fit_learners(
 
 
 def fit_stack(
-    views: Views, target: Target, learners: Mapping[str, Learner], *, graph: bool = True, folds: int | None = None
+    views: Views, target: Target, learners: Mapping[str, Learner], *, lean: bool = False, folds: int | None = None
 ) -> tuple[Stack, Transduction | None]:
-    """The stack, and what it found for the table's own rows beyond their cells."""
+    """The stack, and what it found for the table's own rows beyond their cells.
+
+    A `lean` stack keeps no feature space, and so no trace of the rows, unless a learner needs one.
+    """
+    space = not (lean and all(learner.columns_only for learner in learners.values()))
     progress.report("Learning from the labels", 0.1)
-    sample = Sample.of(views, target) if graph else Sample(np.arange(views.size), views, target)
+    sample = Sample.of(views, target) if space else Sample(np.arange(views.size), views, target)
     held_out = stack_folds(sample, len(learners), folds)
     fits = fit_learners(learners, views, target, sample, held_out)
     if not fits:
         raise InputError("None of the chosen learners suits this table. Choose others, or leave them to likewise.")
-    stack = Stack.fit(fits, sample, held_out, target.priors, graph=graph)
+    stack = Stack.fit(fits, sample, held_out, target.priors, space=space)
     return stack, stack.transduction(fits)
 
 

@@ -21,7 +21,7 @@ from likewise.files.codec import stored
 from likewise.graphs.attribute import MAX_JOINED, AttributeGraph
 from likewise.graphs.operators import normalise_rows
 from likewise.graphs.views import Views
-from likewise.methods.base import Fit, Learner, Model, refitted
+from likewise.methods.base import Fit, FittedLearner, Learner, refitted
 from likewise.methods.validation import Folds
 from likewise.parallel import in_parallel, map_blocks
 from likewise.table.columns import Column, Numbers, take
@@ -158,7 +158,7 @@ def discretisations(columns: Sequence[Column], target: Target, form: str, interv
 
 @stored("graphs", "form", "shape", tag="abdg")
 @dataclass(frozen=True, eq=False)
-class Abdg(Model):
+class Abdg(FittedLearner):
     """Counts add over rows: `emptied().counted(...)` of a table's partitions sum to the model of the whole."""
 
     graphs: tuple[AttributeGraph, ...]
@@ -228,6 +228,7 @@ class AbdgLearner(Learner):
     intervals: int = FINE
 
     whole_table: ClassVar[bool] = True
+    columns_only: ClassVar[bool] = True
 
     def fit(self, views: Views, target: Target, folds: Folds) -> Fit:
         model = partial(Abdg.fit, views.columns, form=self.form, shape=self.shape, intervals=self.intervals)
@@ -236,7 +237,7 @@ class AbdgLearner(Learner):
 
 @stored("abdg", tag="aode")
 @dataclass(frozen=True, eq=False)
-class AodeModel(Model):
+class AodeModel(FittedLearner):
     abdg: Abdg
 
     def scores(self, views: Views) -> Array:
@@ -253,7 +254,7 @@ class AodeLearner(Learner):
         if len(target.known) < STACK_LABELS or not 0 < len(columns) <= MAX_JOINED:
             return None
 
-        def model(labels: Target) -> Model:
+        def model(labels: Target) -> FittedLearner:
             return AodeModel(Abdg((AttributeGraph.fit(views.items, columns, labels.codes, labels.n_classes),)))
 
         return refitted(model, views, folds, None)

@@ -18,7 +18,7 @@ from likewise.files.codec import stored
 from likewise.graphs.kassociated import MAX_K, OptimalGraph, class_votes, optimal_graph, vote_weights
 from likewise.graphs.knn import MixedIndex, Neighbours, tied_ranks, without_own
 from likewise.graphs.views import Views
-from likewise.methods.base import Fit, Learner, Model, refitted
+from likewise.methods.base import Fit, FittedLearner, Learner, refitted
 from likewise.methods.validation import Folds
 from likewise.parallel import map_blocks
 from likewise.table.columns import Column, take
@@ -37,7 +37,7 @@ PRIOR_WEIGHTS = {"default": (0.1, 0.9, 1.0), "published": (1.0,)}
 
 @stored("form", "metric", "index", "codes", "copies", "vertex_of", "graph", "n_neighbors", priors="shares", tag="kaog")
 @dataclass(frozen=True, eq=False)
-class Kaog(Model):
+class Kaog(FittedLearner):
     """The vertices in an `index`, with their classes `codes`. `vertex_of` a fitted row is -1 if it had no label."""
 
     form: str
@@ -105,6 +105,7 @@ class KaogLearner(Learner):
     n_neighbors: int = NEIGHBOURS
 
     whole_table: ClassVar[bool] = True
+    columns_only: ClassVar[bool] = True
 
     def fit(self, views: Views, target: Target, folds: Folds) -> Fit:
         def model(labels: Target) -> Kaog:

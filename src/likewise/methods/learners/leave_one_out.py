@@ -1,4 +1,7 @@
-"""Learners that score every labelled row by all the other labels, as the search for wrong labels needs."""
+"""Learners that score every labelled row by all the other labels, as the search for wrong labels needs.
+
+The priors and the classes' compatibilities are counted once, over all the labels, so each row has a small part in them.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +15,7 @@ from likewise.graphs.hypergraph import Hypergraph
 from likewise.graphs.knn import Index, Neighbours, neighbour_weights, without_own
 from likewise.graphs.operators import degrees, reciprocal
 from likewise.graphs.views import Views
-from likewise.methods.base import Fit, Learner, Model, Transduction, centred
+from likewise.methods.base import Fit, FittedLearner, Learner, Transduction, centred
 from likewise.methods.learners.links import LinkRidge
 from likewise.methods.learners.propagation import HyperedgeMass
 from likewise.methods.learners.relaxation import compatibility
@@ -34,8 +37,8 @@ def log_lift(scores: Array, priors: Array, floor: float) -> Array:
 
 @stored("model", "priors", "floor", "keep_scores", tag="log lift")
 @dataclass(frozen=True, eq=False)
-class LogLiftModel(Model):
-    model: Model
+class LogLiftModel(FittedLearner):
+    model: FittedLearner
     priors: Array
     floor: float
     keep_scores: bool
@@ -84,7 +87,7 @@ class RepeatedExtraTrees(Learner):
 
 @stored("coordinates", "labels", "n_neighbors", tag="neighbour vote")
 @dataclass(frozen=True, eq=False)
-class NeighbourVoteModel(Model):
+class NeighbourVoteModel(FittedLearner):
     """The labelled rows' coordinates and one-hot `labels`. It gives a term for each of `n_neighbors`."""
 
     coordinates: Array

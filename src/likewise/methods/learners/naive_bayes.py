@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from likewise.arrays import Array
 from likewise.files.codec import stored
 from likewise.graphs.views import Views
-from likewise.methods.base import Fit, Learner, Model, log_priors
+from likewise.methods.base import Fit, FittedLearner, Learner, log_priors
 from likewise.methods.validation import Folds
 from likewise.table.target import Target
 
@@ -37,7 +37,7 @@ def item_log_ratios(counts: Array, owners: Array) -> Array:
 
 @stored("log_ratios", "log_prior", "seen", tag="naive bayes")
 @dataclass(frozen=True, eq=False)
-class NaiveBayesModel(Model):
+class NaiveBayesModel(FittedLearner):
     """`seen` is true for the items that some labelled row has."""
 
     log_ratios: Array

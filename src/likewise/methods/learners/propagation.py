@@ -11,9 +11,9 @@ from likewise.graphs.operators import Graph, degrees, normalise_rows, reciprocal
 from likewise.graphs.views import Views
 from likewise.methods.base import (
     Fit,
+    FittedLearner,
     GraphLearner,
     Learner,
-    Model,
     NodeScores,
     centred,
     link_scores,
@@ -26,6 +26,8 @@ from likewise.table.target import Target
 
 # A few strongly damped steps keep the labels local.
 STEPS, DAMPING = 5, 0.5
+# A mass that decides only where there is no other.
+TRACE = 1e-12
 # The published form takes half a step at a time, and has converged when no score moves further than this.
 STEP_LENGTH, TOLERANCE, MAX_ROUNDS = 0.5, 1e-4, 200
 
@@ -72,7 +74,7 @@ def mass_normalised(mass: Array, priors: Array) -> Array:
 
 @stored("mass", "priors", "logits", tag="hyperedge mass")
 @dataclass(frozen=True, eq=False)
-class HyperedgeMass(Model):
+class HyperedgeMass(FittedLearner):
     """Each hyperedge's label mass. One more step leads from there to any row, scored as `logits` or else centred."""
 
     mass: Array
@@ -100,7 +102,9 @@ class HyperedgePropagation(Learner):
         graph = Hypergraph.by_rarity(views.incidence)
 
         def gathered(labels: Target) -> Array:
-            return graph.gather(propagate(graph, labels.one_hot(), self.steps - 1, self.damping))
+            # A value of one row joins it to no other, so its hyperedge weighs 0. A later row may still have it.
+            own = TRACE * (views.incidence.T @ labels.one_hot())
+            return np.asarray(graph.gather(propagate(graph, labels.one_hot(), self.steps - 1, self.damping)) + own)
 
         out_of_fold = folds.map(lambda rest, rows: centred(views.incidence[rows] @ gathered(rest), rest.priors))
         return Fit(HyperedgeMass(gathered(target), target.priors), out_of_fold)
@@ -133,7 +137,7 @@ class Propagation(GraphLearner):
     def fit(self, views: Views, target: Target, folds: Folds) -> Fit:
         graph, name, linked = self.chosen_graph(views, "hypergraph" if len(views.items) else "neighbours", self.form)
         mass = self.mass(graph, target.one_hot())
-        model: Model | None = None
+        model: FittedLearner | None = None
         if name == "hypergraph":
             model = HyperedgeMass(Hypergraph.by_rarity(views.incidence).gather(mass), target.priors, logits=True)
         elif name == "neighbours":

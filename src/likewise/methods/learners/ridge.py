@@ -16,7 +16,7 @@ from likewise.features.encoders import Points
 from likewise.features.pca import squared_distances
 from likewise.files.codec import stored
 from likewise.graphs.views import Views
-from likewise.methods.base import Fit, Learner, Model, NodeScores
+from likewise.methods.base import Fit, FittedLearner, Learner, NodeScores
 from likewise.methods.validation import Folds
 from likewise.table.target import Target
 
@@ -79,7 +79,7 @@ def recentred(left_out: Array, targets: Array, rows: int) -> Array:
 
 @stored("coef", "intercept", tag="linear")
 @dataclass(frozen=True, eq=False)
-class LinearModel(Model):
+class LinearModel(FittedLearner):
     coef: Array
     intercept: Array
 
@@ -186,7 +186,7 @@ def gaussian_kernel(points: Array, landmarks: Array) -> Array:
 
 @stored("scale", "landmarks", "coef", "intercept", tag="kernel")
 @dataclass(frozen=True, eq=False)
-class KernelModel(Model):
+class KernelModel(FittedLearner):
     """Σ over landmarks of exp(-|scale · x - landmark|²) · coef, plus the intercept."""
 
     scale: Array

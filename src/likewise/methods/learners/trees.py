@@ -18,7 +18,7 @@ from likewise.arrays import Array, blocks
 from likewise.features.encoders import Points
 from likewise.files.codec import stored
 from likewise.graphs.views import Views
-from likewise.methods.base import Fit, Learner, Model, NodeScores
+from likewise.methods.base import Fit, FittedLearner, Learner, NodeScores
 from likewise.methods.validation import Folds
 from likewise.parallel import in_parallel
 from likewise.table.target import Target
@@ -51,7 +51,7 @@ class Tree:
 
 @stored("sparse_features", "starts", "children", "feature", "threshold", "values", "intercept", tag="trees")
 @dataclass(frozen=True, eq=False)
-class TreeEnsemble(Model):
+class TreeEnsemble(FittedLearner):
     """The sum of the trees' leaf values, plus the intercept. Tree t has the nodes from `starts[t]` to `starts[t + 1]`.
 
     The trees read the dense features, and then the `sparse_features`.

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.features.encoders import hashed_points
+from likewise.features.hashing import hashed_points
 from likewise.graphs.kassociated import MAX_K, class_votes, optimal_graph, vote_weights
 from likewise.graphs.knn import Neighbours, without_own
 from likewise.methods.learners.kaogss import spread_labels

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from likewise.arrays import Array
-from likewise.features.encoders import hashed_points
+from likewise.features.hashing import hashed_points
 from likewise.graphs.kassociated import class_votes
 from likewise.methods.online.classifier import (
     FORGETTING_FACTOR,
