@@ -127,3 +127,19 @@ def test_a_word_of_one_training_row_still_tells_its_class():
     texts = ["invoice charged twice", "parcel never arrived", "password reset fails"]
     model = likewise.train(pd.DataFrame({"message": texts, "team": TEAMS[:3]}), "team", kinds={"message": "text"})
     assert model.predict(pd.DataFrame({"message": ["my password", "parcel", texts[0]]})).labels.tolist() == TEAMS[2::-1]
+
+
+def test_numbers_at_the_limit_of_floats_get_labels():
+    table = pd.DataFrame({"x": [1.5, 1e308, 2.5, 9e307] * 5, "y": ["low", "high", None, None] * 5})
+    assert likewise.label(table, "y").labels.tolist() == ["low", "high"] * 10
+
+
+def test_no_rule_names_a_code_of_one_row():
+    rng = np.random.default_rng(0)
+    merchants = np.r_[rng.integers(8, size=120), 100 + np.arange(40)]
+    table = pd.DataFrame(
+        {"merchant": [f"m{one}x" for one in merchants], "kind": np.where(merchants < 100, merchants % 4, 0)}
+    )
+    conditions = likewise.train(table, "kind", kinds={"merchant": "category"}).rules().table["conditions"]
+    assert conditions.str.contains(r"m\dx").any()
+    assert not conditions.str.contains(r"m1\d\dx").any()

@@ -27,6 +27,8 @@ KNOTS = 33
 OUTLIER_SHARE, MAX_Z_SCORE = 0.001, 30.0
 # The intervals of a number's items: few enough that each holds some of a handful of labels.
 INTERVALS = 6
+# Larger numbers would overflow when they are squared.
+LARGEST = 1e100
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ class NumberEncoder:
 
     @classmethod
     def fit(cls, at: int, column: Numbers) -> Self:
-        ordered = np.sort(column.values[~column.empty])
+        ordered = np.sort(column.values[~column.empty]).clip(-LARGEST, LARGEST)
         if not len(ordered) or ordered[0] == ordered[-1]:
             return cls(at, np.zeros(1), np.zeros(1), 0.0, 0.0)
         knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, KNOTS).astype(int)])
@@ -105,7 +107,7 @@ class NumberEncoder:
         return cls(at, knots, ranks, float(bulk.mean()), scale, KINDS[column.kind].drifts)
 
     def encode(self, column: Numbers) -> Array:
-        values = column.values.clip(self.knots[0], self.knots[-1]) if self.clip else column.values
+        values = column.values.clip(*(self.knots[[0, -1]] if self.clip else (-LARGEST, LARGEST)))
         z_scores = ((values - self.mean) * self.scale).clip(-MAX_Z_SCORE, MAX_Z_SCORE)
         return np.where(column.empty, 0, (z_scores + np.interp(values, self.knots, self.ranks)) / 2)
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
+from likewise.features.encoders import LARGEST
 from likewise.files.cell_text import text_array
 from likewise.table.columns import Categories, Column, Numbers, Sets
 from likewise.table.distinct import folded
@@ -15,8 +16,6 @@ from likewise.table.distinct import folded
 CATEGORY_WIDTH = 16
 # Words and members are counted in this many bins; more would cost time in every comparison.
 SET_WIDTH = 128
-# Larger numbers would overflow when they are squared.
-LARGEST = 1e100
 
 
 def hashed_points(columns: Sequence[Column]) -> tuple[Array, Array]:

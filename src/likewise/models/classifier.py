@@ -30,6 +30,7 @@ from likewise.models.base import Interval, TableEstimator, read_labels
 from likewise.table.columns import Column, Kind, Sets
 from likewise.table.kinds.base import Field
 from likewise.table.schema import Schema
+from likewise.table.table import several
 from likewise.table.target import Target
 
 
@@ -246,9 +247,9 @@ class LikewiseClassifier(StackEstimator):
             "neighbour-spreading": {"n_neighbors": self.n_neighbors, "steps": self.steps, "damping": self.damping},
         }
         suitable = Setting(graph=self.graph).learners(True, links)
-        for name in self.learners or ():
+        for name in (asked := several(self.learners)):
             check_choice("learner", name, {one: "" for one, entry in LEARNERS.items() if entry.stacked})
-        chosen = [name for name in suitable if self.learners is None or name in self.learners]
+        chosen = [name for name in suitable if self.learners is None or name in asked]
         return {name: replace(suitable[name], **parameters.get(name, {})) for name in chosen}
 
     def fit(self, X: Any, y: Any) -> Self:

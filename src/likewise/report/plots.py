@@ -136,7 +136,7 @@ def _draw_attribute_graph(axes: Axes, graph: AttributeGraph, schema: Schema, col
             widths = 2 * HALF_BAR * normalise_rows(counts[vertex])
             held = widths > 0
             axes.barh(y, widths[held], 0.035, (x - HALF_BAR + widths.cumsum() - widths)[held], color=colours[held])
-            axes.text(x, y + 0.022, caption(names[vertex], 22), ha="center", va="bottom", size=7.5)
+            axes.text(x, y + 0.022, caption(names[vertex], 26), ha="center", va="bottom", size=7.5)
     for x, (one, other) in enumerate(pairwise(shown)):
         if one in graph.joined and other in graph.joined:
             counts = graph.pair_counts(one, other)[np.ix_(vertices[one], vertices[other])]

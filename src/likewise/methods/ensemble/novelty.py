@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from likewise.arrays import Array
+from likewise.features.encoders import LARGEST
 from likewise.files.codec import stored
 from likewise.graphs.knn import nearest, without_own
 from likewise.graphs.views import Views
@@ -77,11 +78,10 @@ class RangeCheck:
         """Dates are left out, since later rows always lie beyond them."""
         ends = []
         for at, column in enumerate(columns):
-            known = (
-                column.values[~column.empty] if isinstance(column, Numbers) and not KINDS[column.kind].drifts else ()
-            )
-            if len(known) and (margin := RANGE_SHORTFALL * np.ptp(known) / len(known)):
-                ends.append((at, np.min(known) - margin, np.max(known) + margin))
+            if isinstance(column, Numbers) and not KINDS[column.kind].drifts and not column.empty.all():
+                known = column.values[~column.empty].clip(-LARGEST, LARGEST)
+                if margin := RANGE_SHORTFALL * np.ptp(known) / len(known):
+                    ends.append((at, known.min() - margin, known.max() + margin))
         numbers, low, high = np.array(ends, float).reshape(-1, 3).T
         return cls(numbers.astype(int), low, high)
 
@@ -90,7 +90,7 @@ class RangeCheck:
         total, worst = np.zeros((2, views.size))
         farthest = np.zeros(views.size, int)
         for at, low, high in zip(self.numbers, self.low, self.high, strict=True):
-            values = views.columns[at].values
+            values = views.columns[at].values.clip(-LARGEST, LARGEST)
             if ((values < low) | (values > high)).any():
                 beyond = np.fmax(np.fmax(low - values, values - high), 0) / (high - low)
                 farthest[beyond > worst] = at

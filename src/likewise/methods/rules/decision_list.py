@@ -194,7 +194,10 @@ def _best_condition(examples: Examples, rows: Array, code: int) -> Condition | N
     # Every count is a pair: the positive rows, and all rows.
     indicators = np.column_stack([positive, np.ones(len(rows))])
     counts, totals = examples.incidence[rows].T @ indicators, indicators.sum(axis=0)
-    precision = np.where(counts[:, 1] > 0, (counts[:, 0] + prior) / (counts[:, 1] + 1), -1)
+    n_values = np.bincount(vertices.owners, examples.counts.any(axis=1))[vertices.owners]
+    # Among many values, one that a single row has says nothing of any other row.
+    nameable = (counts[:, 1] > 0) & ((n_values <= FREE_CHOICES) | (examples.counts.sum(axis=1) > 1))
+    precision = np.where(nameable, (counts[:, 0] + prior) / (counts[:, 1] + 1), -1)
     order = np.lexsort((np.where(is_category, -precision, 0), vertices.owners))
     running = np.vstack([np.zeros(2), counts[order].cumsum(axis=0)])
     starts, sizes = vertices.starts[vertices.owners], vertices.sizes[vertices.owners]
@@ -204,8 +207,7 @@ def _best_condition(examples: Examples, rows: Array, code: int) -> Condition | N
     gain = hits * np.log((hits + 1e-9) / (covered + 1e-6) / prior)
 
     rank = np.arange(len(order)) - starts + 1
-    n_values = np.bincount(vertices.owners, examples.counts.any(axis=1))[vertices.owners]
-    readable = (np.minimum(rank, sizes - rank) <= MAX_VALUES) & (rank < n_values) & (counts[order, 1] > 0)
+    readable = (np.minimum(rank, sizes - rank) <= MAX_VALUES) & (rank < n_values) & nameable[order]
     allowed = np.r_[np.where(is_category, readable, is_member | (rank < sizes)), ~is_category]
     gain = allowed * (gain - np.tile(examples.costs, 2))
     if gain.max(initial=0) < 1e-3:
