@@ -75,6 +75,7 @@ AUDIT_LEARNERS: dict[str, Entry] = {
     **{name: LEARNERS[name] for name in ("ridge", "adaptive-ridge", "high-dimensional-ridge")},
     "kernel-ridge-lift": Entry(loo.LogLift(KernelRidge(), keep_scores=True)),
     "graph-kernel-ridge-lift": Entry(loo.LogLift(GraphKernelRidge(), keep_scores=True), graph="neighbours"),
+    "neighbour-vote": Entry(loo.LogLift(loo.NeighbourVote()), graph="neighbours"),
     "link-vote": Entry(loo.LinkVote(), graph="links", needs_columns=False),
     "leave-one-out-link-ridge": Entry(loo.LeaveOneOutLinkRidge(), graph="links"),
 }

@@ -4,12 +4,14 @@ The priors and the classes' compatibilities are counted once, over all the label
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from likewise.arrays import Array
 from likewise.files.codec import stored
+from likewise.graphs.knn import Index, Neighbours, neighbour_weights, without_own
 from likewise.graphs.operators import degrees, reciprocal
 from likewise.graphs.views import Views
 from likewise.methods.base import Fit, FittedLearner, Learner, Transduction, centred
@@ -21,10 +23,13 @@ from likewise.table.target import Target
 
 # From this many labels on, one round of folds is enough, and a tree is grown on no more.
 MANY_LABELS = 8000
+# A neighbour weighs exp(-DECAY · d² / d²ₖ).
+DECAY = 3.0
 
 
 def log_lift(scores: Array, priors: Array, floor: float) -> Array:
     """Centred scores as the log of a class's probability over its prior. It tells the unlikely from the impossible."""
+    priors = priors[:, None] if scores.ndim == 3 else priors
     return np.asarray(np.log(((scores + priors).clip(0) + 1e-3) / (priors + 1e-3) + floor))
 
 
@@ -76,6 +81,39 @@ class RepeatedExtraTrees(Learner):
             model, out_of_fold = trees.fit_points(views.points, own, seed)
             total[own.rows] += out_of_fold + own.priors - target.priors
         return Fit(model, total[folds.rows] / len(seeds))
+
+
+@stored("coordinates", "labels", "n_neighbors", tag="neighbour vote")
+@dataclass(frozen=True, eq=False)
+class NeighbourVoteModel(FittedLearner):
+    """The labelled rows' coordinates and one-hot `labels`. It gives a term for each of `n_neighbors`."""
+
+    coordinates: Array
+    labels: Array
+    n_neighbors: tuple[int, ...]
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.coordinates, len(self.coordinates))
+
+    def votes(self, found: Neighbours) -> Array:
+        weights = (neighbour_weights(found, k, DECAY, len(self.labels)) for k in self.n_neighbors)
+        return np.dstack([centred(one @ self.labels, self.labels.mean(axis=0)) for one in weights])
+
+    def scores(self, views: Views) -> Array:
+        return self.votes(self.index.search(views.coordinates, max(self.n_neighbors)))
+
+
+@dataclass(frozen=True)
+class NeighbourVote(Learner):
+    """Distance-weighted k-nearest neighbours, close by and further out."""
+
+    n_neighbors: tuple[int, ...] = (8, 40)
+
+    def fit(self, views: Views, target: Target, folds: Folds) -> Fit:
+        model = NeighbourVoteModel(views.coordinates[target.known], target.one_hot(target.known), self.n_neighbors)
+        found = model.index.search(views.coordinates[folds.rows], max(self.n_neighbors) + 1)
+        return Fit(model, model.votes(without_own(found, np.searchsorted(target.known, folds.rows))))
 
 
 @dataclass(frozen=True)

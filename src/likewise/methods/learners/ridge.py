@@ -33,7 +33,9 @@ BLOCK_ROWS = 192
 
 def solve_ridge(gram: Array, moments: Array, penalty: Array | float) -> Array:
     """(XᵀX + diag(penalty))⁻¹ · XᵀY, from `gram` = XᵀX and `moments` = XᵀY. Leading axes hold separate problems."""
-    return np.linalg.solve(gram + np.eye(gram.shape[-1]) * np.atleast_1d(penalty)[..., None], moments)
+    penalised = gram.astype(float)
+    np.einsum("...ii->...i", penalised)[:] += penalty
+    return np.linalg.solve(penalised, moments)
 
 
 def dual_ridge(kernel: Array, targets: Array, penalty: float) -> tuple[Array, Array]:
