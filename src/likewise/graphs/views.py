@@ -22,8 +22,8 @@ from likewise.table.columns import Column, take
 NO_LINKS = "--graph links needs links between the rows. Pass them with --links FILE."
 # A row takes its scores from this many of the fitted nodes; the graph named "neighbours" joins it to this many.
 NEAREST_NODES, GRAPH_NEIGHBOURS = 8, 10
-# Blocks of this many values make the fixed cost of encoding one negligible.
-BLOCK_VALUES = 1 << 20
+# Blocks of this many values, or rows, make the fixed cost of encoding one negligible.
+BLOCK_VALUES, MIN_BLOCK_ROWS = 1 << 20, 1000
 
 
 @stored("encoder", "pca", "nodes")
@@ -62,11 +62,16 @@ class Views:
     def placed_in(self, space: FeatureSpace | None) -> "Views":
         return Views(self.columns, self.size, self.links, self.seed, space)
 
-    def map(self, work: Callable[["Views"], Outcome], width: int = 1) -> Iterator[Outcome]:
-        """`work` on block after block of the rows, on every core. It makes `width` values a row."""
-        features = sum(one.width for one in self.fitted.encoder.dense) if self.fitted else 0
-        step = max(BLOCK_VALUES // max(features, width, 100), 1)
-        return map_blocks(lambda rows: work(self.take(rows)), self.size, step)
+    def map(self, work: Callable[["Views"], Outcome], space: FeatureSpace | None, width: int = 1) -> Iterator[Outcome]:
+        """`work` on blocks of the rows, placed in a `space`, on every core. It makes `width` values a row.
+
+        The rows that the space was fitted on are encoded already, and are one block.
+        """
+        if space and not self.fitted and space is vars(self).get("space"):
+            return iter([work(self)])
+        features = sum(one.width for one in space.encoder.dense) if space else 0
+        step = max(BLOCK_VALUES // max(features, width, 100), MIN_BLOCK_ROWS)
+        return map_blocks(lambda rows: work(self.take(rows).placed_in(space)), self.size, step)
 
     @cached_property
     def encoder(self) -> TableEncoder:

@@ -154,7 +154,7 @@ def by_stack(views: Views, target: Target, graph: str) -> LabelIssues:
     if len(others := np.setdiff1d(target.known, held, assume_unique=True)):
         models = {name: fit.model for name, fit in fits.items() if fit.model}
         stack = Stack(models, split_weights(noise.weights, fits), noise.intercept, target.priors, sample.views.space)
-        logits[others] = np.vstack(list(views.take(others).placed_in(stack.space).map(stack.logits)))
+        logits[others] = np.vstack(list(views.take(others).map(stack.logits, stack.space)))
         if by_links := stack.transduction(fits):
             logits[others] += by_links.scores[others]
     given = target.take(target.known)

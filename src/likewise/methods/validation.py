@@ -9,6 +9,7 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.graphs.views import Views
+from likewise.parallel import in_parallel
 from likewise.table.target import Target
 
 FOLDS = 10
@@ -17,6 +18,8 @@ ENOUGH_HELD_OUT = 3000
 # So many unlabelled rows show the table's shape, down to groups of one row in a thousand.
 UNLABELLED_ROWS = 10_000
 MAX_LABELS = 60_000
+# From this many rows × classes on, a fold is mostly array work, and the folds share the cores.
+THREADED_SCORES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +63,8 @@ class Folds:
 
     def map(self, score: Callable[[Target, Array], Array]) -> Array:
         """Out-of-fold scores, from each fold's remaining labels and held-out rows."""
-        return np.concatenate([score(rest, rows) for rest, rows in self])
+        run = in_parallel if len(self.target.codes) * self.target.n_classes >= THREADED_SCORES else map
+        return np.concatenate(list(run(lambda fold: score(*fold), self)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,8 +76,7 @@ class Pool:
 
     @cached_property
     def _hashes_and_coordinates(self) -> tuple[Array, Array]:
-        views = self.views.placed_in(self.sample.views.space)
-        blocks = views.map(lambda block: (point_hashes(block.points), block.coordinates))
+        blocks = self.views.map(lambda block: (point_hashes(block.points), block.coordinates), self.sample.views.space)
         hashes, coordinates = zip(*blocks, strict=True)
         return np.concatenate(hashes), np.concatenate(coordinates)
 

@@ -152,7 +152,7 @@ class Stack:
         """For any rows; with their `transduction`, for rows of the fitted table."""
         by_cells = self if not (transduction and transduction.complete) else replace(self, models={})
         blocks, done = [], 0
-        for block in views.placed_in(self.space).map(by_cells._score, len(self.priors)):
+        for block in views.map(by_cells._score, self.space, len(self.priors)):
             blocks.append(block)
             progress.report("Labelling", 0.4 + 0.2 * (done := done + len(block[0])) / max(views.size, 1))
         logits, reached, familiarity, out_of_range = map(np.concatenate, zip(*blocks, strict=True))

@@ -45,11 +45,11 @@ def linked_features(views: Views) -> Array:
         return convolved(links, np.random.default_rng(0).standard_normal((views.size, 32), np.float32))
     if views.fitted is None and views.size * views.points.width <= MAX_VALUES:
         return convolved(links, views.points.array(views.points.most_frequent(views.points.width)))
-    return convolved(links, leading_coordinates(views.placed_in(views.space), link_axes(views.size)))
+    return convolved(links, leading_coordinates(views, link_axes(views.size)))
 
 
 def leading_coordinates(views: Views, axes: int) -> Array:
-    return np.vstack(list(views.map(lambda block: block.coordinates[:, :axes])))
+    return np.vstack(list(views.map(lambda block: block.coordinates[:, :axes], views.space)))
 
 
 @dataclass(frozen=True)

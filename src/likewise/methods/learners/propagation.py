@@ -21,6 +21,7 @@ from likewise.methods.base import (
     or_priors,
     transductive_fit,
 )
+from likewise.methods.learners.naive_bayes import item_counts
 from likewise.methods.validation import Folds
 from likewise.table.target import Target
 
@@ -103,7 +104,7 @@ class HyperedgePropagation(Learner):
 
         def gathered(labels: Target) -> Array:
             # A value of one row joins it to no other, so its hyperedge weighs 0. A later row may still have it.
-            own = TRACE * (views.incidence.T @ labels.one_hot())
+            own = TRACE * item_counts(views.incidence, labels)
             return np.asarray(graph.gather(propagate(graph, labels.one_hot(), self.steps - 1, self.damping)) + own)
 
         out_of_fold = folds.map(lambda rest, rows: centred(views.incidence[rows] @ gathered(rest), rest.priors))
