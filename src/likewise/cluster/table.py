@@ -36,7 +36,7 @@ from likewise.table.schema import Schema, conventions_of
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, check_options, load_table, named_columns, several, sources_of
 from likewise.table.target import Target
-from likewise.table.target_checks import MAX_CLASSES, check_classes
+from likewise.table.target_screening import MAX_CLASSES, check_classes
 from likewise.words import counted
 
 # The sample's unlabelled rows: enough to hold a class of one row in a thousand, but fewer of a wide table.
@@ -223,7 +223,7 @@ def _with_answers(
     found = compute_all(partitions.map(_candidates, shared, partitions.sheets, broadcast(sheets), starts))
     positions, sheet = np.concatenate([rows for rows, _ in found]), concat_sheets([piece for _, piece in found])
     own, latest = reader.labels(sheet), reader.finder(sheet).latest(sheets)
-    note = answer_note(own, own.answered(latest.entities, latest.labels, np.arange(len(positions))), latest)
+    note = answer_note(own, latest.put_in(own, np.arange(len(positions))), latest)
     by_row = broadcast(latest.labels.set_axis(positions[latest.entities]).sort_index())
     return replace(partitions, sheets=partitions.map(_answered, shared, partitions.sheets, by_row, starts)), note
 

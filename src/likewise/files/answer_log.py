@@ -47,6 +47,11 @@ def active_events(events: Iterable[Event]) -> list[Event]:
     return list(kept.values())
 
 
+def blind_answers(events: Iterable[Event]) -> dict[str, str | None]:
+    """By key, the last blind answer to each random question, or None for a skip. An undo does not undo the draw."""
+    return {event.key: event.label for event in events if event.predicted is not None}
+
+
 def is_answer_log(path: Path) -> bool:
     try:
         if not path.is_file():  # a pipe can be read only once

@@ -31,7 +31,7 @@ from likewise.table.names import name_key
 from likewise.table.raw_column import filled_labels
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, load_table, several
-from likewise.table.target_checks import MAX_CLASSES
+from likewise.table.target_screening import MAX_CLASSES
 
 # Enough questions for a quick user to go on with while a large table is refitted.
 QUEUE_LENGTH = 30

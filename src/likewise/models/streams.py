@@ -26,7 +26,7 @@ from likewise.methods.online.knn_lda import N_NEIGHBORS, SHORTEST_WINDOW, KnnLda
 from likewise.methods.online.window import MAX_MEMORY, MEMORY
 from likewise.models.base import Interval, TableEstimator, read_labels
 from likewise.table.stream_schema import StreamSchema
-from likewise.table.target_checks import MAX_CLASSES
+from likewise.table.target_screening import MAX_CLASSES
 
 
 class StreamEstimator(ClassifierMixin, TableEstimator):

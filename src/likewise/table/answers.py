@@ -14,13 +14,14 @@ import pyarrow.compute as pc
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.files.answer_log import AnswerLog, active_events, is_answer_log
+from likewise.files.answer_log import AnswerLog, active_events, blind_answers, is_answer_log
 from likewise.files.cell_text import text_array, text_of
 from likewise.files.formats import Format
+from likewise.table.checks import read_check_cells, were_asked
 from likewise.table.distinct import Distinct, as_mask, folded, match_levels, positions, texts_of
 from likewise.table.entities import Entities, entity_hashes, entity_keys, key_values, may_have_key
 from likewise.table.links import open_by_ids
-from likewise.table.names import KEY_COLUMN, matching_columns, name_key, own_columns
+from likewise.table.names import CHECK_COLUMN, KEY_COLUMN, matching_columns, name_key, own_columns
 from likewise.table.opening import Source, open_sheet
 from likewise.table.raw_column import Missing, filled_labels
 from likewise.table.sheet import Sheet
@@ -45,15 +46,20 @@ def open_answers(source: Source, target: str, id_name: str | None, entities: Ent
 
 
 def _logged_answers(path: Path, target: str) -> Sheet:
-    """The answers that stand in a file of `serve`, oldest first."""
-    events = active_events(AnswerLog(path).events())
+    """The answers that stand in a file of `serve`, oldest first, and an empty row for each skipped check."""
+    logged = AnswerLog(path).events()
+    events = active_events(logged)
     latest = {event.key: event for event in events if name_key(event.target) == name_key(target)}
     if events and not latest:
         held = listed(dict.fromkeys(repr(event.target) for event in events))
         raise InputError(f"{path.name} has answers for {held}, and none for '{target}'. Check --target.")
+    blind = blind_answers(event for event in logged if name_key(event.target) == name_key(target))
     answered = sorted((event for event in latest.values() if event.label is not None), key=lambda event: event.number)
-    columns = {KEY_COLUMN: [event.key for event in answered], target: [event.label for event in answered]}
-    return Sheet(pd.DataFrame(columns, dtype="str"), typed=True, paths=(path,), name=path.name, format=Format.ANSWERS)
+    rows = [(event.key, event.label, "yes" if blind.get(event.key) == event.label else "") for event in answered]
+    standing = {key for key, _, check in rows if check}
+    rows += [(key, None, "yes") for key in blind if key not in standing]
+    cells = pd.DataFrame(rows, columns=[KEY_COLUMN, target, CHECK_COLUMN], dtype="str")
+    return Sheet(cells, typed=True, paths=(path,), name=path.name, format=Format.ANSWERS)
 
 
 @dataclass(frozen=True)
@@ -61,12 +67,20 @@ class Answers:
     """The `entities` that have an answer, and the last of each one's `labels`.
 
     `unmatched` counts the answers from `serve` that fit no row, and `conflicting` the entities with two in one file.
+    Of the entities `drawn` as checks, some have been `asked`, and of those the `checked` have `blind_labels`.
     """
 
     entities: Array
     labels: pd.Series
     unmatched: int
     conflicting: int
+    drawn: Array
+    asked: Array
+    checked: Array
+    blind_labels: pd.Series
+
+    def put_in(self, own: Target, of_row: Array) -> Target:
+        return own.answered(self.entities, self.labels, of_row).with_checks(self.asked, self.checked, self.blind_labels)
 
 
 @dataclass(frozen=True)
@@ -82,16 +96,26 @@ class AnswerFinder:
     known: Sequence[str] = ()
 
     def latest(self, sheets: Sequence[Sheet]) -> Answers:
-        found, labels = zip(*map(self._read, sheets), strict=True)
-        entities = np.concatenate(found)
-        last = ~pd.Index(entities).duplicated(keep="last") & (entities >= 0)
+        parts, labels = zip(*map(self._read, sheets), strict=True)
+        rows = pd.concat(parts, ignore_index=True)
+        entities, blind = (rows.loc[rows["answered"], name].to_numpy() for name in ("entity", "check"))
+        last, last_blind = _last_of_each(entities), _last_of_each(np.where(blind, entities, -1))
         answers = pd.concat([part for part in labels if len(part)] or labels, ignore_index=True)
         pairs = (
-            pd.DataFrame({"at": at, "label": np.asarray(folded(texts_of(given)))})
-            for at, given in zip(found, labels, strict=True)
+            part[part["answered"]].assign(label=np.asarray(folded(texts_of(given))))
+            for part, given in zip(parts, labels, strict=True)
         )
-        conflicting = sum(pair[pair["at"] >= 0].groupby("at")["label"].nunique().gt(1).sum() for pair in pairs)
-        return Answers(entities[last], answers[last], int(np.count_nonzero(entities < 0)), int(conflicting))
+        conflicting = sum(pair[pair["entity"] >= 0].groupby("entity")["label"].nunique().gt(1).sum() for pair in pairs)
+        return Answers(
+            entities[last],
+            answers[last],
+            unmatched=int(np.count_nonzero(entities < 0)),
+            conflicting=int(conflicting),
+            drawn=np.setdiff1d(rows.loc[rows["check"], "entity"], -1),
+            asked=np.setdiff1d(rows.loc[were_asked(rows), "entity"], -1),
+            checked=entities[last_blind],
+            blind_labels=answers[last_blind],
+        )
 
     def candidates(self, sheets: Sequence[Sheet]) -> Array:
         """Where this is only a part of a table: the rows that the answers may be about, whichever copy they mean."""
@@ -108,7 +132,8 @@ class AnswerFinder:
             named[:-1] |= may_have_key(entity_hashes(self.cells, entities, target), values)
         return np.flatnonzero(named[:-1])
 
-    def _read(self, sheet: Sheet) -> tuple[Array, pd.Series]:
+    def _read(self, sheet: Sheet) -> tuple[pd.DataFrame, pd.Series]:
+        """The rows that are answered or are checks, each with its `entity`, and the labels of the answered ones."""
         keys, ids = (_column(sheet, name) for name in (KEY_COLUMN, self.id))
         if keys is None and ids is None:
             wanted = f"'{self.id}' or '{KEY_COLUMN}'" if self.id else f"'{KEY_COLUMN}', which pick writes,"
@@ -117,7 +142,9 @@ class AnswerFinder:
                 f"{sheet.called('answers')} has no column {wanted} to say which rows it is about. {remedy}"
             )
         labels = self._answer_column(sheet)
-        rows = np.flatnonzero(self._labels(sheet, labels).codes >= 0)
+        answered, marks = self._labels(sheet, labels).codes >= 0, _column(sheet, CHECK_COLUMN)
+        checks = read_check_cells(pd.Series("", labels.index) if marks is None else marks)
+        rows = np.flatnonzero(answered | checks["check"])
         found = np.full(len(rows), -1) if ids is None else self.entities.find(ids.iloc[rows])
         keyed = np.zeros(len(rows), bool)
         if keys is not None:
@@ -126,11 +153,12 @@ class AnswerFinder:
             keyed = as_mask(pc.not_equal(texts, ""))
             found[keyed] = self.by_key(texts.filter(keyed))
         # The user cannot take a stale answer out of serve's file, so a few of those must not bar the others.
-        lost = np.flatnonzero(found < 0)
-        if len(lost) and (sheet.format is not Format.ANSWERS or len(lost) == len(found)):
+        lost = np.flatnonzero((found < 0) & answered[rows])
+        if len(lost) and (sheet.format is not Format.ANSWERS or len(lost) == answered.sum()):
             naming = keys if keyed[lost[0]] or ids is None else ids
             raise self._unmatched(sheet, rows[lost], naming, naming is keys)
-        return found, labels.iloc[rows]
+        read = checks.assign(answered=answered, file=sheet.called("answers")).iloc[rows]
+        return read.assign(entity=found), labels[answered]
 
     def _answer_column(self, sheet: Sheet) -> pd.Series:
         """The target's column, or the one that pick adds when it is given no target, or the one beside the ids."""
@@ -204,10 +232,19 @@ def answer_note(own: Target, answered: Target, answers: Answers) -> str:
         note += f", the last of different ones for {counted(answers.conflicting, 'row')}"
     if unmatched:
         note += f", and left {unmatched:,} whose rows have changed or gone"
+    if len(answers.drawn):
+        counts = [f"{len(answered.checks):,} answered", f"{len(answered.skipped_checks):,} skipped or changed since"]
+        if waiting := len(answers.drawn) - len(answers.asked):
+            counts.append(f"{waiting:,} still to answer")
+        note += f". Checks: {', '.join(counts)}"
     new = [shortened(name, 30) for name, code in zip(answered.classes, in_table, strict=True) if code < 0]
     if new and own.classes:
         note += f". Only the answers have {listed(map(repr, new))}; if that is a misspelling, mend it there"
     return f"{note}."
+
+
+def _last_of_each(entities: Array) -> Array:
+    return np.asarray(~pd.Index(entities).duplicated(keep="last") & (entities >= 0))
 
 
 def _column(sheet: Sheet, name: str | None) -> pd.Series | None:

@@ -10,6 +10,7 @@ from likewise.errors import InputError
 from likewise.words import listed, shortened
 
 KEY_COLUMN = "likewise_row"
+CHECK_COLUMN = "likewise_check"
 RESULT_SUFFIXES = ("_filled", "_confidence", "_reason")
 
 

@@ -27,7 +27,7 @@ from likewise.table.schema import Schema, asked_kinds, conventions_of, screen_co
 from likewise.table.screening import filled_only_where_labelled
 from likewise.table.sheet import Sheet
 from likewise.table.target import Target
-from likewise.table.target_checks import check_classes, conflict_note, unread_label_notes, without_conflicts
+from likewise.table.target_screening import check_classes, conflict_note, unread_label_notes, without_conflicts
 from likewise.words import counted, listed, shortened
 
 # The summary names the stray cells of this many columns, and counts the other columns.
@@ -137,7 +137,7 @@ def load_table(
                 sheet.cells, entities, id_name, target, own.codes, conventions.missing, (*own.classes, *known)
             )
             latest = finder.latest(answers)
-            merged = own.answered(latest.entities, latest.labels, entities.of_row)
+            merged = latest.put_in(own, entities.of_row)
             notes.append(answer_note(own, merged, latest))
         check_classes(merged, declared=Kind.CATEGORY in (asked.get(target), sheet.declared.get(target)))
         if merged.conflicts and not conflicts:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -34,6 +34,9 @@ class Target:
 
     A class may have no label. A target that was read from a table also has the column's `name`, its `cells` (one an
     input row, with the answers put in), and the `conflicts`: the entities whose rows have different labels.
+
+    `checks` are the entities that were drawn at random and answered blind, and all have a label. `skipped_checks` were
+    drawn too, but have no blind answer that still stands, and may have a label from elsewhere. Both are sorted.
     """
 
     codes: Array
@@ -41,6 +44,8 @@ class Target:
     name: str = ""
     cells: pd.Series = field(default=None, repr=False)
     conflicts: tuple[Conflict, ...] = ()
+    checks: Array = field(default_factory=lambda: np.zeros(0, int))
+    skipped_checks: Array = field(default_factory=lambda: np.zeros(0, int))
 
     @classmethod
     def numbered(cls, codes: Array, n_classes: int) -> Self:
@@ -69,13 +74,31 @@ class Target:
         return np.asarray(self.codes[rows, None] == np.arange(self.n_classes), np.float32)
 
     def take(self, rows: Array | slice) -> Self:
-        return type(self)(self.codes[rows], self.classes)
+        checks, skipped = (self._among(rows, entities) for entities in (self.checks, self.skipped_checks))
+        return type(self)(self.codes[rows], self.classes, checks=checks, skipped_checks=skipped)
+
+    def _among(self, rows: Array | slice, entities: Array) -> Array:
+        if not len(entities):
+            return entities
+        mask = np.zeros(len(self.codes), bool)
+        mask[entities] = True
+        return np.flatnonzero(mask[rows])
 
     def without(self, rows: Array) -> Self:
-        """With the labels of these rows hidden."""
+        """With the labels of these rows hidden. A hidden check is neither a check nor a skipped one."""
         codes = self.codes.copy()
         codes[rows] = -1
-        return type(self)(codes, self.classes)
+        checks = self.checks[codes[self.checks] >= 0]
+        return type(self)(codes, self.classes, checks=checks, skipped_checks=self.skipped_checks)
+
+    def with_checks(self, drawn: Array, answered: Array, blind_answers: pd.Series) -> Self:
+        """With more checks `drawn`. One that was `answered` stands if its label is still its blind answer."""
+        if not len(drawn):
+            return self
+        texts = _as_classes(Distinct.of(texts_of(blind_answers)), self.classes)
+        codes = match_levels(texts, text_array(self.classes))
+        checks = np.union1d(self.checks, answered[(codes >= 0) & (codes == self.codes[answered])])
+        return replace(self, checks=checks, skipped_checks=np.setdiff1d(np.r_[self.skipped_checks, drawn], checks))
 
     def stratified_folds(self, count: int, seed: int) -> Array:
         """A fold for each known row, so that every fold has the same priors.
@@ -120,13 +143,18 @@ class Target:
         return cls(by_entity, classes, str(cells.name), cells, conflicts)
 
     def answered(self, entities: Array, answers: pd.Series, of_row: Array) -> Self:
-        """The target with these entities' labels replaced. A class keeps the spelling that the table gives it."""
+        """The target with these entities' labels replaced. A class keeps the spelling that the table gives it.
+
+        A check whose label is changed counts as skipped from then on.
+        """
         if not len(entities):
             return self
         texts = _as_classes(Distinct.of(texts_of(answers)), self.classes)
         known = self.classes + new_levels(Distinct.of(texts), self.classes)
         codes = self.codes.copy()
         codes[entities] = match_levels(texts, text_array(known))
+        stands = codes[self.checks] == self.codes[self.checks]
+        checks, skipped = self.checks[stands], np.union1d(self.skipped_checks, self.checks[~stands])
         codes, classes = compact_classes(codes, known)
         if self.cells.isna().all() and storage_of(answers) is not Storage.STRINGS:
             # A column of nulls has no type worth keeping, so it takes that of the answers.
@@ -135,7 +163,8 @@ class Target:
             cells = put_cells(self.cells, level_cells(classes, self.cells), np.isin(of_row, entities), codes[of_row])
         settled = set(entities.tolist())
         conflicts = tuple(conflict for conflict in self.conflicts if conflict.entity not in settled)
-        return type(self)(codes, classes, self.name, cells.set_axis(self.cells.index).rename(self.name), conflicts)
+        cells = cells.set_axis(self.cells.index).rename(self.name)
+        return type(self)(codes, classes, self.name, cells, conflicts, checks, skipped)
 
 
 def _as_classes(answers: Distinct, classes: tuple[str, ...]) -> pa.Array:

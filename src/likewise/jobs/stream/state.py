@@ -34,7 +34,7 @@ from likewise.table.schema import Schema, asked_kinds, conventions_of
 from likewise.table.stream_schema import StreamSchema
 from likewise.table.table import TableOptions, several
 from likewise.table.target import Target
-from likewise.table.target_checks import MANY_LABELS, MAX_CLASSES, check_classes
+from likewise.table.target_screening import MANY_LABELS, MAX_CLASSES, check_classes
 
 KIND = "stream"
 ONLINE_LEARNERS: dict[str, OnlineLearner] = {

@@ -1,0 +1,51 @@
+"""Checks: entities drawn at random and answered blind, and the column `likewise_check` that marks them in a file.
+
+`pick --check` writes each one's place in its draw, so that a file shows which were passed over or deleted, however it
+has been sorted, split or joined to others. Any other text but a no marks a check too.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from likewise.arrays import Array
+from likewise.errors import InputError
+from likewise.table.distinct import texts_of
+from likewise.table.names import CHECK_COLUMN
+from likewise.words import counted, listed
+
+_NO = r"|no?|f(alse)?|0([.,]0*)?|n/?a|<na>|nan|null|none|[-?]"
+_PLACE = r"^(?P<place>[0-9]{1,7}) of (?P<draw>[0-9].*)$"
+
+
+def check_cells(keys: Sequence[str]) -> list[str]:
+    """The cells for one draw, which is named after the `likewise_row` key of its first row.
+
+    >>> check_cells(["r171c9676b0a31022", "r9f50cd594e481721"])
+    ['1 of 2 in draw 171c96', '2 of 2 in draw 171c96']
+    """
+    return [f"{place} of {len(keys)} in draw {keys[0][1:7]}" for place in range(1, len(keys) + 1)]
+
+
+def read_check_cells(cells: pd.Series) -> pd.DataFrame:
+    """For each cell, whether it marks a `check`, and its `draw` and its `place` in that if it tells them."""
+    texts = pd.Series(texts_of(cells), dtype="str").fillna("").str.strip().str.lower()
+    return texts.str.extract(_PLACE).astype({"place": float}).assign(check=~texts.str.fullmatch(_NO))
+
+
+def were_asked(rows: pd.DataFrame) -> Array:
+    """A mask of the checks but those that come after the last answered one of their draw.
+
+    `rows` have the columns of `read_check_cells`, whether they are `answered`, and the name of their `file`.
+    """
+    reached = rows["place"].where(rows["answered"]).groupby(rows["draw"]).transform("max").fillna(0)
+    asked = rows[rows["place"] <= reached]
+    for _, draw in asked.groupby("draw"):
+        if len(deleted := np.setdiff1d(np.arange(1, draw["place"].max(), dtype=int), draw["place"])):
+            raise InputError(
+                f"{draw['file'].iloc[0]} lacks {counted(len(deleted), 'check')} (number {listed(map(str, deleted))} "
+                f"in {CHECK_COLUMN}), and the rest alone are no random sample. Put those rows back, even unanswered, "
+                f"or remove the column {CHECK_COLUMN} to use the answers as plain labels."
+            )
+    return np.asarray(rows["check"] & ~(rows["place"] > reached))
