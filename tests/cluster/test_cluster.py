@@ -17,6 +17,7 @@ from tables import accuracy, animals, keeping, links_within_classes, named, save
 
 import likewise
 from likewise.cli.invocation import connected
+from likewise.cluster.table import load_distributed
 from likewise.table.table import load_table
 
 # One worker of the test run takes them all, and so starts one cluster.
@@ -292,3 +293,20 @@ def test_a_partition_may_lack_the_target_and_order_its_columns_otherwise(at, tmp
     written = pd.read_parquet("zoo.label.parquet")
     assert written["mass"].astype(float).tolist() == [*later["mass"], *TRUTH["mass"]]
     assert accuracy(written["kind_filled"][:60], later["kind"]) > 0.9
+
+
+def test_checks_are_drawn_as_on_one_machine_and_are_all_in_the_sample(small_sample):
+    table, answers = TABLE[["colour", "home", "kind"]], []
+    with dask.config.set(scheduler="synchronous"):
+        for _ in range(2):
+            alone, found = (
+                likewise.pick(one, 30, "kind", check=True, labels=answers) for one in (table, in_parts(table))
+            )
+            assert found.rows.tolist() == alone.rows.tolist()
+            assert found.table["likewise_row"].tolist() == alone.table["likewise_row"].tolist()
+            answers.append(found.table.assign(kind=[None, "ant"] * 14 + [None] * 2))
+        loaded = load_distributed(in_parts(table), "kind", 0, {"labels": answers})
+    whole, sampled = load_table(table, "kind", labels=answers).target, loaded.sample.target
+    assert (len(whole.checks), len(whole.skipped_checks)) == (28, 28)
+    assert loaded.rows[sampled.checks].tolist() == whole.checks.tolist()
+    assert loaded.rows[sampled.skipped_checks].tolist() == whole.skipped_checks.tolist()

@@ -1,13 +1,17 @@
+import json
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 from running import run
+from scipy.stats import chisquare
 from tables import animals, keeping, links_within_classes, named, saved, tickets
 
 import likewise
 from likewise.catalog import PICK_STRATEGIES
+from likewise.table.opening import open_sheet
+from likewise.table.table import load_table
 
 TRUTH = animals(150)
 
@@ -94,3 +98,48 @@ def test_the_result_can_be_pickled(read_first):
     copy = pickle.loads(pickle.dumps(picked))
     assert copy.table["ticket_id"].tolist() == table["ticket_id"][picked.rows].tolist()
     assert repr(copy) == repr(picked)
+
+
+def test_checks_are_uniform_over_identical_and_empty_rows_and_need_no_evidence():
+    table = pd.DataFrame({"x": ["same"] * 8 + [None] * 4, "kind": ["ant", "bee", *[None] * 10]})
+    drawn = np.array([likewise.pick(table, 3, "kind", check=True, seed=seed).rows for seed in range(100)])
+    assert all(len(set(rows)) == 3 for rows in drawn)
+    assert drawn.min() == 2
+    assert chisquare(np.bincount(drawn.ravel())[2:]).pvalue > 0.01
+    assert chisquare(np.bincount(drawn[:, 0])[2:]).pvalue > 0.01
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])
+def test_checks_come_back_from_a_sorted_file_and_are_not_drawn_again(tmp_path, monkeypatch, ending):
+    monkeypatch.chdir(tmp_path)
+    path = saved(keeping(TRUTH[:30], 6).assign(kind_filled="ant"), tmp_path / "zoo.csv")
+    done = run("pick", path, "--check", "-n", 10, "--target", "kind", "-o", f"checks.{ending}", "--json")
+    rows, kind = json.loads(done.out)["picked"], {"xlsx": "excel"}.get(ending, ending)
+    checks = open_sheet(f"checks.{ending}").cells.copy()
+    assert list(checks) == [*TRUTH, "likewise_check", "likewise_row"]
+    checks["kind"] = [None, *TRUTH["kind"][rows[1:8]], None, None]
+    getattr(checks.sort_values("mass"), f"to_{kind}")(f"checks.{ending}", index=False)
+    target = load_table(path, "kind", labels=f"checks.{ending}").target
+    assert (target.checks.tolist(), target.skipped_checks.tolist()) == (sorted(rows[1:8]), rows[:1])
+    more = likewise.pick(path, 20, "kind", check=True, labels=f"checks.{ending}")
+    assert sorted([*rows, *more.rows]) == list(range(6, 30))
+    assert "The others were drawn before" in more.summary.headline
+
+
+def test_skipped_checks_are_no_likelier_to_return_when_the_answers_were_typed_into_the_table():
+    table = pd.DataFrame({"x": np.arange(2000) / 7, "kind": None})
+    first = likewise.pick(table, 40, "kind", check=True).rows
+    table.loc[first[::2], "kind"] = "ant"
+    second = likewise.pick(table, 40, "kind", check=True).rows
+    assert np.count_nonzero(np.abs(second[:, None] - first).min(axis=1) <= 2) < 12
+
+
+def test_a_check_shows_neither_of_an_entitys_two_labels():
+    table = pd.DataFrame({"name": [*range(300), 0], "kind": ["ant", "bee"] * 150 + ["bee"]})
+    assert likewise.pick(table, 5, "kind", id="name", check=True).table["kind"].isna().tolist() == [True]
+
+
+@pytest.mark.parametrize("option", [{"strategy": "margin"}, {"graph": "neighbours"}])
+def test_checks_take_no_strategy(option):
+    with pytest.raises(likewise.InputError, match="--check draws rows at random"):
+        likewise.pick(TRUTH, check=True, **option)

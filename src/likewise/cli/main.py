@@ -120,6 +120,7 @@ def label(call: Invocation) -> None:
     *OUTPUT,
     option("-n", "N", "How many rows to choose.", 20),
     option("--target", "COL", "The column for the labels; it need not exist."),
+    option("--check", None, "Draw the rows at random, as checks: their answers measure the accuracy.", False),
     choice("--strategy", catalog.PICK_STRATEGIES),
     GRAPH,
     SEED,
@@ -138,6 +139,9 @@ def pick(call: Invocation) -> None:
     option("--port", "N", "0 is any free port.", 0, min=0, max=65535),
     option("--no-browser", None, "Only print the address.", False),
     option("--answers", "FILE", "Where answers are kept; NAME.answers.sqlite beside the table."),
+    option(
+        "--precision", "0..1", "Export only the labels of which the checks show this share to be right.", kind=float
+    ),
     SEED,
 )
 def serve(call: Invocation, port: int, no_browser: bool, answers: str | None) -> None:

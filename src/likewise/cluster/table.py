@@ -27,8 +27,9 @@ from likewise.cluster.partitions import (
 from likewise.files.cell_text import text_array
 from likewise.methods.validation import MAX_LABELS, UNLABELLED_ROWS, sampling_rates
 from likewise.table.answers import AnswerFinder, answer_note, open_answers
+from likewise.table.checks import draw_checks
 from likewise.table.distinct import Distinct, match_levels, new_levels, texts_of
-from likewise.table.entities import Entities
+from likewise.table.entities import Entities, entity_hashes
 from likewise.table.names import matching_columns
 from likewise.table.opening import open_sheet
 from likewise.table.raw_column import Missing, filled_labels
@@ -95,9 +96,10 @@ def read_partition(sheet: Sheet, schema: Schema, id_name: str | None, labels: La
 
 @dataclass(frozen=True, eq=False)
 class DistributedTable:
-    """The `sample` holds the table's `rows`: the labelled ones, up to 60,000, and some others.
+    """The `sample` holds the table's `rows`: the labelled ones, up to 60,000, every check, and some others.
 
-    `counts` are the labels of each class in the whole table.
+    `counts` are the labels of each class in the whole table, and `drawn` the rows that the answers list as checks.
+    `unanswered` are the partitions' sheets without the answers.
     """
 
     partitions: Partitions
@@ -106,6 +108,8 @@ class DistributedTable:
     counts: Array
     links: DistributedLinks | None
     labels: LabelReader | None
+    drawn: Array
+    unanswered: list[Delayed]
 
     @cached_property
     def tables(self) -> list[Delayed]:
@@ -117,6 +121,51 @@ class DistributedTable:
     def codes(self) -> DaskArray:
         targets = self.partitions.map(LabelReader.numbered, broadcast(self.labels), self.partitions.sheets)
         return self.partitions.array([target.codes for target in targets], np.int32).persist()
+
+    def draw_checks(self, count: int, seed: int) -> Array:
+        """The rows that `pick --check` draws on one machine."""
+        parts = self.partitions
+        undrawn = parts.map(_undrawn, broadcast(self.labels), parts.sheets, broadcast(self.drawn), parts.starts)
+        starts = np.cumsum([0, *compute_all(parts.map(len, undrawn))])
+        ranks = draw_checks(starts[-1], count, seed)
+        found = compute_all(parts.map(_at_ranks, undrawn, broadcast(np.sort(ranks)), starts[:-1].tolist()))
+        return np.asarray(np.concatenate(found)[ranks.argsort().argsort()])
+
+    def with_copies(self, rows: Array) -> tuple[Array, Table]:
+        """These rows and all that are identical to them, among which each has the key that it has in the table."""
+        parts, sample = self.partitions, self.sample
+        target = self.labels.target if self.labels else None
+        hashes = parts.map(_hashes, self.unanswered, sample.id, target)
+        wanted = np.concatenate(compute_all(parts.map(_at_ranks, hashes, broadcast(rows), parts.starts)))
+        held, sheet = _gather(parts.map(_with_hashes, self.unanswered, hashes, broadcast(wanted), parts.starts))
+        table = read_partition(sheet, sample.schema, sample.id, self.labels)
+        given = self.labels.labels(sheet).codes if self.labels else None
+        return held, replace(table, notes=sample.notes, inputs=sample.inputs, given=given)
+
+
+def _undrawn(labels: LabelReader | None, sheet: Sheet, drawn: Array, start: int) -> Array:
+    unlabelled = np.flatnonzero(labels.labels(sheet).codes < 0) if labels else np.arange(len(sheet.cells))
+    return np.setdiff1d(start + unlabelled, drawn, assume_unique=True)
+
+
+def _at_ranks(values: Array, ranks: Array, start: int) -> Array:
+    """Of one partition's `values`, which begin at rank `start`."""
+    return np.asarray(values[ranks[(ranks >= start) & (ranks < start + len(values))] - start])
+
+
+def _hashes(sheet: Sheet, id_name: str | None, target: str | None) -> Array:
+    return entity_hashes(sheet.cells, row_entities(sheet, id_name), target)
+
+
+def _with_hashes(sheet: Sheet, hashes: Array, wanted: Array, start: int) -> tuple[Array, Sheet]:
+    rows = np.flatnonzero(np.isin(hashes, wanted))
+    return start + rows, take_rows(sheet, rows)
+
+
+def _gather(tasks: Sequence[Delayed]) -> tuple[Array, Sheet]:
+    """From tasks that each give some rows of a partition: their positions in the table, and their cells."""
+    found = compute_all(tasks)
+    return np.concatenate([rows for rows, _ in found]), concat_sheets([sheet for _, sheet in found])
 
 
 def codes_of(table: Table) -> Array:
@@ -137,12 +186,14 @@ def load_distributed(
     partitions = open_partitions(source, target, target, options, survey)
     id_name, target, _ = named_columns(partitions.names, target, need_target, options)
     ids, links, notes = Ids.of(partitions, id_name) if id_name else None, None, list(partitions.notes)
-    labels, counts = None, pd.Series(dtype=int)
+    labels, counts, unanswered = None, pd.Series(dtype=int), partitions.sheets
+    drawn = checks = skipped = np.zeros(0, int)
     if target:
         partitions = partitions if target in partitions.names else partitions.with_target(target)
         labels, counts = LabelReader(target, id_name, missing).counted(partitions.surveys)
+        unanswered = partitions.sheets
         if answers := sources_of(options.get("labels")):
-            partitions, note = _with_answers(partitions, answers, labels, ids)
+            partitions, note, (drawn, checks, skipped) = _with_answers(partitions, answers, labels, ids)
             labels, counts = labels.counted(compute_all(partitions.map(labels.survey, partitions.sheets)))
             notes.append(note)
     if ids and (sources := several(options.get("links"))):
@@ -150,9 +201,12 @@ def load_distributed(
         links, link_notes = distributed_links(sources, options.get("link_weight"), partitions, ids)
         notes += link_notes
     progress.report("Drawing a sample", 0.1)
-    rows, sheet = _sample(partitions, target, counts, seed)
+    rows, sheet = _sample(partitions, target, counts, np.r_[checks, skipped], seed)
     table_only: Any = {**options, "links": None, "link_weight": None, "labels": None}
     sample = load_table(sheet, target, need_target=need_target, known=labels.known if labels else (), **table_only)
+    if sample.target:
+        among = replace(sample.target, checks=rows.searchsorted(checks), skipped_checks=rows.searchsorted(skipped))
+        sample = replace(sample, target=among)
     notes.append(f"The table has {partitions.size:,} rows in {counted(len(partitions.sizes), 'part')}.")
     if len(rows) < partitions.size:
         sample = _with_all_levels(sample, partitions)
@@ -165,28 +219,30 @@ def load_distributed(
     sample = replace(sample, notes=(*sample.notes, *notes), inputs=(*partitions.paths, *beside))
     classes = sample.target.classes if sample.target else ()
     by_class = np.bincount(match_levels(text_array(counts.index.tolist()), text_array(classes)), counts, len(classes))
-    return DistributedTable(
-        partitions, sample, rows, by_class.astype(int), links, labels and replace(labels, classes=classes)
-    )
+    labels = labels and replace(labels, classes=classes)
+    return DistributedTable(partitions, sample, rows, by_class.astype(int), links, labels, drawn, unanswered)
 
 
-def _sample(partitions: Partitions, target: str | None, counts: pd.Series, seed: int) -> tuple[Array, Sheet]:
-    """Bernoulli sampling, at one rate for each label and one for the unlabelled rows."""
+def _sample(
+    partitions: Partitions, target: str | None, counts: pd.Series, kept: Array, seed: int
+) -> tuple[Array, Sheet]:
+    """Bernoulli sampling, at one rate for each label and one for the unlabelled rows. The `kept` rows are all in it."""
     wanted = min(SAMPLED_ROWS, max(SAMPLED_CELLS // len(partitions.names), UNLABELLED_ROWS))
     default = wanted / max(partitions.size - counts.sum(), 1)
     rates = broadcast(pd.Series(sampling_rates(counts.to_numpy(), MAX_LABELS), counts.index))
-    drawn = compute_all(partitions.map(_draw, partitions.sheets, target, rates, default, seed, partitions.starts))
-    return np.concatenate([rows for rows, _ in drawn]), concat_sheets([sheet for _, sheet in drawn])
+    shared = target, rates, default, broadcast(kept), seed
+    return _gather(partitions.map(_draw, partitions.sheets, *shared, partitions.starts))
 
 
 def _draw(
-    sheet: Sheet, target: str | None, rates: pd.Series, default: float, seed: int, start: int
+    sheet: Sheet, target: str | None, rates: pd.Series, default: float, kept: Array, seed: int, start: int
 ) -> tuple[Array, Sheet]:
     rate = np.array(default)
     if target:
         values = Distinct.of(texts_of(sheet.cells[target]))
         rate = values.per_cell(rates.reindex(values.texts.to_pylist(), fill_value=default).to_numpy(), default)
     rows = np.flatnonzero(np.random.default_rng([seed, start]).random(len(sheet.cells)) < rate)
+    rows = np.union1d(rows, kept[(kept >= start) & (kept < start + len(sheet.cells))] - start)
     return start + rows, take_rows(sheet, rows)
 
 
@@ -213,19 +269,20 @@ def _added_levels(sheet: Sheet, schema: Schema) -> list[tuple[str, ...]]:
 
 def _with_answers(
     partitions: Partitions, sources: Sequence[Any], reader: LabelReader, ids: Ids | None
-) -> tuple[Partitions, str]:
-    """The partitions with the answers in their target column, and a note.
+) -> tuple[Partitions, str, list[Array]]:
+    """The partitions with the answers in their target column, a note, and the drawn, answered and skipped checks.
 
     The few rows that the answers may be about are gathered with all their copies, and matched as on one machine.
     """
     sheets = tuple(open_answers(source, reader.target, reader.id, _ids_in_header(source, ids)) for source in sources)
     shared, starts = broadcast(reader), partitions.starts
-    found = compute_all(partitions.map(_candidates, shared, partitions.sheets, broadcast(sheets), starts))
-    positions, sheet = np.concatenate([rows for rows, _ in found]), concat_sheets([piece for _, piece in found])
+    positions, sheet = _gather(partitions.map(_candidates, shared, partitions.sheets, broadcast(sheets), starts))
     own, latest = reader.labels(sheet), reader.finder(sheet).latest(sheets)
-    note = answer_note(own, latest.put_in(own, np.arange(len(positions))), latest)
+    merged = latest.put_in(own, np.arange(len(positions)))
     by_row = broadcast(latest.labels.set_axis(positions[latest.entities]).sort_index())
-    return replace(partitions, sheets=partitions.map(_answered, shared, partitions.sheets, by_row, starts)), note
+    answered = replace(partitions, sheets=partitions.map(_answered, shared, partitions.sheets, by_row, starts))
+    checks = [positions[rows] for rows in (latest.drawn, merged.checks, merged.skipped_checks)]
+    return answered, answer_note(own, merged, latest), checks
 
 
 def _ids_in_header(source: Any, ids: Ids | None) -> Entities:

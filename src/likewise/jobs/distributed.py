@@ -232,6 +232,18 @@ def pick_distributed(
     return chosen, Selection(queries, positions, count, given, table.partitions.size - given)
 
 
+def draw_distributed(
+    source: Any, count: int, target: str | None, seed: int, options: TableOptions
+) -> tuple[Table, Selection]:
+    """`pick --check`: a table that holds the drawn rows, and the selection."""
+    table = load_distributed(source, target, seed, options, need_target=False)
+    progress.report("Choosing", 0.3)
+    positions, given = table.draw_checks(count, seed), int(table.counts.sum())
+    held, drawn = table.with_copies(positions)
+    queries = [Query(row, "random") for row in np.searchsorted(held, positions)]
+    return drawn, Selection(queries, positions, count, given, table.partitions.size - given, check=True)
+
+
 def _check_on_sample(strategy: str, options: TableOptions) -> None:
     if strategy not in ON_THE_SAMPLE:
         runnable = listed([*ON_THE_SAMPLE, *CENTRALITIES], 10)

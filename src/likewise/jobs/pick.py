@@ -13,9 +13,10 @@ from likewise.catalog import GRAPHS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
 from likewise.graphs.centrality import CENTRALITIES
 from likewise.jobs.base import Result, check_evidence, checked_seed, listed_rows, per_row, target_of, views_of
-from likewise.methods.active.pool import Pool, centrality_graph
-from likewise.report.pick import Selection, pick_reason, pick_summary
+from likewise.methods.active.pool import Pool, Query, centrality_graph
+from likewise.report.pick import Selection, check_summary, pick_reason, pick_summary
 from likewise.report.summary import Summary
+from likewise.table.checks import check_cells, draw_checks
 from likewise.table.names import matching_columns
 from likewise.table.opening import Source, is_distributed
 from likewise.table.sheet import Sheet
@@ -28,19 +29,26 @@ class Picked(Result):
 
     @property
     def rows(self) -> Array:
-        """Positions from 0, the most useful first."""
+        """Positions from 0, the most useful first; checks are in random order."""
         return self.selection.rows
 
     @cached_property
     def frame(self) -> pd.DataFrame:
         entities = np.array([query.row for query in self.selection.queries], int)
-        frame = listed_rows(self.source, entities, reason=self._reasons)
+        if self.selection.check:
+            frame = listed_rows(self.source, entities, check=check_cells(self.source.keys[entities].tolist()))
+            if (target := self.source.target) and target.conflicts:  # these count as unlabelled, but show a label
+                frame[target.name] = target.values(target.codes[entities]).array
+        else:
+            frame = listed_rows(self.source, entities, reason=self._reasons)
         if self._answer_column not in frame:
             frame.insert(frame.shape[1] - 2, self._answer_column, pd.Series(None, frame.index, "str"))
         return frame
 
     @cached_property
     def summary(self) -> Summary:
+        if self.selection.check:
+            return check_summary(self.source, self._answer_column, self.selection)
         return pick_summary(self.source, self._answer_column, self.selection, self._reasons)
 
     @cached_property
@@ -65,10 +73,13 @@ def pick(
     strategy: str = "auto",
     *,
     graph: str = "auto",
+    check: bool = False,
     seed: int = 0,
     **options: Unpack[TableOptions],
 ) -> Picked:
     """Choose `n` rows to label. It needs no labels, and the `target` column need not exist yet.
+
+    With `check` they are drawn at random, so that their answers measure the accuracy of the other labels.
 
     >>> table = pd.DataFrame({"mass": [3.1, 3.3, 3.2, 8.0, 8.4, 8.1], "size": ["S", None, None, None, None, None]})
     >>> pick(table, 1, "size").rows.tolist()
@@ -78,17 +89,26 @@ def pick(
     check_choice("graph", graph, GRAPHS)
     if not isinstance(n, int | np.integer) or n < 1:
         raise InputError(f"The number of rows to pick must be a whole number, 1 or more, not {n!r}.")
+    if check and (strategy not in ("auto", "random") or graph != "auto"):
+        option = f"--graph {graph}" if graph != "auto" else f"--strategy {strategy}"
+        raise InputError(f"--check draws rows at random, so {option} cannot choose them. Leave out one of the two.")
     if is_distributed(table):
-        from likewise.jobs.distributed import pick_distributed
+        from likewise.jobs.distributed import draw_distributed, pick_distributed
 
+        if check:
+            return Picked(*draw_distributed(table, n, target, checked_seed(seed), options))
         return Picked(*pick_distributed(table, n, target, strategy, graph, checked_seed(seed), options))
     source = load_table(table, target, need_target=False, **options)
-    check_evidence(source)
-    progress.report("Finding similar rows", 0.1)
-    pool = Pool(views_of(source, seed), target_of(source), graph, seed)
-    queries, n_labelled = pool.select(strategy, n), len(pool.target.known)
+    labels = target_of(source)
+    if check:
+        undrawn = np.setdiff1d(np.flatnonzero(labels.codes < 0), source.drawn)
+        queries = [Query(row, "random") for row in undrawn[draw_checks(len(undrawn), n, checked_seed(seed))]]
+    else:
+        check_evidence(source)
+        progress.report("Finding similar rows", 0.1)
+        queries = Pool(views_of(source, seed), labels, graph, seed).select(strategy, n)
     rows = np.asarray(source.first_rows[[query.row for query in queries]])
-    return Picked(source, Selection(queries, rows, n, n_labelled, source.size - n_labelled))
+    return Picked(source, Selection(queries, rows, n, len(labels.known), source.size - len(labels.known), check))
 
 
 def centralities(

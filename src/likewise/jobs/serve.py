@@ -160,11 +160,17 @@ class Session:
     """
 
     def __init__(
-        self, source: Sheet, answers: Path, target: str, seed: int = 0, **options: Unpack[TableOptions]
+        self,
+        source: Sheet,
+        answers: Path,
+        target: str,
+        seed: int = 0,
+        precision: float | None = None,
+        **options: Unpack[TableOptions],
     ) -> None:
         self.table, self._options = load_table(source, target, need_target=False, **options), options
         assert self.table.target
-        self.target = self.table.target
+        self.target, self.precision = self.table.target, precision
         check_evidence(self.table)
         self._own_classes = [self.target.classes[at] for at in np.argsort(-target_of(self.table).counts, kind="stable")]
         self.views, self.lock = views_of(self.table, seed), threading.RLock()

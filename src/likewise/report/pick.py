@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from likewise.arrays import Array
 from likewise.methods.active.pool import Query
@@ -32,6 +33,7 @@ class Selection:
     n_requested: int
     n_labelled: int
     n_unlabelled: int
+    check: bool = False
 
 
 def pick_reason(query: Query, classes: Sequence[str]) -> str:
@@ -51,8 +53,7 @@ def pick_summary(table: Table, answer_column: str, selection: Selection, reasons
     headline = f"Chose {counted(len(rows), 'row')} to label, of {selection.n_unlabelled:,} without a label."
     if len(rows) < min(selection.n_requested, selection.n_unlabelled):
         headline += " The others are empty, or the same as a labelled or chosen row."
-    column = shortened(answer_column, 40)
-    options = f"--target {column}" + (f" --id {shortened(table.id, 40)}" if table.id else "")
+    column, options = shortened(answer_column, 40), _options(table, answer_column)
     advice = [
         f"Fill in {column} in the output, and keep its likewise_row column. Rows may stay empty or be sorted.",
         f"Then pass it as --labels FILE, with {options}, to `likewise label`, or to `likewise pick` for more.",
@@ -62,5 +63,28 @@ def pick_summary(table: Table, answer_column: str, selection: Selection, reasons
         [Grid([table.id or "row", "why"], list(zip(table.names(rows), reasons, strict=True)), 10, 85)] if rows else [],
         table_notes(table),
         advice if rows else [],
-        {"given": selection.n_labelled, "picked": selection.rows.tolist(), "columns": column_kinds(table)},
+        _facts(table, selection),
     )
+
+
+def check_summary(table: Table, answer_column: str, selection: Selection) -> Summary:
+    drawn = len(selection.rows)
+    headline = f"Drew {counted(drawn, 'check')} at random, of {counted(selection.n_unlabelled, 'row')} without a label."
+    if drawn < min(selection.n_requested, selection.n_unlabelled):
+        headline += " The others were drawn before."
+    advice = [
+        f"Fill in {shortened(answer_column, 40)} in every row of the output, from the top, without looking at "
+        "likewise's guesses. A row that you pass over counts against the result. Keep every row, and the columns "
+        "likewise_check and likewise_row.",
+        f"Then pass it as --labels FILE, with {_options(table, answer_column)}, to `likewise label --precision 0.95`.",
+        "For more checks, give it to `likewise pick --check` in the same way; without it the same rows come again.",
+    ]
+    return Summary(headline, [], list(table.notes), advice if drawn else [], _facts(table, selection))
+
+
+def _options(table: Table, answer_column: str) -> str:
+    return f"--target {shortened(answer_column, 40)}" + (f" --id {shortened(table.id, 40)}" if table.id else "")
+
+
+def _facts(table: Table, selection: Selection) -> dict[str, Any]:
+    return {"given": selection.n_labelled, "picked": selection.rows.tolist(), "columns": column_kinds(table)}

@@ -15,8 +15,25 @@ from likewise.table.distinct import texts_of
 from likewise.table.names import CHECK_COLUMN
 from likewise.words import counted, listed
 
+# Keeps the draw independent of whatever else was made from the same seed.
+_STREAM = int.from_bytes(b"check")
 _NO = r"|no?|f(alse)?|0([.,]0*)?|n/?a|<na>|nan|null|none|[-?]"
 _PLACE = r"^(?P<place>[0-9]{1,7}) of (?P<draw>[0-9].*)$"
+
+
+def draw_checks(size: int, count: int, seed: int) -> Array:
+    """A simple random sample of range(size), in random order, without an array of that size.
+
+    With the same seed and size a larger draw begins with the smaller one, and with another size it is independent of
+    it. Either way two draws together are uniform too, whether or not the second knew of the first.
+
+    >>> draw_checks(1000, 3, seed=0).tolist() == draw_checks(1000, 900, seed=0)[:3].tolist()
+    True
+    """
+    rng, drawn = np.random.default_rng([seed, size, _STREAM]), np.zeros(0, int)
+    while len(drawn) < min(count, size):
+        drawn = pd.unique(np.r_[drawn, (rng.random(min(count, size)) * size).astype(int)])
+    return drawn[:count]
 
 
 def check_cells(keys: Sequence[str]) -> list[str]:

@@ -69,6 +69,8 @@ class Table:
     inputs: tuple[Path, ...]
     # The codes of the labels that the table itself holds, without the answers.
     given: Array | None
+    # The entities that the answers list as checks, with those that are still to be answered.
+    drawn: Sequence[int] = ()
 
     @property
     def entity(self) -> Array:
@@ -125,7 +127,7 @@ def load_table(
         entities = Entities.by_id(sheet.cells[id_name], sheet.typed, fold)
     notes = [*sheet.notes, *_entity_notes(entities, id_name)]
 
-    own, merged, answers = None, None, []
+    own, merged, answers, drawn = None, None, [], []
     if target is not None:
         absent = pd.Series(None if sheet.typed else "", sheet.cells.index, "str", target)
         if target not in sheet.cells and (nearest := suggestion(target, sheet.cells.columns)):
@@ -137,7 +139,7 @@ def load_table(
                 sheet.cells, entities, id_name, target, own.codes, conventions.missing, (*own.classes, *known)
             )
             latest = finder.latest(answers)
-            merged = latest.put_in(own, entities.of_row)
+            merged, drawn = latest.put_in(own, entities.of_row), latest.drawn.tolist()
             notes.append(answer_note(own, merged, latest))
         check_classes(merged, declared=Kind.CATEGORY in (asked.get(target), sheet.declared.get(target)))
         if merged.conflicts and not conflicts:
@@ -153,7 +155,7 @@ def load_table(
     notes += _stray_notes(schema)
     inputs = tuple(path for part in (sheet, *link_sheets, *answers) for path in part.paths)
     given = own.codes if own else None
-    return Table(sheet, schema, columns, entities, id_name, merged, links, tuple(notes), inputs, given)
+    return Table(sheet, schema, columns, entities, id_name, merged, links, tuple(notes), inputs, given, drawn)
 
 
 def later_table(
