@@ -1,27 +1,29 @@
 """The SQLite file in which `serve` keeps answers. Events are only ever added, so nothing that was confirmed is lost."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from likewise.errors import InputError
 
-# Raise this, and migrate the older file in `_check`, whenever the table changes.
-SCHEMA_VERSION = 1
+# Raise this, and migrate the older file in `create`, whenever the table changes.
+SCHEMA_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"lkws")
 _SIGNATURE = b"SQLite format 3\x00"
 _TABLE = """CREATE TABLE events (
     number INTEGER PRIMARY KEY, target TEXT NOT NULL, key TEXT NOT NULL, name TEXT NOT NULL, action TEXT NOT NULL,
-    label TEXT, undoes INTEGER, predicted TEXT, labels INTEGER, expected REAL)"""
+    label TEXT, undoes INTEGER, predicted TEXT, labels INTEGER, expected REAL, low REAL, high REAL)"""
 
 
 @dataclass(frozen=True)
 class Event:
     """An "answer", "review", "skip" or "undo" for the row with this `key`, which the user knew by `name`.
 
-    `predicted` is the hidden prediction on a random row. The model then `expected` this accuracy from so many `labels`.
+    A row is also logged as "shown" when the user first sees a suggestion for it, and again if it is then drawn.
+    `predicted` marks a check: it is the hidden prediction, or empty if there was none. The model then `expected` this
+    accuracy, between `low` and `high`, from so many `labels`.
     """
 
     number: int
@@ -34,22 +36,24 @@ class Event:
     predicted: str | None = None
     labels: int | None = None
     expected: float | None = None
+    low: float | None = None
+    high: float | None = None
 
 
 def active_events(events: Iterable[Event]) -> list[Event]:
-    """The events that have not been undone, oldest first."""
+    """The answers and skips that have not been undone, oldest first."""
     kept: dict[int | None, Event] = {}
     for event in events:
         if event.action == "undo":
             kept.pop(event.undoes, None)
-        else:
+        elif event.action != "shown":
             kept[event.number] = event
     return list(kept.values())
 
 
-def blind_answers(events: Iterable[Event]) -> dict[str, str | None]:
-    """By key, the last blind answer to each random question, or None for a skip. An undo does not undo the draw."""
-    return {event.key: event.label for event in events if event.predicted is not None}
+def blind_answers(events: Sequence[Event]) -> dict[str, str | None]:
+    """By key, the last blind answer to each check, or None for a skip. An undo does not undo the draw."""
+    return {event.key: event.label for event in (*events, *active_events(events)) if event.predicted is not None}
 
 
 def is_answer_log(path: Path) -> bool:
@@ -67,14 +71,17 @@ class AnswerLog:
     path: Path
 
     def create(self) -> None:
-        """Makes the file if there is none, and refuses one that is not likewise's."""
+        """Makes the file if there is none, migrates an older one, and refuses one that is not likewise's."""
         with self._connected() as database:
             database.execute("BEGIN IMMEDIATE")
             if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
                 database.execute(_TABLE)
                 database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
-            self._check(database)
+            if self._check(database) < SCHEMA_VERSION:
+                database.execute("ALTER TABLE events ADD COLUMN low REAL")
+                database.execute("ALTER TABLE events ADD COLUMN high REAL")
+                database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
             database.execute("COMMIT")
 
     def events(self, after: int = 0) -> list[Event]:
@@ -86,10 +93,11 @@ class AnswerLog:
     def add(self, event: Event) -> bool:
         """On the disk when this returns True. False if another program has taken the event's number."""
         with self._connected() as database:
-            added = database.execute("INSERT OR IGNORE INTO events VALUES (?,?,?,?,?,?,?,?,?,?)", astuple(event))
+            added = database.execute("INSERT OR IGNORE INTO events VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", astuple(event))
             return added.rowcount == 1
 
-    def _check(self, database: sqlite3.Connection) -> None:
+    def _check(self, database: sqlite3.Connection) -> int:
+        """The file's schema version."""
         owner, version = (
             database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
         )
@@ -100,6 +108,7 @@ class AnswerLog:
                 f"{self.path} was written by a newer likewise (schema {version}; this one reads up to "
                 f"{SCHEMA_VERSION}). Upgrade likewise to open it."
             )
+        return int(version)
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:

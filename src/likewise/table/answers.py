@@ -48,12 +48,11 @@ def open_answers(source: Source, target: str, id_name: str | None, entities: Ent
 def _logged_answers(path: Path, target: str) -> Sheet:
     """The answers that stand in a file of `serve`, oldest first, and an empty row for each skipped check."""
     logged = AnswerLog(path).events()
-    events = active_events(logged)
-    latest = {event.key: event for event in events if name_key(event.target) == name_key(target)}
-    if events and not latest:
+    events, own = active_events(logged), [event for event in logged if name_key(event.target) == name_key(target)]
+    latest, blind = {event.key: event for event in active_events(own)}, blind_answers(own)
+    if events and not latest and not blind:
         held = listed(dict.fromkeys(repr(event.target) for event in events))
         raise InputError(f"{path.name} has answers for {held}, and none for '{target}'. Check --target.")
-    blind = blind_answers(event for event in logged if name_key(event.target) == name_key(target))
     answered = sorted((event for event in latest.values() if event.label is not None), key=lambda event: event.number)
     rows = [(event.key, event.label, "yes" if blind.get(event.key) == event.label else "") for event in answered]
     standing = {key for key, _, check in rows if check}

@@ -18,7 +18,7 @@ from likewise.words import counted, listed
 # Keeps the draw independent of whatever else was made from the same seed.
 _STREAM = int.from_bytes(b"check")
 _NO = r"|no?|f(alse)?|0([.,]0*)?|n/?a|<na>|nan|null|none|[-?]"
-_PLACE = r"^(?P<place>[0-9]{1,7}) of (?P<draw>[0-9].*)$"
+_PLACE = r"(?P<place>[0-9]{1,7}) of (?P<draw>[0-9]+ in draw [0-9a-f]{6})"
 
 
 def draw_checks(size: int, count: int, seed: int) -> Array:
@@ -47,7 +47,13 @@ def check_cells(keys: Sequence[str]) -> list[str]:
 
 def read_check_cells(cells: pd.Series) -> pd.DataFrame:
     """For each cell, whether it marks a `check`, and its `draw` and its `place` in that if it tells them."""
-    texts = pd.Series(texts_of(cells), dtype="str").fillna("").str.strip().str.lower()
+    texts = (
+        pd.Series(texts_of(cells), dtype="str")
+        .fillna("")
+        .str.replace("[\\s\xa0]+", " ", regex=True)
+        .str.strip()
+        .str.lower()
+    )
     return texts.str.extract(_PLACE).astype({"place": float}).assign(check=~texts.str.fullmatch(_NO))
 
 

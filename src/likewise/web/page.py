@@ -15,7 +15,8 @@ from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.files.answer_log import Event
 from likewise.files.cell_text import cell_text
-from likewise.jobs.serve import Session, Snapshot, StaleError
+from likewise.jobs.serve.history import StaleError
+from likewise.jobs.serve.session import Session, Snapshot
 from likewise.methods.explain import SIMILAR_ROWS
 from likewise.methods.metrics import expected_accuracy, measured_accuracy
 from likewise.report.table import table_notes
@@ -94,11 +95,12 @@ def label_screen(session: AppSession, row: int | None = None) -> Screen:
             return screen | {"card": None}
         session.check_row(row)
         asked = question if question and question.row == row else None
-        blind = bool(asked and asked.blind)
+        blind, snapshot = session.is_blind(row), session.snapshot
+        prediction = None if blind else snapshot.prediction(row)
+        if prediction:
+            session.mark_shown(row)
         card = _row(session, row) | {"why": asked and asked.why, "blind": blind, "cells": _cells(session, row)}
         card |= {"nearest": [], "linked": []} if blind else _neighbours(session, row)
-    snapshot = session.snapshot
-    prediction = None if blind else snapshot.prediction(row)
     suggestion = prediction and {"label": prediction[0], "confidence": prediction[1], "reason": snapshot.reason(row)}
     return screen | {"card": card | {"suggestion": suggestion}}
 
@@ -160,7 +162,8 @@ def answers_screen(session: AppSession) -> Screen:
 def progress_screen(session: AppSession) -> Screen:
     snapshot = session.snapshot
     with session.lock:
-        events, classes, checks = list(session.history.active), session.classes(), session.history.checks()
+        events, classes = list(session.history.active), session.classes()
+        checks = [event.predicted == event.label for event in events if event.predicted]
     recent, labelled = checks[-RECENT_CHECKS:], snapshot.labelled
     expected, measured = labelled.accuracy if labelled else None, measured_accuracy(np.array(recent))
     return {
@@ -201,8 +204,8 @@ def map_screen(session: AppSession) -> Screen:
     assert snapshot.table.target
     target, names, dots = snapshot.table.target, session.table.names(layout.rows), []
     for row, name, (x, y) in zip(layout.rows.tolist(), names, layout.positions.tolist(), strict=True):
-        given = bool(target.codes[row] >= 0)
-        label, sure = (target.classes[target.codes[row]], 1.0) if given else snapshot.prediction(row) or (None, 0.0)
+        given, prediction = bool(target.codes[row] >= 0), None if session.is_blind(row) else snapshot.prediction(row)
+        label, sure = (target.classes[target.codes[row]], 1.0) if given else prediction or (None, 0.0)
         dots.append({"row": row, "name": name, "x": x, "y": y, "label": label, "confidence": sure, "given": given})
     return {"dots": dots}
 
@@ -220,6 +223,9 @@ def review_screen(session: AppSession) -> Screen:
         with session.lock:
             event = session.history.latest.get(row)
             if len(suspects) < MAX_LISTED and not (event and event.action == "review"):
+                if session.is_blind(row):
+                    session.mark_shown(row)
                 better = {"suggested": classes[found.better[row]], "chance": float(found.probability_wrong[row])}
+                better["check"] = row in found.target.checks
                 suspects.append(_row(session, row) | better | {"reason": reason, "version": versions.get(row, 0)})
     return {"headline": found.summary.headline, "suspects": suspects}

@@ -15,7 +15,7 @@ export const answersView = () => load("answers", ({ rows, unmatched }) => {
 export function reviewView() {
   show(html("p", { class: "aside" }, "Judging each label by the others…"));
   load("review", ({ headline, suspects }) => {
-    const lines = suspects.map((row) => [rowLink(row), badge(row.label), percent(Math.min(row.chance, 0.99)), html("span", { class: "aside" }, row.reason), verdicts(row)]);
+    const lines = suspects.map((row) => [rowLink(row), badge(row.label), percent(Math.min(row.chance, 0.99)), html("span", { class: "aside" }, row.reason, row.check && html("b", {}, " This is a check: if you change it, it counts against the accuracy.")), verdicts(row)]);
     show(html("section", { id: "review" }, html("h2", {}, "Labels that may be wrong"), html("p", {}, headline),
       lines.length ? grid(["Row", "Labelled", "Chance wrong", "What speaks for another class", ""], lines) : html("p", { class: "aside" }, "None is left to review.")));
     document.querySelector("#review .buttons button")?.focus();

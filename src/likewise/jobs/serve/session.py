@@ -1,8 +1,8 @@
-"""The labelling loop behind `likewise serve`: the answers so far, the model fitted on them, and the next question."""
+"""The model fitted on the answers so far, and the next question."""
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,24 +10,24 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_array
 
 from likewise import progress
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.files.answer_log import AnswerLog, Event, active_events
+from likewise.files.answer_log import AnswerLog
 from likewise.files.cell_text import text_array
 from likewise.graphs.views import Views
 from likewise.jobs.audit import Audited, audit_table
 from likewise.jobs.base import check_evidence, target_of, views_of
 from likewise.jobs.label import label, label_table
 from likewise.jobs.labelled import Labelled
+from likewise.jobs.serve.history import History, StaleError
 from likewise.methods.active.pool import Pool
 from likewise.methods.layout import Layout
 from likewise.methods.registry import Setting
 from likewise.report.pick import pick_reason
-from likewise.table.answers import AnswerFinder
 from likewise.table.distinct import match_levels
-from likewise.table.names import name_key
 from likewise.table.raw_column import filled_labels
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, load_table, several
@@ -38,76 +38,6 @@ QUEUE_LENGTH = 30
 # One question in this many is a random row without a suggestion.
 CHECK_EVERY = 5
 MAX_LABEL_LENGTH = 200
-
-
-class StaleError(InputError):
-    """The page acted on something that has changed since it was shown."""
-
-
-@dataclass
-class History:
-    """Not for two threads at once. `rows` gives each key's entity, or -1 if the table no longer has it."""
-
-    table: Table
-    target: str
-    log: AnswerLog
-    events: list[Event] = field(default_factory=list)
-    active: list[Event] = field(default_factory=list)
-    rows: dict[str, int] = field(default_factory=dict)
-    # For each entity: its latest event that was not undone, and the number of its latest event of any kind.
-    latest: dict[int, Event] = field(default_factory=dict)
-    versions: dict[int, int] = field(default_factory=dict)
-    read_to: int = 0
-
-    def refresh(self) -> bool:
-        """Takes in what was added since, by this server or another. True if there was any."""
-        added = self.log.events(self.read_to)
-        if not added:
-            return False
-        self.read_to = added[-1].number
-        added = [event for event in added if name_key(event.target) == name_key(self.target)]
-        if new_keys := list({event.key for event in added} - self.rows.keys()):
-            table = self.table
-            assert table.given is not None
-            finder = AnswerFinder(table.sheet.cells, table.entities, table.id, self.target, table.given, None)
-            self.rows |= zip(new_keys, finder.by_key(text_array(new_keys)).tolist(), strict=True)
-        self.events += added
-        self.versions |= {self.rows[event.key]: event.number for event in added}
-        self.active = active_events(self.events)
-        self.latest = {self.rows[event.key]: event for event in self.active if self.rows[event.key] >= 0}
-        return True
-
-    def record(self, row: int, version: int, action: str, **details: Any) -> None:
-        """Adds an event, unless the row is no longer at the `version` that the user saw."""
-        key, [name] = self.table.keys[row], self.table.names([row])
-        self.rows[key] = row
-        while True:
-            self.refresh()
-            if self.versions.get(row, 0) != version:
-                label = self.latest[row].label if row in self.latest else None
-                now = f"is now '{label}'" if label else "has no answer now"
-                raise StaleError(f"{name} was changed in another tab, and {now}. Yours was not saved.")
-            if self.log.add(Event(self.read_to + 1, self.target, key, name, action, **details)):
-                self.refresh()
-                return
-
-    @property
-    def last(self) -> Event | None:
-        """What an undo would take back."""
-        return next((event for event in reversed(self.active) if self.rows[event.key] >= 0), None)
-
-    @property
-    def unmatched(self) -> list[Event]:
-        lost = {event.key: event for event in self.active if self.rows[event.key] < 0}
-        return [event for event in lost.values() if event.label is not None]
-
-    def answers(self) -> dict[int, str]:
-        return {row: event.label for row, event in self.latest.items() if event.label is not None}
-
-    def checks(self) -> list[bool]:
-        """For each random question, oldest first, whether the hidden prediction is the row's answer."""
-        checks = [event for event in self.active if event.predicted and self.rows[event.key] >= 0]
-        return [event.predicted == self.latest[self.rows[event.key]].label for event in checks]
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,11 +51,11 @@ class Snapshot:
     reasons: dict[int, str]
 
     @classmethod
-    def of(cls, table: Table, views: Views, skipped: Array, current: int | None) -> Self:
+    def of(cls, table: Table, views: Views, excluded: Array, current: int | None) -> Self:
         target = target_of(table)
         labelled = label_table(table, views, Setting()) if target.n_classes > 1 else None
         probabilities = labelled.prediction.probabilities if labelled else None
-        pool = Pool(views, target, seed=views.seed, probabilities=probabilities, excluded=skipped)
+        pool = Pool(views, target, seed=views.seed, probabilities=probabilities, excluded=excluded)
         queries = pool.select("auto", QUEUE_LENGTH)
         queue = {int(query.row): pick_reason(query, target.classes) for query in queries}
         rows = np.array([*queue, *([] if current is None else [current])], int)
@@ -178,8 +108,9 @@ class Session:
         self.history.log.create()
         self.history.refresh()
         self._question: Question | None = None
-        self._shuffled = np.random.default_rng([seed, 1]).permutation(self.table.size).tolist()
-        _ = self.table.keys  # worked out now, not on the first answer
+        # By the keys, so that a restart goes on with the same draw, also if the table was sorted or extended.
+        salt = np.random.default_rng(seed).bytes(8).hex()
+        self._shuffled = hash_array(self.table.keys, hash_key=salt, categorize=False).argsort().tolist()
         progress.report("Choosing the first rows", 0.5)
         with progress.listening(None):
             self.snapshot, self.problem = self._fit(), ""
@@ -204,15 +135,17 @@ class Session:
 
     def _fit(self) -> Snapshot:
         with self.lock:
-            skipped = np.array([row for row, event in self.history.latest.items() if event.action == "skip"], int)
+            skipped = [row for row, event in self.history.latest.items() if event.action == "skip"]
             current = self._question.row if self._question else None
-        return Snapshot.of(self._answered_table(), self.views, skipped, current)
+        return Snapshot.of(self._answered_table(), self.views, np.array([*skipped, *self.table.drawn], int), current)
 
     def _answered_table(self) -> Table:
+        """As `--labels` would give it from the answers file."""
         with self.lock:
-            answers = self.history.answers()
-        rows, labels = np.array(list(answers), int), pd.Series(list(answers.values()), dtype="str")
-        return replace(self.table, target=self.target.answered(rows, labels, self.table.entity))
+            answers, checks = self.history.answers(), self.history.checks
+        blind = {row: label for row, label in checks.items() if label is not None}
+        target = self.target.answered(*_rows_and_labels(answers), self.table.entity)
+        return replace(self.table, target=target.with_checks(np.array([*checks], int), *_rows_and_labels(blind)))
 
     def label_of(self, row: int) -> str | None:
         event, code = self.history.latest.get(row), self.target.codes[row]
@@ -238,32 +171,64 @@ class Session:
 
     def _next_question(self) -> Question | None:
         snapshot, asked = self.snapshot, list(self.history.latest)
-        is_check = snapshot.labelled is not None and len(asked) % CHECK_EVERY == CHECK_EVERY - 1
-        if not is_check:
-            groups = snapshot.pool.groups
-            seen = set(groups[asked].tolist())
-            for row, why in snapshot.queue.items():
-                if self._is_unanswered(row) and groups[row] not in seen:
-                    return Question(row, why)
-        # A quick user may also use up the queue before the refit ends.
-        drawn = next(filter(self._is_unanswered, self._shuffled), None)
-        return None if drawn is None else Question(drawn, "drawn at random", blind=is_check)
+        check = next((row for row in self.history.checks if self._is_unanswered(row) and self.is_blind(row)), None)
+        if check is None and snapshot.labelled and len(asked) % CHECK_EVERY == CHECK_EVERY - 1:
+            check = self._draw_check()
+        if check is not None:
+            return Question(check, "drawn at random", blind=True)
+        groups = snapshot.pool.groups
+        seen = set(groups[asked].tolist())
+        for row, why in snapshot.queue.items():
+            if self._is_unanswered(row) and groups[row] not in seen:
+                return Question(row, why)
+        # A quick user may use up the queue before the refit ends. The checks come from the other end.
+        drawn = next(filter(self._is_unanswered, reversed(self._shuffled)), None)
+        return None if drawn is None else Question(drawn, "drawn at random")
+
+    def _draw_check(self) -> int | None:
+        """Uniformly from the unlabelled rows not drawn before.
+
+        One that was skipped or seen with a suggestion is a skipped check: to pass it over would favour the easy rows.
+        """
+        drawn = {*self.table.drawn, *self.history.checks}
+        for row in self._shuffled:
+            if row not in drawn and self.label_of(row) is None:
+                if row not in self.history.shown:
+                    return int(row)
+                self.history.record(row, None, "shown", predicted=self._predicted(row))
+                self.request_refit()
+        return None
+
+    def _predicted(self, row: int) -> str:
+        prediction = self.snapshot.prediction(row)
+        return prediction[0] if prediction else ""
+
+    def is_blind(self, row: int) -> bool:
+        """Whether the row is a check that must be shown without any hint, also on a return to mend its answer."""
+        asked = self._question is not None and self._question.blind and self._question.row == row
+        return (asked or row in self.history.checks) and row not in self.history.shown
+
+    def mark_shown(self, row: int) -> None:
+        """To be called before a suggestion for the row is shown. No later answer to it is a check."""
+        with self.lock:
+            if row not in self.history.shown:
+                self.history.record(row, None, "shown")
 
     def answer(self, row: int, version: int, text: str | None, *, review: bool = False) -> None:
         """Saves a label, or with None a skip. `version` is the row's, as the user saw it."""
         with self.lock:
             self.check_row(row)
+            self.history.refresh()
             given = None if text is None else self._class(text)
             if given is None and self.label_of(row) is not None and self.history.versions.get(row, 0) == version:
                 raise InputError("This row has a label, so there is nothing to skip.")
-            snapshot, question = self.snapshot, self._question
-            # A row that was answered before has since been seen with its neighbours, and is no fair test.
-            fair = question and question.blind and question.row == row and given and not version
+            snapshot = self.snapshot
             details: dict[str, Any] = {"label": given}
-            if fair and (prediction := snapshot.prediction(row)):
-                details["predicted"] = prediction[0]
+            if self.is_blind(row) and not review:
+                details["predicted"] = self._predicted(row)
             if snapshot.labelled and (accuracy := snapshot.labelled.accuracy):
-                details |= {"labels": len(snapshot.pool.target.known), "expected": accuracy.value}
+                labels = len(snapshot.pool.target.known)
+                details |= {"labels": labels, "expected": accuracy.value, "low": accuracy.low, "high": accuracy.high}
             self.history.record(row, version, "skip" if given is None else "review" if review else "answer", **details)
         self.request_refit()
 
@@ -308,7 +273,7 @@ class Session:
         """The name and the content of the file that `label` writes from these answers."""
         sheet, options = self.table.sheet, self._options.copy()
         with self.lock:
-            logged = [self.history.log.path] if self.history.answers() else []
+            logged = [self.history.log.path] if self.history.answers() or self.history.checks else []
         if len(self.classes()) < 2:
             raise InputError("Label rows of at least two classes first.")
         options["labels"] = [*several(options.get("labels")), *logged]
@@ -317,3 +282,7 @@ class Session:
         with TemporaryDirectory() as folder:
             result.write(Path(folder, name))
             return name, Path(folder, name).read_bytes()
+
+
+def _rows_and_labels(answers: dict[int, str]) -> tuple[Array, pd.Series]:
+    return np.array([*answers], int), pd.Series([*answers.values()], dtype="str")
