@@ -10,11 +10,9 @@ from scipy.special import gammaincinv
 
 from likewise.arrays import Array
 
-# The ends of a 90% range.
-QUANTILES = np.array([[0.05], [0.95]])
-# Whole errors added to those seen, for each end. Fay and Feuer's 0 and 1 are needlessly wide, and with Jeffreys's
-# halves the range misses up to 15% of the time for a class that no check has met.
-ADDED_ERRORS = np.array([[0.25], [0.75]])
+# For each end of a 90% range, its quantile and the whole errors added to those seen. Fay and Feuer's 0 and 1 are
+# needlessly wide, and with Jeffreys's halves the range can miss a rare class 15% of the time.
+LOW, HIGH = (0.05, 0.25), (0.95, 0.75)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +47,17 @@ def unlabelled_counts(
     centre = predicted + unlabelled * residuals.sum(axis=0) / checks
     value = centre.clip(0) * unlabelled / centre.clip(0).sum()
     # Large residuals are rare, so their sum is far from normal. Those of each sign get a skewed interval of their own.
-    missed, excess = _gamma_margins(residuals.clip(0)), _gamma_margins((-residuals).clip(0))
+    missed, excess = residuals.clip(0), (-residuals).clip(0)
     scale = unlabelled / checks * np.sqrt(1 + checks / unlabelled)  # the unlabelled rows are a sample too
-    below, above = scale * np.hypot(missed, excess[::-1]) + unlabelled * skipped / checks
+    unknown = unlabelled * skipped / checks
+    below = unknown + scale * np.hypot(_margin(missed, *LOW), _margin(excess, *HIGH, skipped))
+    above = unknown + scale * np.hypot(_margin(excess, *LOW), _margin(missed, *HIGH, skipped))
     low, high = np.floor(np.minimum(centre - below, value)), np.ceil(np.maximum(centre + above, value))
     return Estimate(value, low.clip(0, unlabelled), high.clip(0, unlabelled))
 
 
-def _gamma_margins(errors: Array) -> Array:
-    """How far below and above each column's sum its expectation may lie, by Fay and Feuer's (1997) gamma interval."""
-    total = errors.sum(axis=0)
-    mean, variance = total + ADDED_ERRORS, (errors**2).sum(axis=0) + ADDED_ERRORS
-    low, high = gammaincinv(mean**2 / variance, QUANTILES) * variance / mean
-    return np.array([(total - low).clip(0), high - total])
+def _margin(errors: Array, quantile: float, added: float, whole: int = 0) -> Array:
+    """From each column's sum, with so many `whole` errors, to one end of its gamma interval (Fay and Feuer, 1997)."""
+    total = errors.sum(axis=0) + whole
+    mean, variance = total + added, (errors**2).sum(axis=0) + whole + added
+    return np.asarray(abs(gammaincinv(mean**2 / variance, quantile) * variance / mean - total))
