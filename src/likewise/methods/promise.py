@@ -17,18 +17,23 @@ from likewise.arrays import Array
 RISK = 0.1
 # The thresholds, from strict to lax: the log odds of the error that a confidence claims, less those of the error
 # allowed. They must not depend on the checks. The last one accepts every row.
-LOG_ODDS = np.append(np.arange(-96, 97) / 16, np.inf)
+STEP = 1 / 16
+LOG_ODDS = np.append(np.arange(-6, 6, STEP), np.inf)
 # The sequence starts here (a confidence of 0.98 for 95%). Stricter leaves too few checks, and laxer too many errors.
 START = -1.0
-# It starts later where fewer than this share of the rows are so confident.
-MIN_START_SHARE = 0.3
+# It starts later if fewer than this share of the rows are so confident, since their checks would be too few.
+MIN_START_SHARE = 1 / 3
 # This part of the risk is spread over other starts, for a model that misjudges its own errors.
-RESERVE = 0.05
-# Each test bets on an error rate, as a share of that allowed: near 0 for strict thresholds, and this for lax ones.
-LAX_BET = 0.45
-# A small stake on a rate nearer the allowed one lets thousands of checks show a narrow margin.
-NARROW_BET, NARROW_STAKE = 0.75, 0.05
-# Nobody wants to be asked for more checks than this, or than would hold so many allowed errors.
+RESERVE, RESERVE_STARTS = 0.02, (-4, -3, -2, -1, 0, 1, np.inf)
+# Each test bets on an error rate, as a share of that allowed. Strict thresholds have few checks and few errors, so the
+# bet rises along a logistic curve: from 0, through 0.19 at the start, to this.
+LAX_BET, BET_MIDPOINT = 0.5, 0.5
+# Small stakes on rates nearer the allowed one let many checks show a narrow margin.
+SIDE_BETS, SIDE_STAKES = (0.5, 0.8), (0.03, 0.01)
+# An error rate is projected from at least the checks that would hold this many allowed errors (60 for 95%), with the
+# missing ones as right, so that one early error is not the end.
+MIN_PROJECTED_ERRORS = 3
+# Beyond this many more checks (for a high precision, as many as hold this many errors), better labels are cheaper.
 MAX_MORE_CHECKS, MAX_MORE_ERRORS = 1000, 50
 
 
@@ -52,43 +57,32 @@ def promise(
 ) -> Promise:
     """From each check's confidence without its own label, and whether that prediction was right. A skipped one is not.
 
-    `unlabelled` holds the confidences of the unlabelled rows, or of a random sample. They only choose the start.
+    `unlabelled` holds the confidences of the unlabelled rows, or of a random sample. They only choose where the
+    sequence starts.
     """
     if not 0 < precision < 1:
         raise ValueError(f"The precision must lie strictly between 0 and 1, not {precision}.")
     thresholds = expit(logit(precision) - LOG_ODDS)
     confidence, wrong = np.asarray(confidence, float), ~np.asarray(right, bool) | np.asarray(skipped, bool)
     accepted, errors = _count_from(confidence, thresholds), _count_from(confidence[wrong], thresholds)
-    starts = start_weights(thresholds, unlabelled if len(confidence) else None)
-    shown = certified(log_wealth(accepted, errors, precision), starts)
+    start = _start(thresholds, unlabelled if len(confidence) else None)
+    shown = _shown(accepted, errors, precision, start)
     return Promise(
         precision,
         float(thresholds[shown].min(initial=np.inf)),
         len(confidence),
         int(np.count_nonzero(skipped)),
-        0 if shown.any() else _more_needed(accepted, errors, precision, starts),
+        0 if shown.any() else _more_needed(accepted, errors, precision, start),
     )
 
 
-def start_weights(thresholds: Array, unlabelled: Array | None) -> Array:
-    """The share of the risk with which a sequence starts at each threshold."""
-    allowed = LOG_ODDS >= START
-    if unlabelled is not None:
-        allowed &= _count_from(unlabelled, thresholds) >= MIN_START_SHARE * len(unlabelled)
-    others = np.isin(LOG_ODDS, [-4, -3, -2, -1, 0, 1, np.inf])
-    weights = RESERVE * others / others.sum()
-    weights[allowed.argmax()] += 1 - RESERVE
-    return np.asarray(weights)
+def log_likelihood_ratio(accepted: Array, errors: Array, precision: float, bet: Array | float) -> Array:
+    """Of an error rate of bet × (1 − precision) to one of 1 − precision, given so many `errors` among the `accepted`.
 
-
-def log_wealth(accepted: Array, errors: Array, precision: float) -> Array:
-    """For each threshold, the log of a supermartingale in the checks if under `precision` of its rows are right.
-
-    It mixes two likelihood ratios, bet^errors × ((1 − bet × (1 − precision)) / precision)^(accepted − errors).
+    For a bet under 1, the ratio is a supermartingale in the checks whenever the true precision is no higher.
     """
-    bets = np.array([LAX_BET * expit(LOG_ODDS - START), np.full(len(LOG_ODDS), NARROW_BET)])
-    ratios = errors * np.log(bets) + (accepted - errors) * (np.log1p(-bets * (1 - precision)) - np.log(precision))
-    return np.asarray(np.logaddexp(np.log1p(-NARROW_STAKE) + ratios[0], np.log(NARROW_STAKE) + ratios[1]))
+    gain = np.log1p(-bet * (1 - precision)) - np.log(precision)
+    return np.asarray(errors * np.log(bet) + (accepted - errors) * gain)
 
 
 def certified(log_wealth: Array, starts: Array) -> Array:
@@ -104,15 +98,32 @@ def certified(log_wealth: Array, starts: Array) -> Array:
     return np.asarray(evidence >= -np.log(RISK))
 
 
-def _more_needed(accepted: Array, errors: Array, precision: float, starts: Array) -> int | None:
+def _start(thresholds: Array, unlabelled: Array | None) -> int:
+    allowed = LOG_ODDS >= START
+    if unlabelled is not None:
+        allowed &= _count_from(unlabelled, thresholds) >= MIN_START_SHARE * len(unlabelled)
+    return int(allowed.argmax())
+
+
+def _shown(accepted: Array, errors: Array, precision: float, start: int) -> Array:
+    """The thresholds that these counts certify."""
+    bets = LAX_BET * expit((np.arange(len(LOG_ODDS)) - start) * STEP - BET_MIDPOINT), *SIDE_BETS
+    ratios = np.array([log_likelihood_ratio(accepted, errors, precision, bet) for bet in bets])
+    log_wealth = np.logaddexp.reduce(np.log([1 - sum(SIDE_STAKES), *SIDE_STAKES])[:, None] + ratios)
+    starts = np.zeros(len(LOG_ODDS))
+    starts[np.searchsorted(LOG_ODDS, RESERVE_STARTS)] = RESERVE / len(RESERVE_STARTS)
+    starts[start] += 1 - RESERVE
+    return certified(log_wealth, starts)
+
+
+def _more_needed(accepted: Array, errors: Array, precision: float, start: int) -> int | None:
     """The fewest further checks that certify a threshold, if they are like those so far."""
     checks = int(accepted[-1])
-    # Both rates lean to the best case while checks are few, so that one early error is not the end.
-    share, error_rate = (accepted + 1) / (checks + 1), errors / (accepted + 1 / (1 - precision))
+    share = (accepted + 1) / (checks + 1)  # with no checks yet, every row may be confident
+    error_rate = errors / np.maximum(accepted, MIN_PROJECTED_ERRORS / (1 - precision))
 
     def suffice(more: int) -> bool:
-        wealth = log_wealth(accepted + more * share, errors + more * share * error_rate, precision)
-        return bool(certified(wealth, starts).any())
+        return bool(_shown(accepted + more * share, errors + more * share * error_rate, precision, start).any())
 
     most = max(MAX_MORE_CHECKS, round(MAX_MORE_ERRORS / (1 - precision)), checks)
     return bisect_left(range(most), True, key=suffice) if suffice(most) else None
