@@ -25,6 +25,8 @@ from likewise.cli.options import (
     MIN_CONFIDENCE,
     MODEL,
     OUTPUT,
+    PRECISION,
+    PROBABILITIES,
     READING,
     SEED,
     SUMMARY,
@@ -106,6 +108,8 @@ def command(*parameters: Parameter) -> Callable[[Callable[..., None]], None]:
     FORM,
     GRAPH,
     MIN_CONFIDENCE,
+    PRECISION,
+    PROBABILITIES,
     SEED,
     CLUSTER,
 )
@@ -139,9 +143,7 @@ def pick(call: Invocation) -> None:
     option("--port", "N", "0 is any free port.", 0, min=0, max=65535),
     option("--no-browser", None, "Only print the address.", False),
     option("--answers", "FILE", "Where answers are kept; NAME.answers.sqlite beside the table."),
-    option(
-        "--precision", "0..1", "Export only the labels of which the checks show this share to be right.", kind=float
-    ),
+    PRECISION,
     SEED,
 )
 def serve(call: Invocation, port: int, no_browser: bool, answers: str | None) -> None:
@@ -228,7 +230,7 @@ def train(call: Invocation) -> None:
 ROW_ID = option("--id", "COL", "The column that names each row, if not the model's.")
 
 
-@command(MODEL, FILES, *READING, *OUTPUT, ROW_ID, MIN_CONFIDENCE, CLUSTER)
+@command(MODEL, FILES, *READING, *OUTPUT, ROW_ID, MIN_CONFIDENCE, PROBABILITIES, CLUSTER)
 def predict(call: Invocation) -> None:
     """Label a table with a saved model, each row with a confidence and a reason."""
     model = likewise.load(call.model)

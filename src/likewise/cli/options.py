@@ -65,6 +65,10 @@ FORM = choice("--form", FORMS, "default")
 GRAPH = choice("--graph", GRAPHS)
 SEED = option("--seed", "N", "The same input and seed give the same result.", 0, min=0)
 MIN_CONFIDENCE = option("--min-confidence", "0..1", "Leave rows below this confidence unfilled.", 0.0)
+PRECISION = option(
+    "--precision", "0..1", "Fill only the rows of which random checks show this share to be right.", kind=float
+)
+PROBABILITIES = option("--probabilities", None, "Add a column with each class's probability.", False)
 CLUSTER = option(
     "--cluster", "ADDRESS|local", "Run on a Dask cluster; FILE may then be a folder of Parquet or CSV parts."
 )

@@ -15,10 +15,10 @@ from likewise.cluster.table import DistributedTable
 from likewise.errors import InputError
 from likewise.features.encoders import Points
 from likewise.graphs.hypergraph import rarity_weights
-from likewise.graphs.operators import Graph, Joined
+from likewise.graphs.operators import Graph, Joined, normalise_rows
 from likewise.graphs.views import FeatureSpace, Views
 from likewise.methods.base import Fit, Transduction, link_scores, log_distribution, transductive_fit
-from likewise.methods.ensemble.stacking import Stack, fit_learners, stack_folds
+from likewise.methods.ensemble.stacking import Stack, fit_learners, stack_folds, stack_learners
 from likewise.methods.learners.abdg import Abdg
 from likewise.methods.learners.links import LinkRidge, LinkSpreading, convolved, leading_coordinates, link_axes
 from likewise.methods.learners.propagation import HyperedgeMass, Propagation
@@ -52,13 +52,26 @@ def fit_distributed(
     learners = {name: learner for name, learner in suitable.items() if LEARNERS[name].distributed}
     progress.report("Learning from the labels", 0.25)
     sample = Sample.of(views, target)
-    folds = stack_folds(sample, len(learners))
     local = {name: learner for name, learner in learners.items() if name not in _ON_GRAPHS}
-    fits = fit_learners(local, views, target, sample, folds)
-    whole = _WholeTable(table, table.rows[sample.rows], sample.views.space, folds)
-    fits |= {name: _ON_GRAPHS[name](whole, learner) for name, learner in learners.items() if name not in local}
-    stack = Stack.fit(fits, sample, folds, target.priors)
-    return with_all_labels(stack, table), stack.transduction(fits)
+    rows = table.rows[sample.rows]
+
+    def fit(folds: Folds) -> dict[str, Fit]:
+        whole = _WholeTable(table, rows, sample.views.space, folds)
+        on_graphs = {name: _ON_GRAPHS[name](whole, learner) for name, learner in learners.items() if name not in local}
+        return fit_learners(local, views, target, sample, folds) | on_graphs
+
+    beside_label = None
+    if table.links:
+        beside_label = ((table.links @ (table.codes >= 0).astype(np.float32)[:, None])[:, 0] > 0).persist()
+    stack, own = stack_learners(
+        fit,
+        sample,
+        stack_folds(sample, len(learners)),
+        target.priors,
+        beside_label,
+        lambda own, some: own.take(rows[some], gather_rows),
+    )
+    return with_all_labels(stack, table), own
 
 
 def with_all_labels(stack: Stack, table: DistributedTable) -> Stack:
@@ -70,7 +83,8 @@ def with_all_labels(stack: Stack, table: DistributedTable) -> Stack:
     if isinstance(abdg := models.get("abdg"), Abdg):
         progress.report("Counting the labelled rows", 0.4)
         models["abdg"] = tree_sum(table.partitions.map(_counted, broadcast(abdg.emptied()), table.tables)).compute()
-    return replace(stack, models=models, priors=np.asarray(table.counts / table.counts.sum(), np.float32))
+    ratios = stack.shift.prior_ratios if stack.shift and stack.shift.prior_ratios is not None else 1
+    return replace(stack, models=models, priors=normalise_rows(table.counts * ratios).astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)

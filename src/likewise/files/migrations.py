@@ -22,7 +22,7 @@ def _model_1_to_2(old: Content) -> Content:
         "calibrator": {"sharpness": calibration["sharpness"], "floor": calibration["floor"]},
         "discount": {"unseen": trust["unmet"], "informative": trust["informative"], "coherent": False},
         "range_check": old["reach"],
-        **dict.fromkeys(("space", "novelty", "out_of_fold")),
+        **dict.fromkeys(("space", "novelty", "out_of_fold", "shift")),
     }
     items, counts = [], np.zeros((0, len(priors)))
     if "abdg" in learners:  # the reasons name its vertices, but for those of a vector's coordinates
@@ -35,7 +35,7 @@ def _model_1_to_2(old: Content) -> Content:
     explainer = {"items": items, "counts": counts, "priors": priors, "codes": codes, "coordinates": None}
     kept = {key: value for key, value in old.items() if key not in ("classifier", "trust", "reach", "tried")}
     kept["method"], kept["held_out_accuracy"] = next(iter(old["tried"].items()))
-    return kept | {"stack": stack, "explainer": explainer, "attribute_graph": None, "unlabelled": 0}
+    return kept | {"stack": stack, "explainer": explainer, "attribute_graph": None, "tally": None, "unlabelled": 0}
 
 
 # For each kind of file, the steps from format 1 on. Add one whenever what that kind saves changes.

@@ -42,25 +42,29 @@ class FeatureSpace:
 
 @dataclass(frozen=True, eq=False)
 class Views:
-    """With a `fitted` space the rows are placed in that, and else in one fitted on themselves."""
+    """With a `fitted` space the rows are placed in that, and else in one fitted on themselves.
+
+    `ids` are no evidence, but tell which rows belong together.
+    """
 
     columns: Sequence[Column]
     size: int
     links: csr_array | None = None
     seed: int = 0
     fitted: FeatureSpace | None = None
+    ids: Sequence[Column] = ()
 
     def take(self, rows: Array | slice) -> "Views":
         """Some rows without their links. They stay in the `fitted` space if there is one."""
         size = len(range(self.size)[rows] if isinstance(rows, slice) else rows)
-        return Views(take(self.columns, rows), size, None, self.seed, self.fitted)
+        return Views(take(self.columns, rows), size, None, self.seed, self.fitted, take(self.ids, rows))
 
     def sample(self, rows: Array) -> "Views":
         """As `take` of rows in order, but all of them give these very views, with what they have built."""
         return self if len(rows) == self.size else self.take(rows)
 
     def placed_in(self, space: FeatureSpace | None) -> "Views":
-        return Views(self.columns, self.size, self.links, self.seed, space)
+        return Views(self.columns, self.size, self.links, self.seed, space, self.ids)
 
     def map(self, work: Callable[["Views"], Outcome], space: FeatureSpace | None, width: int = 1) -> Iterator[Outcome]:
         """`work` on blocks of the rows, placed in a `space`, on every core. It makes `width` values a row.

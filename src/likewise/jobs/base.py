@@ -12,6 +12,8 @@ from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.graphs.views import Views
 from likewise.report.summary import Summary
+from likewise.table.columns import Categories, Kind
+from likewise.table.distinct import Distinct, texts_of
 from likewise.table.names import KEY_COLUMN, own_columns
 from likewise.table.table import Table
 from likewise.table.target import Target
@@ -30,8 +32,18 @@ def check_min_confidence(least: float) -> None:
         raise InputError(f"--min-confidence must lie between 0 and 1, such as 0.8, not {least}.")
 
 
+def check_precision(precision: float | None, min_confidence: float = 0.0) -> None:
+    if precision is not None and not 0 < precision < 1:
+        raise InputError(f"--precision must lie above 0 and below 1, such as 0.95, not {precision}.")
+    if precision is not None and min_confidence:
+        raise InputError("--precision finds the least confidence to fill by itself. Leave out --min-confidence.")
+
+
 def views_of(table: Table, seed: int) -> Views:
-    return Views(table.columns, table.size, table.links, checked_seed(seed))
+    names = [field.name for field in table.schema.fields if field.kind is Kind.ID and field.name != table.id]
+    codes = (Distinct.of(texts_of(table.sheet.cells[name])).without_blanks().codes for name in names)
+    ids = [Categories(name, by_row[table.first_rows], ()) for name, by_row in zip(names, codes, strict=True)]
+    return Views(table.columns, table.size, table.links, checked_seed(seed), ids=ids)
 
 
 def target_of(table: Table, *, needed: bool = False) -> Target:

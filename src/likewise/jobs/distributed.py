@@ -1,6 +1,7 @@
 """`label`, `pick`, `train` and `predict` on a distributed table. Dask is imported only when such a table is given."""
 
 import os
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
@@ -15,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 
 from likewise import progress
+from likewise.arrays import Array
 from likewise.cluster.centrality import most_central
 from likewise.cluster.files import (
     check_folder_output,
@@ -24,7 +26,16 @@ from likewise.cluster.files import (
     unify_schemas,
 )
 from likewise.cluster.fit import check_on_cluster, fit_distributed, with_all_labels
-from likewise.cluster.partitions import Delayed, Ids, Partitions, broadcast, compute_all, partition_notes, take_rows
+from likewise.cluster.partitions import (
+    Delayed,
+    Ids,
+    Partitions,
+    broadcast,
+    compute_all,
+    gather_rows,
+    partition_notes,
+    take_rows,
+)
 from likewise.cluster.table import DistributedTable, load_distributed, read_partition
 from likewise.errors import InputError
 from likewise.files.arrow import write_parquet
@@ -33,14 +44,20 @@ from likewise.graphs.views import Views
 from likewise.jobs.base import Summarised, check_evidence, target_of, views_of
 from likewise.jobs.labelled import Labelled, Predicted
 from likewise.methods.active.pool import Pool, Query
+from likewise.methods.assessment import Assessment
 from likewise.methods.base import Learner, Transduction
+from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.metrics import Accuracy
+from likewise.methods.promise import Promise
 from likewise.methods.registry import Setting
 from likewise.models.trained import TrainedModel
-from likewise.report.label import LabelCounts, label_accuracy, label_summary, predict_accuracy, predict_summary
+from likewise.report.counts import LabelCounts
+from likewise.report.label import label_remarks, label_summary, predict_summary
 from likewise.report.pick import Selection
 from likewise.report.reasons import Reasons
+from likewise.report.shares import shares_frame
+from likewise.report.shift import shift_remarks
 from likewise.report.summary import Summary
 from likewise.table.names import find_column, matching_columns
 from likewise.table.table import Table, TableOptions, several
@@ -72,6 +89,7 @@ class DistributedResult(Summarised):
     partitions: Partitions
     results: list[Delayed]
     inputs: Sequence[Path]
+    class_values: pd.Series
     _by_partition: list[PartitionCounts] = field(default_factory=list, init=False)
 
     table = _gathered("table")
@@ -88,6 +106,14 @@ class DistributedResult(Summarised):
     @property
     def counts(self) -> LabelCounts:
         return reduce(add, (counts for counts, _ in self.by_partition))
+
+    @property
+    @abstractmethod
+    def assessment(self) -> Assessment: ...
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        return shares_frame(self.class_values, self.counts, self.assessment)
 
     def write(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
         """Write a folder of Parquet parts, in a place that every worker can reach."""
@@ -115,14 +141,31 @@ def _write(result: Labelled, path: Path) -> tuple[pa.Schema, PartitionCounts]:
 class DistributedLabelled(DistributedResult):
     sample: Table
     stack: Stack
+    checks: Checks
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        return Assessment.of(self.stack, self.counts.labelled, self.counts.of_unlabelled, self.checks)
 
     @property
     def accuracy(self) -> Accuracy | None:
-        return label_accuracy(self.counts)
+        return self.assessment.accuracy
+
+    @property
+    def measured(self) -> Accuracy | None:
+        return self.assessment.measured
+
+    @property
+    def promise(self) -> Promise | None:
+        return self.checks.promise
+
+    @property
+    def remarks(self) -> list[str]:
+        return label_remarks(self.assessment, self.sample)
 
     @cached_property
     def summary(self) -> Summary:
-        return label_summary(self.sample, self.stack, self.counts)
+        return label_summary(self.sample, self.counts, self.assessment)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -133,12 +176,22 @@ class DistributedPredicted(DistributedResult):
 
     @property
     def accuracy(self) -> Accuracy | None:
-        return predict_accuracy(self.trained, self.counts)
+        return self.assessment.expected(self.counts.of_filled)
+
+    @property
+    def remarks(self) -> list[str]:
+        return shift_remarks(self.assessment, self.trained.schema, self.trained.classes, saved=True)
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        counts = self.counts
+        assert counts.sample
+        return Assessment.of_new_rows(self.trained.stack, sum(self.trained.counts), counts.of_unlabelled, counts.sample)
 
     @cached_property
     def summary(self) -> Summary:
         notes = partition_notes([noted for _, noted in self.by_partition])
-        return predict_summary(self.trained, self.counts, (*self.partitions.notes, *notes))
+        return predict_summary(self.trained, self.counts, self.assessment, (*self.partitions.notes, *notes))
 
 
 def _load(
@@ -153,27 +206,42 @@ def _load(
 
 
 def label_distributed(
-    source: Any, target: str, setting: Setting, min_confidence: float, seed: int, options: TableOptions
+    source: Any,
+    target: str,
+    setting: Setting,
+    min_confidence: float,
+    precision: float | None,
+    probabilities: bool,
+    seed: int,
+    options: TableOptions,
 ) -> DistributedLabelled:
     check_on_cluster(setting)
     table, views, labels = _load(source, target, seed, options)
     stack, own = fit_distributed(table, views, labels, setting)
+
+    def confidence_of(rows: Array) -> Array:
+        return stack.predict(views.take(rows), own and own.take(table.rows[rows], gather_rows)).confidence
+
+    checks = Checks.of(stack, views, labels, precision, confidence_of)
+    least = checks.promise.threshold if checks.promise else min_confidence
     # The classes take their type from the sample, since a partition may have no label at all.
     class_values, reasons = labels.values(np.arange(labels.n_classes)), Reasons.of(stack, table.sample, labels)
-    shared = broadcast(class_values), broadcast(reasons), min_confidence
-    blocks = (own.scores, own.reached, own.link_scores, own.complete) if own else ()
+    shared = broadcast(class_values), broadcast(reasons), least, probabilities
+    blocks = (own.scores, own.reached, own.link_scores, own.complete, own.beside_label) if own else ()
     results = table.partitions.map(_label_partition, table.tables, *shared, *blocks)
     sample = _noting_sampled_labels(table, "Reasons count")
-    return DistributedLabelled(table.partitions, results, sample.inputs, sample, stack)
+    return DistributedLabelled(table.partitions, results, sample.inputs, class_values, sample, stack, checks)
 
 
 def _label_partition(
-    partition: Table, class_values: pd.Series, reasons: Reasons, min_confidence: float, *own: Any
+    partition: Table, class_values: pd.Series, reasons: Reasons, min_confidence: float, probabilities: bool, *own: Any
 ) -> Labelled:
     """`own` are the fields of the partition's `Transduction`, if there is one."""
     target, stack = target_of(partition), reasons.stack
     prediction = stack.predict(Views(partition.columns, partition.size), Transduction(*own) if own else None)
-    return Labelled(partition, target, class_values, stack, prediction.clamped(target), min_confidence, reasons)
+    return Labelled(
+        partition, target, class_values, stack, prediction.clamped(target), min_confidence, reasons, None, probabilities
+    )
 
 
 def _noting_sampled_labels(table: DistributedTable, subject: str) -> Table:
@@ -195,7 +263,12 @@ def train_distributed(
 
 
 def predict_distributed(
-    trained: TrainedModel, source: Any, min_confidence: float, options: TableOptions, inputs: Sequence[Path]
+    trained: TrainedModel,
+    source: Any,
+    min_confidence: float,
+    probabilities: bool,
+    options: TableOptions,
+    inputs: Sequence[Path],
 ) -> DistributedPredicted:
     progress.report("Reading the parts", 0.0)
     partitions = open_partitions(source, trained.schema.evidence[0].name, trained.target, options)
@@ -203,9 +276,11 @@ def predict_distributed(
     if id_name := options.get("id") or (trained.id if has_own_id else None):
         Ids.of(partitions, find_column(id_name, partitions.names, "--id"))
     results = partitions.map(
-        Predicted.of, broadcast(trained), partitions.sheets, min_confidence, broadcast(options), ()
+        Predicted.of, broadcast(trained), partitions.sheets, min_confidence, probabilities, broadcast(options), ()
     )
-    return DistributedPredicted(partitions, results, (*partitions.paths, *inputs), trained)
+    return DistributedPredicted(
+        partitions, results, (*partitions.paths, *inputs), pd.Series(trained.class_values), trained
+    )
 
 
 def pick_distributed(

@@ -1,12 +1,14 @@
 """`label`: a label, a confidence and a reason for every unlabelled row."""
 
+from dataclasses import replace
 from typing import Unpack, cast
 
 import numpy as np
 
 from likewise.graphs.views import Views
-from likewise.jobs.base import check_evidence, check_min_confidence, checked_seed, target_of, views_of
+from likewise.jobs.base import check_evidence, check_min_confidence, check_precision, checked_seed, target_of, views_of
 from likewise.jobs.labelled import Labelled
+from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import fit_predict
 from likewise.methods.registry import Setting
 from likewise.table.opening import Source, is_distributed
@@ -22,10 +24,15 @@ def label(
     form: str = "default",
     graph: str = "auto",
     min_confidence: float = 0.0,
+    precision: float | None = None,
+    probabilities: bool = False,
     seed: int = 0,
     **options: Unpack[TableOptions],
 ) -> Labelled:
     """Fill in the empty cells of the `target` column of a file or a frame.
+
+    With a `precision`, only those rows are filled of which the random checks show that this share is right.
+    `probabilities` adds a column for each class to the table.
 
     A Dask frame is labelled partition by partition, and the result's series and frames are then Dask's.
 
@@ -37,17 +44,29 @@ def label(
     setting = Setting(method, form, graph)
     setting.check()
     check_min_confidence(min_confidence)
+    check_precision(precision, min_confidence)
     if is_distributed(table):
         from likewise.jobs.distributed import label_distributed
 
-        return cast(Labelled, label_distributed(table, target, setting, min_confidence, checked_seed(seed), options))
+        return cast(
+            Labelled,
+            label_distributed(
+                table, target, setting, min_confidence, precision, probabilities, checked_seed(seed), options
+            ),
+        )
     source = load_table(table, target, **options)
-    return label_table(source, views_of(source, seed), setting, min_confidence)
+    result = label_table(source, views_of(source, seed), setting, min_confidence, precision)
+    return replace(result, probabilities=probabilities)
 
 
-def label_table(source: Table, views: Views, setting: Setting, min_confidence: float = 0.0) -> Labelled:
+def label_table(
+    source: Table, views: Views, setting: Setting, min_confidence: float = 0.0, precision: float | None = None
+) -> Labelled:
     """`label` on a table that is already loaded, with views that earlier runs may have built."""
     target = target_of(source, needed=True)
     check_evidence(source)
     class_values = target.values(np.arange(target.n_classes))
-    return Labelled(source, target, class_values, *fit_predict(views, target, setting), min_confidence)
+    stack, prediction = fit_predict(views, target, setting)
+    checks = Checks.of(stack, views, target, precision, prediction.confidence.take)
+    least = checks.promise.threshold if checks.promise else min_confidence
+    return Labelled(source, target, class_values, stack, prediction, least, checks=checks)

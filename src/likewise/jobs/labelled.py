@@ -11,18 +11,25 @@ import pandas as pd
 
 from likewise import progress
 from likewise.arrays import Array
+from likewise.errors import InputError
 from likewise.files.cell_text import text_array
 from likewise.graphs.views import Views
 from likewise.jobs.base import Result, per_row
+from likewise.methods.assessment import Assessment, RowSample
+from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import Prediction, Stack
 from likewise.methods.metrics import Accuracy
+from likewise.methods.promise import Promise
 from likewise.models.trained import TrainedModel
-from likewise.report.label import LabelCounts, label_accuracy, label_summary, predict_accuracy, predict_summary
+from likewise.report.counts import LabelCounts
+from likewise.report.label import label_remarks, label_summary, predict_summary
 from likewise.report.reasons import Reasons
+from likewise.report.shares import shares_frame
+from likewise.report.shift import shift_remarks
 from likewise.report.summary import Summary
 from likewise.table.cells import level_cells, take_cells
 from likewise.table.distinct import match_levels
-from likewise.table.names import RESULT_SUFFIXES, check_result_names, name_key
+from likewise.table.names import RESULT_SUFFIXES, check_result_names, name_key, own_columns, probability_name
 from likewise.table.opening import Source
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, later_table
@@ -35,6 +42,7 @@ class Labelled(Result):
     """Series and frames have a line for each input row. A given label is kept, with confidence 1.
 
     `class_values` are the `target`'s classes in its own type. `explained_by` is for a stack fitted on other rows.
+    With `probabilities`, the table has a column for each class.
     """
 
     target: Target
@@ -43,6 +51,8 @@ class Labelled(Result):
     prediction: Prediction
     min_confidence: float = 0.0
     explained_by: Reasons | None = None
+    checks: Checks | None = None
+    probabilities: bool = False
 
     @cached_property
     def labels(self) -> pd.Series:
@@ -62,8 +72,32 @@ class Labelled(Result):
 
     @property
     def accuracy(self) -> Accuracy | None:
-        """None with under ten labels, or with nothing to fill."""
-        return label_accuracy(self.counts)
+        """On the unlabelled rows. None with under ten labels, or with nothing to fill."""
+        return self.assessment.accuracy
+
+    @property
+    def measured(self) -> Accuracy | None:
+        """By the random checks alone. None with under ten."""
+        return self.assessment.measured
+
+    @property
+    def promise(self) -> Promise | None:
+        """What the checks show about the `precision`, if one was asked for."""
+        return self.checks.promise if self.checks else None
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        """Each class's share of the whole table as `value`, with a 90% range from `low` to `high`."""
+        return shares_frame(self.class_values, self.counts, self.assessment)
+
+    @property
+    def remarks(self) -> list[str]:
+        """How the labels differ from the other rows, and what the checks show."""
+        return label_remarks(self.assessment, self.source)
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        return Assessment.of(self.stack, self.counts.labelled, self.counts.of_unlabelled, self.checks)
 
     @cached_property
     def counts(self) -> LabelCounts:
@@ -71,7 +105,7 @@ class Labelled(Result):
 
     @cached_property
     def summary(self) -> Summary:
-        return label_summary(self.source, self.stack, self.counts)
+        return label_summary(self.source, self.counts, self.assessment)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -79,7 +113,11 @@ class Labelled(Result):
         source, cells = self.source, self.source.sheet.cells
         check_result_names(cells.columns, self.target.name)
         names = [self.target.name + suffix for suffix in RESULT_SUFFIXES]
-        keys = set(map(name_key, names))
+        by_class = [probability_name(self.target.name, name) for name in self.target.classes[: len(self.stack.priors)]]
+        written = set(own_columns(cells.columns, self.target.name))
+        if self.probabilities and (taken := [name for name in by_class if name in cells and name not in written]):
+            raise InputError(f"The table has a column '{taken[0]}', and --probabilities writes one. Rename it.")
+        keys = set(map(name_key, [*names, *written.intersection(by_class)]))
         frame = cells.drop(columns=[column for column in cells.columns if name_key(column) in keys])
         if source.target:
             frame[source.target.name] = source.target.cells.array
@@ -88,9 +126,12 @@ class Labelled(Result):
             self.confidence.astype(float).round(3).clip(upper=0.999).mask(self.target.codes[source.entity] >= 0, 1)
         )
         reasons = per_row(source, pd.Series(self.reasons(np.arange(source.size)), dtype="str"), "reason")
-        return frame.assign(
+        frame = frame.assign(
             **{name: one.array for name, one in zip(names, (self.labels, rounded, reasons), strict=True)}
         )
+        if not self.probabilities:
+            return frame
+        return pd.concat([frame, self.proba.astype(float).round(4).set_axis(by_class, axis=1)], axis=1)
 
     def reasons(self, entities: Array) -> Array:
         """The reason for each of these entities' labels."""
@@ -116,6 +157,7 @@ class Predicted(Labelled):
         trained: TrainedModel,
         table: Source | Sheet,
         min_confidence: float,
+        probabilities: bool,
         options: TableOptions,
         inputs: Sequence[Path],
     ) -> Self:
@@ -126,7 +168,18 @@ class Predicted(Labelled):
         stack, (target, class_values) = trained.stack, _in_the_models_classes(source, trained)
         prediction = stack.predict(Views(source.columns, source.size))
         reasons = Reasons(stack, trained.explainer, trained.example_names, trained.schema, trained.classes, saved=True)
-        return cls(source, target, class_values, stack, prediction, min_confidence, reasons, trained=trained)
+        return cls(
+            source,
+            target,
+            class_values,
+            stack,
+            prediction,
+            min_confidence,
+            reasons,
+            None,
+            probabilities,
+            trained=trained,
+        )
 
     @cached_property
     def predicted(self) -> pd.Series:
@@ -134,11 +187,31 @@ class Predicted(Labelled):
 
     @property
     def accuracy(self) -> Accuracy | None:
-        return predict_accuracy(self.trained, self.counts)
+        """On the filled rows."""
+        return self.assessment.expected(self.counts.of_filled)
+
+    @property
+    def remarks(self) -> list[str]:
+        return shift_remarks(self.assessment, self.trained.schema, self.trained.classes, saved=True)
+
+    @cached_property
+    def counts(self) -> LabelCounts:
+        views = Views(self.source.columns, self.source.size)
+        sample = RowSample.of(self.stack, views, np.flatnonzero(self.target.codes < 0))
+        return replace(
+            LabelCounts.of(self.source, self.target.codes, self.prediction, self.min_confidence), sample=sample
+        )
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        assert self.counts.sample
+        return Assessment.of_new_rows(
+            self.stack, sum(self.trained.counts), self.counts.of_unlabelled, self.counts.sample
+        )
 
     @cached_property
     def summary(self) -> Summary:
-        return predict_summary(self.trained, self.counts, self.source.notes)
+        return predict_summary(self.trained, self.counts, self.assessment, self.source.notes)
 
 
 def _in_the_models_classes(source: Table, trained: TrainedModel) -> tuple[Target, pd.Series]:

@@ -52,15 +52,22 @@ class Model(Summarised):
         return train_summary(self.trained, self.notes)
 
     def predict(
-        self, table: Source | Sheet, *, min_confidence: float = 0.0, **options: Unpack[TableOptions]
+        self,
+        table: Source | Sheet,
+        *,
+        min_confidence: float = 0.0,
+        probabilities: bool = False,
+        **options: Unpack[TableOptions],
     ) -> Predicted:
         """Label a file or a frame that has the model's columns, in any order and among any others."""
         check_min_confidence(min_confidence)
         if is_distributed(table):
             from likewise.jobs.distributed import predict_distributed
 
-            return cast(Predicted, predict_distributed(self.trained, table, min_confidence, options, self.inputs))
-        return Predicted.of(self.trained, table, min_confidence, options, self.inputs)
+            return cast(
+                Predicted, predict_distributed(self.trained, table, min_confidence, probabilities, options, self.inputs)
+            )
+        return Predicted.of(self.trained, table, min_confidence, probabilities, options, self.inputs)
 
     def rules(self) -> Rules:
         """A short ordered list of rules, with their coverage and their precision on held-out rows."""

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from operator import call
-from typing import Any, ClassVar
+from operator import call, getitem
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -34,14 +34,23 @@ class FittedLearner(ABC):
 class Transduction:
     """Scores of the fitted table's own rows, the rows that a label has `reached`, and the part that links gave.
 
-    If `complete` they count the rows' cells too, and else they are added to the models' scores. On a cluster these
-    are Dask's arrays.
+    If `complete` they count the rows' cells too, and else they are added to the models' scores. `beside_label` says
+    whether a row is linked to a labelled one. On a cluster these are Dask's arrays.
     """
 
     scores: Array
     reached: Array
     link_scores: Array | None = None
     complete: bool = False
+    beside_label: Array | None = None
+
+    def take(self, rows: Array, gather: Callable[[Array, Array], Array] = getitem) -> Self:
+        scores, reached, by_links, beside = (
+            None if one is None else gather(one, rows)
+            for one in (self.scores, self.reached, self.link_scores, self.beside_label)
+        )
+        assert scores is not None and reached is not None
+        return type(self)(scores, reached, by_links, self.complete, beside)
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,26 +25,26 @@ class Accuracy:
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.0%} (likely between {self.low:.0%} and {self.high:.0%})"
+        low, high = np.floor(100 * self.low + 1e-6), np.ceil(100 * self.high - 1e-6)
+        return f"{self.value:.0%} (likely between {low:.0f}% and {high:.0f}%)"
 
 
-def expected_accuracy(confidence: float, labels: int, rows: int) -> Accuracy | None:
-    """From the mean calibrated confidence on `rows` unlabelled rows.
+def sampling_margin(share: float, labels: float, rows: float) -> float:
+    """Half a 90% range for the share right of so many `rows`, as so many `labels` show it."""
+    return float(DEVIATIONS * np.sqrt(max(share * (1 - share), 0) * (1 / labels + 1 / rows)) + 1 / labels)
 
-    Unlike accuracy on held-out labels, this also holds when the labelled rows are harder than the rest.
-    """
-    if labels < MIN_LABELS or not rows:
+
+def around(share: float, labels: float) -> Accuracy:
+    """For any number of rows."""
+    margin = sampling_margin(share, labels, np.inf)
+    return Accuracy(share, max(share - margin, 0), min(share + margin, 1))
+
+
+def measured_accuracy(right: Array, rows: float = np.inf) -> Accuracy | None:
+    """On so many other `rows`, from whether each prediction was right on rows drawn at random: Wilson's interval."""
+    if len(right) < MIN_LABELS:
         return None
-    margin = DEVIATIONS * np.sqrt(confidence * (1 - confidence) * (1 / labels + 1 / rows)) + 1 / labels
-    return Accuracy(float(confidence), float(max(confidence - margin, 0)), float(min(confidence + margin, 1)))
-
-
-def measured_accuracy(right: Array) -> Accuracy | None:
-    """From whether each prediction was right, on rows drawn at random: Wilson's interval."""
-    count = len(right)
-    if count < MIN_LABELS:
-        return None
-    share, pseudo_share = float(np.mean(right)), DEVIATIONS**2 / count
+    share, pseudo_share = float(np.mean(right)), DEVIATIONS**2 * (1 / len(right) + 1 / rows)
     centre = (share + pseudo_share / 2) / (1 + pseudo_share)
     margin = np.sqrt(pseudo_share * share * (1 - share) + pseudo_share**2 / 4) / (1 + pseudo_share)
     return Accuracy(share, float(max(centre - margin, 0)), float(min(centre + margin, 1)))

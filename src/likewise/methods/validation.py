@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from likewise.arrays import Array
+from likewise.files.codec import stored
 from likewise.graphs.views import Views
 from likewise.parallel import in_parallel
 from likewise.table.target import Target
@@ -24,10 +25,14 @@ THREADED_SCORES = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """Stratified groups of labelled rows to hold out in turn. With many labels, only `enough` are ever held out."""
+    """Stratified groups of labelled rows to hold out in turn. With many labels, only `enough` are ever held out.
+
+    If they are `blocked`, the rows of a group depend on each other, and leave-one-out cannot stand in for them.
+    """
 
     target: Target
     groups: tuple[Array, ...]
+    blocked: bool = False
 
     @classmethod
     def of(cls, target: Target, seed: int, count: int = FOLDS, enough: int = ENOUGH_HELD_OUT) -> Self:
@@ -36,6 +41,7 @@ class Folds:
             return cls(target, (known[:0],))
         count = min(max(count, len(known) // (enough + 1)), len(known))
         fold, used = target.stratified_folds(count, seed), min(count, -(-enough * count // len(known)))
+        fold[np.isin(known, np.r_[target.checks, target.skipped_checks])] %= used
         return cls(target, tuple(known[fold == at] for at in range(used)))
 
     @cached_property
@@ -67,6 +73,25 @@ class Folds:
         return np.concatenate(list(run(lambda fold: score(*fold), self)))
 
 
+@stored("rows", "codes", "probabilities")
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """Some labelled `rows` of the table, their classes, and the `probabilities` that each got without its label."""
+
+    rows: Array
+    codes: Array
+    probabilities: Array
+
+    @property
+    def right(self) -> Array:
+        return np.asarray(self.probabilities.argmax(axis=1) == self.codes)
+
+    def anonymous(self) -> Self:
+        """For a saved model: sorted, and without the rows' positions."""
+        order = np.lexsort((self.probabilities[:, 0], self.codes))
+        return type(self)(self.rows[:0], self.codes[order], self.probabilities[order])
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """The labelled rows and some others: their positions in the table, their views, and their labels."""
@@ -81,7 +106,9 @@ class Sample:
         unlabelled = np.setdiff1d(np.arange(views.size), target.known, assume_unique=True)
         if (count := sampled_unlabelled(len(unlabelled))) < len(unlabelled):
             unlabelled = rng.choice(unlabelled, count, replace=False)
-        rows = np.sort(np.r_[unlabelled, some_labelled(target, max_labels, rng)])
+        rows = np.unique(
+            np.r_[unlabelled, some_labelled(target, max_labels, rng), target.checks, target.skipped_checks]
+        )
         return cls(rows, views.sample(rows), target.take(rows))
 
     def table(self, views: Views) -> Views:
@@ -90,7 +117,7 @@ class Sample:
 
     def in_table(self, folds: Folds, target: Target) -> Folds:
         """The sample's folds, as folds of the whole table's `target`."""
-        return Folds(target, tuple(self.rows[group] for group in folds.groups))
+        return Folds(target, tuple(self.rows[group] for group in folds.groups), folds.blocked)
 
 
 def sampled_unlabelled(rows: int) -> int:

@@ -13,13 +13,15 @@ from likewise.features.items import Items
 from likewise.files.codec import stored
 from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.views import Views
+from likewise.methods.assessment import Assessment, Tally, held_out_accuracy
 from likewise.methods.base import Learner
+from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import Stack, fit_stack
 from likewise.methods.explain import Explainer
 from likewise.methods.leakage import leaking_columns
 from likewise.methods.learners.abdg import FINE, Abdg
 from likewise.methods.learners.kaog import Kaog
-from likewise.methods.metrics import Accuracy, expected_accuracy, measured_accuracy
+from likewise.methods.metrics import MIN_LABELS, Accuracy
 from likewise.methods.rules.decision_list import RuleList
 from likewise.methods.rules.extraction import rules_from_rows
 from likewise.methods.validation import ENOUGH_HELD_OUT, sampled_unlabelled, some_labelled
@@ -36,7 +38,7 @@ MIN_PLOTTED_ROWS = 5
 
 @stored(
     *("schema", "target", "id", "classes", "class_values", "counts", "unlabelled"),
-    *("method", "held_out_accuracy", "accuracy", "stack", "explainer", "rules", "attribute_graph"),
+    *("method", "held_out_accuracy", "accuracy", "tally", "stack", "explainer", "rules", "attribute_graph"),
     example_names="names",
     leaking="giveaways",
 )
@@ -44,7 +46,7 @@ MIN_PLOTTED_ROWS = 5
 class TrainedModel:
     """`classes` are in words and `class_values` in the target's own type; `counts` are the labels of each.
 
-    `unlabelled` counts the other rows that it learned from.
+    `unlabelled` counts the other rows that it learned from. If the `accuracy` is for such rows, `tally` is theirs.
     """
 
     schema: Schema
@@ -57,6 +59,7 @@ class TrainedModel:
     method: str
     held_out_accuracy: float
     accuracy: Accuracy | None
+    tally: Tally | None
     stack: Stack
     explainer: Explainer
     example_names: list[str]
@@ -68,9 +71,10 @@ class TrainedModel:
     def fit(cls, table: Table, views: Views, method: str, learners: Mapping[str, Learner]) -> Self:
         target = table.target
         assert target
-        stack, _ = fit_stack(views, target, learners, lean=True)
+        stack, _ = fit_stack(views, target, learners, lean=True, future=True)
         explainer, examples = Explainer.fit(stack, views, target)
         assert stack.out_of_fold
+        found = _assessment(stack, views, target)
         progress.report("Drawing rules", 0.7)
         return cls(
             schema=_stored_schema(table, target),
@@ -82,8 +86,9 @@ class TrainedModel:
             unlabelled=sampled_unlabelled(views.size - len(target.known)) if stack.space else 0,
             method=method,
             held_out_accuracy=float(stack.out_of_fold.right.mean()),
-            accuracy=_accuracy(stack, views, target),
-            stack=replace(stack, out_of_fold=None),  # it lists rows with their labels
+            accuracy=found.accuracy if found else held_out_accuracy(stack),
+            tally=found.unlabelled if found else None,
+            stack=replace(stack, out_of_fold=stack.out_of_fold.anonymous()),
             explainer=explainer,
             example_names=[f"row {table.sheet.line(row)}" for row in table.first_rows[examples]],
             leaking=leaking_columns(views.columns, target),
@@ -117,15 +122,15 @@ def _class_values(target: Target) -> list[Any]:
     return values if all(isinstance(value, str | int | float) for value in values) else list(target.classes)
 
 
-def _accuracy(stack: Stack, views: Views, target: Target) -> Accuracy | None:
-    """Out of fold. But a few labels may have been picked for being hard, and the other rows then show more."""
-    assert stack.out_of_fold
-    unlabelled = np.setdiff1d(np.arange(views.size), target.known, assume_unique=True)
-    if len(unlabelled) <= len(target.known):
-        return measured_accuracy(stack.out_of_fold.right)
-    some = np.random.default_rng(views.seed).permutation(unlabelled)[:ENOUGH_HELD_OUT]
+def _assessment(stack: Stack, views: Views, target: Target) -> Assessment | None:
+    """Of the unlabelled rows, which later ones are taken to be like; but not if they are few and like the labels."""
+    unlabelled = np.random.default_rng(views.seed).permutation(np.flatnonzero(target.codes < 0))
+    if len(some := unlabelled[:ENOUGH_HELD_OUT]) < MIN_LABELS:
+        return None
     with progress.listening(None):
-        return expected_accuracy(stack.predict(views.take(some)).confidence.mean(), len(target.known), len(some))
+        tally = Tally.of(stack.predict(views.take(some)), np.ones(len(some), bool))
+    found = Assessment.of(stack, len(target.known), tally, Checks.of(stack, views, target))
+    return found if len(unlabelled) > len(target.known) or found.shifted or found.measured else None
 
 
 def _plotted_graph(views: Views, target: Target) -> AttributeGraph:

@@ -1,126 +1,47 @@
-"""The summaries of `label` and `predict`, from counts that add up over a table's partitions."""
+"""The summaries of `label` and `predict`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields, replace
-from typing import Any, Self
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
-from likewise.arrays import Array
-from likewise.methods.ensemble.stacking import Prediction, Stack
+from likewise.methods.assessment import Assessment
+from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.leakage import leaking_columns
-from likewise.methods.metrics import MIN_LABELS, Accuracy, expected_accuracy
+from likewise.methods.metrics import MIN_LABELS, Accuracy
+from likewise.methods.promise import Promise
 from likewise.models.trained import TrainedModel
+from likewise.report.counts import HIGH_CONFIDENCE, LabelCounts
+from likewise.report.shares import class_grid, missed_classes, rare_classes, share_facts
+from likewise.report.shift import check_remarks, shift_remarks
 from likewise.report.summary import Grid, Summary
 from likewise.report.table import column_kinds, table_notes
 from likewise.table.table import Table
 from likewise.words import counted, listed, shortened
 
-# The summary says how many filled labels have less confidence than this.
-HIGH_CONFIDENCE = 0.9
-EXAMPLES = 3
 
-
-@dataclass(frozen=True)
-class LabelCounts:
-    """Of entities, but for `rows`. `given`, `filled` and the summed `confidence` of the filled are by class.
-
-    `expected_right` sums the confidence of all the unlabelled, and `agreed` counts the given labels that the model
-    repeats. `examples` name novel rows, and `out_of_range` the columns in which some lie far out.
-    """
-
-    rows: int
-    entities: int
-    labelled: int
-    given: Array
-    filled: Array
-    confidence: Array
-    expected_right: float
-    doubtful: int
-    novel: int
-    unreached: int
-    agreed: int
-    examples: tuple[str, ...]
-    out_of_range: tuple[str, ...]
-
-    @classmethod
-    def of(cls, table: Table, given: Array, prediction: Prediction, min_confidence: float) -> Self:
-        """`given` is each entity's class, or -1."""
-        codes, confidence, classes = prediction.codes, prediction.confidence, prediction.probabilities.shape[1]
-        unlabelled = given < 0
-        filled, novel = unlabelled & (confidence >= min_confidence), np.flatnonzero(unlabelled & prediction.novel)
-        return cls(
-            len(table.entity),
-            len(given),
-            int((~unlabelled).sum()),
-            np.bincount(given[~unlabelled], minlength=classes)[:classes],
-            np.bincount(codes[filled], minlength=classes),
-            np.bincount(codes[filled], confidence[filled], classes),
-            float(confidence[unlabelled].sum(dtype=float)),
-            int((confidence[filled] < HIGH_CONFIDENCE).sum()),
-            len(novel),
-            int((unlabelled & ~prediction.reached).sum()),
-            int((codes == given).sum()),
-            tuple(table.names(novel[np.argsort(prediction.familiarity[novel], kind="stable")[:EXAMPLES]])),
-            tuple(table.columns[at].name for at in np.unique(prediction.out_of_range[novel]) if at >= 0),
-        )
-
-    def __add__(self, other: Self) -> Self:
-        sums = type(self)(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
-        return replace(sums, examples=sums.examples[:EXAMPLES], out_of_range=tuple(dict.fromkeys(sums.out_of_range)))
-
-    @property
-    def all_filled(self) -> int:
-        return int(self.filled.sum())
-
-    @property
-    def unlabelled(self) -> int:
-        return self.entities - self.labelled
-
-    @property
-    def unfilled(self) -> int:
-        return self.unlabelled - self.all_filled
-
-    @property
-    def mean_confidence(self) -> Array:
-        return np.asarray(self.confidence / self.filled.clip(1))
-
-    def facts(self) -> dict[str, Any]:
-        """The keys that `label --json` and `predict --json` share."""
-        filled = {"rows": self.rows, "given": self.labelled, "filled": self.all_filled, "unfilled": self.unfilled}
-        return filled | {"unfamiliar": self.novel, "unreached": self.unreached}
-
-
-def label_accuracy(counts: LabelCounts) -> Accuracy | None:
-    """Over all the unlabelled rows."""
-    return expected_accuracy(counts.expected_right / max(counts.unlabelled, 1), counts.labelled, counts.unlabelled)
-
-
-def predict_accuracy(trained: TrainedModel, counts: LabelCounts) -> Accuracy | None:
-    """Over the filled rows."""
-    filled = counts.all_filled
-    return expected_accuracy(counts.confidence.sum() / max(filled, 1), sum(trained.counts), filled)
-
-
-def label_summary(table: Table, stack: Stack, counts: LabelCounts) -> Summary:
+def label_summary(table: Table, counts: LabelCounts, found: Assessment) -> Summary:
     """The `table` gives the columns and the classes, so a sample of it will do."""
     assert table.target
-    classes, given, filled, means = table.target.classes, counts.given, counts.filled, counts.mean_confidence
-    accuracy, leaking = label_accuracy(counts), leaking_columns(table.columns, table.target)
-    lines = [
-        [classes[at], f"{given[at]:,}", f"{filled[at]:,}", f"{means[at]:.0%}" if filled[at] else ""]
-        for at in np.argsort(-(filled + given), kind="stable")
-    ]
+    classes, given, filled, stack = table.target.classes, counts.given, counts.filled, found.stack
+    leaking = leaking_columns(table.columns, table.target)
+    remarks = label_remarks(found, table)
     warnings = [*model_warnings(stack, classes), *leakage_warnings(leaking), *_row_warnings(counts)]
+    checks = found.checks
     return Summary(
-        _label_headline(shortened(table.target.name, 40), table.id, counts, accuracy),
-        [Grid(["class", "given", "filled", "mean confidence"], lines), *warnings],
+        _label_headline(table, counts, found),
+        [*remarks, class_grid(classes, counts, found), *missed_classes(classes, counts, found), *warnings],
         table_notes(table),
-        _advice(table.target.name, counts),
+        _advice(table.target.name, counts, found),
         {
             **counts.facts(),
+            **_facts(classes, counts, found, found.accuracy, remarks),
             "entities": counts.entities,
-            "accuracy": accuracy and asdict(accuracy),
+            "checks": len(checks.codes) if checks else 0,
+            "skipped_checks": checks.skipped if checks else 0,
+            "measured": found.measured and asdict(found.measured),
+            "promise": _promise_facts(checks.promise) if checks and checks.promise else None,
             "classes": {name: {"given": int(given[at]), "filled": int(filled[at])} for at, name in enumerate(classes)},
             "informative": stack.discount.informative,
             "giveaways": leaking,
@@ -129,16 +50,20 @@ def label_summary(table: Table, stack: Stack, counts: LabelCounts) -> Summary:
     )
 
 
-def predict_summary(trained: TrainedModel, counts: LabelCounts, notes: Sequence[str]) -> Summary:
-    order = np.argsort(-counts.filled, kind="stable")[: np.count_nonzero(counts.filled)]
-    lines = [[trained.classes[at], f"{counts.filled[at]:,}", f"{counts.mean_confidence[at]:.0%}"] for at in order]
-    accuracy, agreement = (
-        predict_accuracy(trained, counts),
-        counts.agreed / counts.labelled if counts.labelled else None,
-    )
+def label_remarks(found: Assessment, table: Table) -> list[str]:
+    assert table.target
+    return [*shift_remarks(found, table.schema, table.target.classes), *check_remarks(found)]
+
+
+def predict_summary(trained: TrainedModel, counts: LabelCounts, found: Assessment, notes: Sequence[str]) -> Summary:
+    classes, accuracy = trained.classes, found.expected(counts.of_filled)
+    agreement = counts.agreed / counts.labelled if counts.labelled else None
     headline = f"Filled {counted(counts.all_filled, 'label')} in {shortened(trained.target, 40)}."
-    headline += (f" Expected accuracy: {accuracy}." if accuracy else "") + _unfilled(counts)
-    parts: list[str | Grid] = [Grid(["class", "filled", "mean confidence"], lines)] if lines else []
+    headline += _accuracy_sentences(classes, counts, found, f"Expected accuracy: {accuracy}") if accuracy else ""
+    remarks = shift_remarks(found, trained.schema, classes, saved=True)
+    parts: list[str | Grid] = [*remarks]
+    if counts.unlabelled:
+        parts += [class_grid(classes, counts, found), *missed_classes(classes, counts, found)]
     if agreement is not None:
         parts.append(
             f"The table gives {counted(counts.labelled, 'label')}, kept as given; the model agrees with "
@@ -146,31 +71,58 @@ def predict_summary(trained: TrainedModel, counts: LabelCounts, notes: Sequence[
         )
     facts = {
         **counts.facts(),
-        "accuracy": accuracy and asdict(accuracy),
+        **_facts(classes, counts, found, accuracy, remarks),
         "agreement": agreement,
-        "classes": dict(zip(trained.classes, counts.filled.tolist(), strict=True)),
+        "classes": dict(zip(classes, counts.filled.tolist(), strict=True)),
     }
-    parts += [*_row_warnings(counts), *model_warnings(trained.stack, trained.classes)]
-    return Summary(headline, parts, notes, facts=facts)
+    parts += [*_row_warnings(counts), *model_warnings(trained.stack, classes)]
+    return Summary(headline + _unfilled(counts, found), parts, notes, facts=facts)
 
 
-def _label_headline(target: str, id_name: str | None, counts: LabelCounts, accuracy: Accuracy | None) -> str:
+def _facts(
+    classes: Sequence[str], counts: LabelCounts, found: Assessment, accuracy: Accuracy | None, remarks: list[str]
+) -> dict[str, Any]:
+    return {"accuracy": accuracy and asdict(accuracy), "remarks": remarks, **share_facts(classes, counts, found)}
+
+
+def _promise_facts(promise: Promise) -> dict[str, Any]:
+    return asdict(promise) | {"threshold": promise.threshold if np.isfinite(promise.threshold) else None}
+
+
+def _label_headline(table: Table, counts: LabelCounts, found: Assessment) -> str:
+    assert table.target
+    target, accuracy = shortened(table.target.name, 40), found.accuracy
     if not counts.unlabelled:
         return f"Every row already has a label in {target}, so there was nothing to fill."
     sentences = f"Filled {counted(counts.all_filled, 'label')} in {target}, from {counts.labelled:,} given."
     if counts.entities < counts.rows:
-        sentences += f" The {counts.rows:,} rows hold {counts.entities:,} values of {id_name}, each with one label."
-    sentences += _unfilled(counts)
+        sentences += f" The {counts.rows:,} rows hold {counts.entities:,} values of {table.id}, each with one label."
+    sentences += _unfilled(counts, found)
     if not accuracy:
         return f"{sentences} With fewer than {MIN_LABELS} labels, the accuracy cannot be estimated."
-    if counts.unfilled and counts.all_filled:
-        kept = counts.confidence.sum() / counts.all_filled
-        return f"{sentences} Expected accuracy: about {kept:.0%} of those filled, and {accuracy} had all been."
-    return f"{sentences} Expected accuracy: {accuracy}."
+    stated = f"{'Measured' if accuracy == found.measured else 'Expected'} accuracy: {accuracy}"
+    if counts.unfilled and found.checks and found.checks.promise:
+        stated = f"{stated}, had all been filled"
+    elif counts.unfilled and (of_filled := found.expected(counts.of_filled)):
+        stated = f"Expected accuracy: {of_filled} of those filled, and {accuracy} had all been"
+    return sentences + _accuracy_sentences(table.target.classes, counts, found, stated)
 
 
-def _unfilled(counts: LabelCounts) -> str:
-    return f" {counted(counts.unfilled, 'row')} below the minimum confidence stayed unfilled." * bool(counts.unfilled)
+def _accuracy_sentences(classes: Sequence[str], counts: LabelCounts, found: Assessment, stated: str) -> str:
+    """Where one class has nearly every row, a high accuracy says little, and the rare classes come first."""
+    if not (rare := rare_classes(classes, counts, found)):
+        return f" {stated}."
+    shares = found.counts.value / counts.unlabelled
+    return (
+        f" {rare} {stated}, where always saying {shortened(classes[int(shares.argmax())], 40)} gets {shares.max():.0%}."
+    )
+
+
+def _unfilled(counts: LabelCounts, found: Assessment) -> str:
+    why = (
+        "that the checks cannot vouch for" if found.checks and found.checks.promise else "below the minimum confidence"
+    )
+    return f" {counted(counts.unfilled, 'row')} {why} stayed unfilled." * bool(counts.unfilled)
 
 
 def model_warnings(stack: Stack, classes: Sequence[str]) -> list[str]:
@@ -209,7 +161,7 @@ def _row_warnings(counts: LabelCounts) -> list[str]:
     return warnings
 
 
-def _advice(target: str, counts: LabelCounts) -> list[str]:
+def _advice(target: str, counts: LabelCounts, found: Assessment) -> list[str]:
     if not counts.unlabelled:
         return ["To look for wrong labels, run `likewise audit`."]
     advice = []
@@ -218,4 +170,7 @@ def _advice(target: str, counts: LabelCounts) -> list[str]:
             f"Confidence is under {HIGH_CONFIDENCE:.0%} for {counts.doubtful:,} of the filled labels. "
             f"Sort by {target}_confidence, type corrections into {target}, and run again on that file."
         )
-    return [*advice, "For better results, label the rows that `likewise pick` chooses, or use `likewise serve`."]
+    advice.append("For better results, label the rows that `likewise pick` chooses, or use `likewise serve`.")
+    if not found.measured:
+        advice.append("To measure the accuracy and narrow the shares, answer the rows of `likewise pick --check`.")
+    return advice

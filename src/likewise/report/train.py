@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from likewise.methods.assessment import Assessment, validated_accuracies
 from likewise.methods.metrics import MIN_LABELS
+from likewise.methods.shift.splits import Held
 from likewise.models.trained import TrainedModel
 from likewise.report.label import leakage_warnings, model_warnings
+from likewise.report.shift import shift_remarks
 from likewise.report.summary import Summary
 from likewise.words import counted, shortened
 
@@ -22,9 +25,15 @@ def train_summary(trained: TrainedModel, notes: Sequence[str]) -> Summary:
     expected = f"Expected accuracy: {trained.accuracy}."
     if not trained.accuracy:
         expected = f"With fewer than {MIN_LABELS} labels, the accuracy cannot be estimated."
+    remarks = _remarks(trained)
     return Summary(
         f"{learned} {expected}",
-        [*model_warnings(trained.stack, trained.classes), *leakage_warnings(trained.leaking), _contents(trained)],
+        [
+            *remarks,
+            *model_warnings(trained.stack, trained.classes),
+            *leakage_warnings(trained.leaking),
+            _contents(trained),
+        ],
         notes,
         ["Label later rows with `likewise predict MODEL FILE`, and read the rules with `likewise rules MODEL`."],
         {
@@ -32,6 +41,7 @@ def train_summary(trained: TrainedModel, notes: Sequence[str]) -> Summary:
             "given": labels,
             "unlabelled": trained.unlabelled,
             "accuracy": trained.accuracy and asdict(trained.accuracy),
+            "remarks": remarks,
             "tried": {trained.method: trained.held_out_accuracy},
             "classes": dict(zip(trained.classes, trained.counts, strict=True)),
             "informative": trained.stack.discount.informative,
@@ -40,6 +50,27 @@ def train_summary(trained: TrainedModel, notes: Sequence[str]) -> Summary:
             "holds": _contents(trained),
         },
     )
+
+
+def _remarks(trained: TrainedModel) -> list[str]:
+    """How the table's unlabelled rows differ from the labels, and both figures wherever later rows might."""
+    stack, remarks = trained.stack, []
+    if not (stack.shift and trained.accuracy):
+        return []
+    found = trained.tally and Assessment.of(stack, sum(trained.counts), trained.tally)
+    if found and (found.shift.gap or found.shift.prior_ratios is not None):
+        remarks = shift_remarks(found, trained.schema, trained.classes)
+    plain, blocked = validated_accuracies(stack)
+    for one, accuracy in zip(stack.shift.recalibrations, blocked, strict=True):
+        name = shortened(one.column, 40)
+        if one.held in (Held.LATER, Held.EARLIER):
+            remarks.append(f"By {name}, expect {accuracy} on {one.held} rows, and {plain} on those of the same period.")
+        elif one.held is Held.NEW_GROUPS and accuracy.value < plain.low:
+            repeats, new, old = f"{name} repeats", f"a new {name}", "one that the model has seen"
+            if not name:
+                repeats, new, old = "Rows repeat", "a new row", "a copy of a labelled one"
+            remarks.append(f"{repeats}: expect {accuracy} for {new}, and {plain} for {old}.")
+    return remarks
 
 
 def _contents(trained: TrainedModel) -> str:

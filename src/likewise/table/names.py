@@ -69,12 +69,16 @@ def own_columns(columns: Iterable[str], target: str | None = None) -> list[str]:
     present = set(keys.values())
     stems = {key.removesuffix("_filled") for key in present if key.endswith("_filled")}
     stems = {stem for stem in stems if f"{stem}_confidence" in present or f"{stem}_reason" in present}
+    prefixes = ("likewise_", *(probability_name(stem, "") for stem in stems))
     if target is not None:
         stems.add(name_key(target))
     written = {stem + suffix for stem in stems for suffix in RESULT_SUFFIXES}
-    return [
-        column for column, key in keys.items() if column != target and (key in written or key.startswith("likewise_"))
-    ]
+    return [column for column, key in keys.items() if column != target and (key in written or key.startswith(prefixes))]
+
+
+def probability_name(target: str, name: str) -> str:
+    """The column that holds the probability of the class of this name."""
+    return f"{target}_probability_{name}"
 
 
 def check_result_names(columns: Iterable[str], target: str) -> None:

@@ -18,7 +18,7 @@ from likewise.files.cell_text import cell_text
 from likewise.jobs.serve.history import StaleError
 from likewise.jobs.serve.session import Session, Snapshot
 from likewise.methods.explain import SIMILAR_ROWS
-from likewise.methods.metrics import expected_accuracy, measured_accuracy
+from likewise.methods.metrics import around, measured_accuracy
 from likewise.report.table import table_notes
 from likewise.table.names import own_columns
 
@@ -185,7 +185,7 @@ def _learning_curve(snapshot: Snapshot, events: list[Event]) -> list[Screen]:
     curve = {one.labels: one.expected for one in events if one.labels and one.expected and one.labels < given}
     if snapshot.labelled and snapshot.labelled.accuracy:
         curve[given] = snapshot.labelled.accuracy.value
-    ranges = {count: expected_accuracy(curve[count], count, snapshot.table.size - count) for count in sorted(curve)}
+    ranges = {count: around(curve[count], count) for count in sorted(curve)}
     return [{"labels": count, **asdict(found)} for count, found in ranges.items() if found]
 
 

@@ -10,16 +10,20 @@ from likewise.arrays import Array
 from likewise.features.encoders import LARGEST
 from likewise.files.codec import stored
 from likewise.graphs.knn import nearest, without_own
+from likewise.graphs.operators import normalise_rows
 from likewise.graphs.views import Views
 from likewise.methods.metrics import MIN_LABELS
+from likewise.methods.shift.splits import held_out_distances
 from likewise.methods.validation import Folds
 from likewise.table.columns import Column, Numbers
 from likewise.table.kinds import KINDS
 from likewise.table.target import Target
 
-# A cluster is novel from this many times the labelled rows' median distance to each other, and a lone row from this
-# many times the distance of their most remote tenth.
-NOVEL_DISTANCE = 2.5
+# A row is novel from this many times the labelled rows' distance to each other: the geometric mean of its neighbours'
+# over their median, and its own over that of their most remote tenth. One far from every fitted row needs more.
+NOVEL_DISTANCE, LONE_DISTANCE = 1.9, 3.0
+# A column that tells nothing of the labelled classes keeps this weight, since a class with no label may show in it.
+IRRELEVANT = 0.3
 # A row is out of range once its numbers lie, in the root mean square, this many ranges outside the fitted rows'.
 RANGE_MARGIN = 0.25
 # The range of n rows falls short of the column's by about this / n of itself.
@@ -28,33 +32,64 @@ RANGE_SHORTFALL = 5.0
 CHANCE_GAIN = 4.0
 
 
-@stored("node_distance", "radius")
+@stored("metric", "node_distance", "radius")
 @dataclass(frozen=True, eq=False)
 class Novelty:
-    """Each node's distance from the labelled rows, where 1 begins to be novel. For a lone row that is `radius`."""
+    """Each node's distance from the labelled rows, where 1 begins to be novel. For a lone row that is `radius`.
 
+    Distances are between coordinates @ `metric`, which weighs each column by what it tells of the class.
+    """
+
+    metric: Array
     node_distance: Array
     radius: float
 
     @classmethod
-    def fit(cls, views: Views, target: Target) -> Self | None:
-        """None where all the labelled rows are identical, and so set no scale."""
-        knn = views.knn
+    def fit(cls, views: Views, target: Target, grouped: Folds | None = None) -> Self | None:
+        """None where all the labelled rows are identical, and so set no scale.
+
+        With `grouped` folds, the scale is the distance between groups and not that within them.
+        """
+        knn, metric = views.knn, relevance_metric(views, target)
         labelled = np.unique(knn.node_of[target.known])
         if len(labelled) < 2:
             return None
-        smoothed, plain = (_distances_to(points, labelled) for points in (knn.smoothed, knn.coordinates))
-        epsilon = 0.01 * np.sqrt(knn.coordinates.var(axis=0).sum()) + 1e-12
-        cluster = np.median(smoothed[knn.neighbours.rows], axis=1) / (np.median(smoothed[labelled]) + epsilon)
-        radius = NOVEL_DISTANCE * float(np.quantile(plain[labelled], 0.9) + epsilon)
-        distance = np.maximum(cluster / NOVEL_DISTANCE, plain / radius)
+        smoothed, plain = knn.smoothed @ metric, knn.coordinates @ metric
+        epsilon = 0.01 * np.sqrt(plain.var(axis=0).sum()) + 1e-12
+
+        def relative(points: Array, quantile: float) -> tuple[Array, float]:
+            distances = _distances_to(points, labelled)
+            usual = held_out_distances(points[knn.node_of], grouped) if grouped else distances[labelled]
+            scale = float(np.quantile(usual, quantile) + epsilon)
+            return distances / scale, scale
+
+        (around, _), (own, radius) = relative(smoothed, 0.5), relative(plain, 0.9)
+        distance = np.sqrt(np.median(around[knn.neighbours.rows], axis=1) * own) / NOVEL_DISTANCE
         distance[labelled] = 0
-        return cls(distance, radius)
+        return cls(metric, distance, LONE_DISTANCE * radius)
 
     def familiarity(self, views: Views) -> Array:
-        """1 for a row near the labels, and falling with the square of the distance beyond."""
-        lone = np.sqrt(views.nearest_nodes.distances[:, 0]) / self.radius
-        return np.asarray(np.maximum(views.node_weights @ self.node_distance, lone).clip(1) ** -2)
+        """1 for a row near the labels, and falling with the cube of the distance beyond."""
+        offsets = views.coordinates - views.space.nodes[views.nearest_nodes.rows[:, 0]]
+        lone = np.linalg.norm(offsets @ self.metric.astype(float), axis=1) / self.radius
+        return np.asarray(np.maximum(views.node_weights @ self.node_distance, lone).clip(1) ** -3)
+
+
+def relevance_metric(views: Views, target: Target) -> Array:
+    """Axes × axes: scales each dense column by its correlation ratio η² with the class, and leaves out dates."""
+    encoders, labels = views.encoder.dense, target.one_hot(target.known)
+    weights, column_of = np.ones(views.points.width), np.repeat(np.arange(len(encoders)), [e.width for e in encoders])
+    if encoders:
+        features = views.points.dense[target.known]
+        features = features - features.mean(axis=0)
+        between = np.bincount(column_of, (np.square(features.T @ labels) / target.counts.clip(1)).sum(axis=1))
+        total = np.bincount(column_of, np.square(features).sum(axis=0))
+        eta_squared = (between / (total + 1e-9) - (target.n_classes - 1) / len(labels)).clip(0)
+        by_column = IRRELEVANT + (1 - IRRELEVANT) * (eta_squared / (eta_squared.mean() + 1e-9)).clip(max=1)
+        by_column[[KINDS[views.columns[one.column].kind].drifts for one in encoders]] = 0
+        weights[: len(column_of)] = by_column[column_of]
+    components = views.pca.components
+    return np.asarray((components.T * np.sqrt(weights)) @ components, np.float32)
 
 
 def _distances_to(points: Array, labelled: Array) -> Array:
@@ -118,18 +153,27 @@ class ConfidenceDiscount:
         held = folds.held_out.take(folds.learnable)
         labels = held.one_hot().astype(bool)
         by_priors = -np.log(np.broadcast_to(held.priors, labels.shape)[labels]).sum()
-        gain = by_priors + np.log(probabilities[folds.learnable][labels] + 1e-9).sum()
+        among_learnable = normalise_rows(probabilities[folds.learnable] * (held.counts > 0))
+        gain = by_priors + np.log(among_learnable[labels] + 1e-9).sum()
         too_few_to_tell = len(labels) < MIN_LABELS or by_priors < 2 * CHANCE_GAIN
         # Half of Good and Turing's estimate: classes seen once hint at classes not seen at all.
         unseen = np.count_nonzero(folds.target.counts == 1) / (2 * len(folds.target.known))
         return cls(float(unseen), bool(too_few_to_tell or gain > CHANCE_GAIN))
 
-    def apply(self, probabilities: Array, familiarity: Array, priors: Array) -> tuple[Array, Array]:
-        """The probabilities, shrunk towards the uniform distribution but still in order, and each row's confidence."""
-        best, uniform = probabilities.max(axis=1), 1 / len(priors)
-        confidence = (best * (1 - self.unseen)).clip(max=1 if self.informative else priors.max())
-        floor = confidence.clip(max=1 / (len(priors) + 1))  # a novel row may as well belong to one more class
-        confidence = floor + (confidence - floor) * familiarity
-        kept = ((confidence - uniform) / (best - uniform).clip(1e-9)).clip(0.01, 1).astype(probabilities.dtype)
-        shrunk = uniform + kept[:, None] * (probabilities - uniform)
-        return shrunk, shrunk.max(axis=1) if self.coherent else confidence
+    def confidence(self, probabilities: Array, priors: Array) -> Array:
+        """The chance that a familiar row's likeliest class is right."""
+        best = probabilities.max(axis=1) * (1 - self.unseen)
+        return np.asarray(best.clip(max=1 if self.informative else priors.max()))
+
+
+def discounted(confidence: Array, familiarity: Array, n_classes: int) -> Array:
+    """A wholly novel row may as well belong to one more class."""
+    floor = confidence.clip(max=1 / (n_classes + 1))
+    return np.asarray(floor + (confidence - floor) * familiarity)
+
+
+def shrunk(probabilities: Array, confidence: Array) -> tuple[Array, Array]:
+    """Drawn towards uniform until the largest is the confidence, but still in order; and the factor that it took."""
+    uniform = 1 / probabilities.shape[1]
+    kept = ((confidence - uniform) / (probabilities.max(axis=1) - uniform).clip(1e-9)).clip(0.01, 1)
+    return uniform + kept.astype(probabilities.dtype)[:, None] * (probabilities - uniform), kept

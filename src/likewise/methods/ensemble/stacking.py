@@ -1,8 +1,8 @@
 """Stacked generalisation (Wolpert, 1992): the one model behind every job. A named method is a stack of one learner."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import add, or_
 from typing import Self
 
@@ -15,9 +15,13 @@ from likewise.files.codec import stored
 from likewise.graphs.views import FeatureSpace, Views
 from likewise.methods.base import Fit, FittedLearner, Learner, Transduction
 from likewise.methods.ensemble.calibration import Temperature, stack_weights
-from likewise.methods.ensemble.novelty import ConfidenceDiscount, Novelty, RangeCheck
+from likewise.methods.ensemble.novelty import ConfidenceDiscount, Novelty, RangeCheck, discounted, shrunk
 from likewise.methods.registry import Setting
-from likewise.methods.validation import FOLDS, Folds, Sample
+from likewise.methods.shift.detection import COMPARED_ROWS, Shift
+from likewise.methods.shift.recalibration import Recalibration
+from likewise.methods.shift.splits import blocked_splits
+from likewise.methods.shift.support import Cause
+from likewise.methods.validation import FOLDS, Folds, OutOfFold, Sample
 from likewise.table.target import Target
 
 # Half as many folds do as well from this many labels on, and for a single learner, which has few weights to fit.
@@ -32,10 +36,19 @@ NOVEL_FAMILIARITY = 0.6
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """For each row. One that no label has `reached` has the priors. `out_of_range` is a column's position, or -1."""
+    """For each row. One that no label has `reached` has the priors. `out_of_range` is a column's position, or -1.
+
+    `expected` is the chance of being right, which for a novel row may lie below any class's probability, and
+    `undiscounted` that chance if novelty costs nothing. The `probabilities` were drawn towards uniform by the factor
+    `shrinkage`. `membership` is that of the shift's regions.
+    """
 
     probabilities: Array
     confidence: Array
+    expected: Array
+    undiscounted: Array
+    shrinkage: Array
+    membership: Array
     reached: Array
     familiarity: Array
     out_of_range: Array
@@ -56,20 +69,6 @@ class Prediction:
         return replace(self, probabilities=probabilities, confidence=confidence)
 
 
-@stored("rows", "codes", "probabilities")
-@dataclass(frozen=True, eq=False)
-class OutOfFold:
-    """Some labelled `rows` of the table, their classes, and the `probabilities` that each got without its label."""
-
-    rows: Array
-    codes: Array
-    probabilities: Array
-
-    @property
-    def right(self) -> Array:
-        return np.asarray(self.probabilities.argmax(axis=1) == self.codes)
-
-
 @stored(
     "models",
     "weights",
@@ -81,6 +80,7 @@ class OutOfFold:
     "novelty",
     "range_check",
     "out_of_fold",
+    "shift",
 )
 @dataclass(frozen=True, eq=False)
 class Stack:
@@ -100,9 +100,19 @@ class Stack:
     novelty: Novelty | None = None
     range_check: RangeCheck | None = None
     out_of_fold: OutOfFold | None = None
+    shift: Shift | None = None
 
     @classmethod
-    def fit(cls, fits: Mapping[str, Fit], sample: Sample, folds: Folds, priors: Array, *, space: bool = True) -> Self:
+    def fit(
+        cls,
+        fits: Mapping[str, Fit],
+        sample: Sample,
+        folds: Folds,
+        priors: Array,
+        *,
+        space: bool = True,
+        grouped: Folds | None = None,
+    ) -> Self:
         """From learners that were fitted with the `sample`'s `folds`. Only with a `space` can it detect novelty."""
         scores = np.concatenate([np.atleast_3d(fit.out_of_fold) for fit in fits.values()], axis=2)
         reached, scores = ~np.isnan(scores).any(axis=(1, 2)), np.nan_to_num(scores)
@@ -122,7 +132,7 @@ class Stack:
             views.space if space else None,
             calibrator,
             ConfidenceDiscount.fit(folds, held_out),
-            Novelty.fit(views, sample.target) if space else None,
+            Novelty.fit(views, sample.target, grouped) if space else None,
             RangeCheck.fit(views.columns),
             OutOfFold(sample.rows[folds.rows], folds.held_out.codes, held_out),
         )
@@ -150,22 +160,46 @@ class Stack:
 
     def predict(self, views: Views, transduction: Transduction | None = None) -> Prediction:
         """For any rows; with their `transduction`, for rows of the fitted table."""
+        probabilities, reached, familiarity, out_of_range, membership = self.calibrated(views, transduction)
+        if self.shift and self.shift.gap and self.shift.gap.cause is Cause.LINKS and transduction:
+            membership[:, 0] = ~np.asarray(transduction.beside_label)
+        found = self.discounted(probabilities, familiarity, membership)
+        found.probabilities[~reached], found.shrinkage[~reached] = self.priors, 1
+        for one in (found.confidence, found.expected, found.undiscounted):
+            one[~reached] = self.priors.max()
+        link_logits = transduction.link_scores if transduction else None
+        return replace(found, reached=reached, out_of_range=out_of_range, link_logits=link_logits)
+
+    def calibrated(self, views: Views, transduction: Transduction | None) -> tuple[Array, Array, Array, Array, Array]:
+        """The probabilities before any discount, then the rest of what `_score` gives."""
         by_cells = self if not (transduction and transduction.complete) else replace(self, models={})
         blocks, done = [], 0
         for block in views.map(by_cells._score, self.space, len(self.priors)):
             blocks.append(block)
             progress.report("Labelling", 0.4 + 0.2 * (done := done + len(block[0])) / max(views.size, 1))
-        logits, reached, familiarity, out_of_range = map(np.concatenate, zip(*blocks, strict=True))
+        logits, reached, familiarity, out_of_range, membership = map(np.concatenate, zip(*blocks, strict=True))
         del blocks
-        link_logits = transduction.link_scores if transduction else None
         if transduction:
-            linked = False if link_logits is None else link_logits.any(axis=1)
+            linked = False if transduction.link_scores is None else transduction.link_scores.any(axis=1)
             logits, reached = logits + transduction.scores, reached | (transduction.reached & (~views.empty | linked))
-        probabilities, confidence = self.discount.apply(self.calibrator.probabilities(logits), familiarity, self.priors)
-        probabilities[~reached], confidence[~reached] = self.priors, self.priors.max()
-        return Prediction(probabilities, confidence, reached, familiarity, out_of_range, link_logits)
+        return self.calibrator.probabilities(logits), reached, familiarity, out_of_range, membership
 
-    def _score(self, views: Views) -> tuple[Array, Array, Array, Array]:
+    def discounted(self, probabilities: Array, familiarity: Array, membership: Array) -> Prediction:
+        """From calibrated probabilities, and the rows' membership of the shift's regions."""
+        shift, rows = self.shift or Shift(), len(probabilities)
+        probabilities = shift.reweighted(probabilities)
+        undiscounted = shift.recalibrated(self.discount.confidence(probabilities, self.priors), membership)
+        familiarity = familiarity * shift.trust(membership)
+        expected = discounted(undiscounted, familiarity, len(self.priors))
+        probabilities, shrinkage = shrunk(probabilities, expected)
+        confidence = probabilities.max(axis=1) if self.discount.coherent else expected
+        reached, in_range = np.ones(rows, bool), np.full(rows, -1)
+        return Prediction(
+            probabilities, confidence, expected, undiscounted, shrinkage, membership, reached, familiarity, in_range
+        )
+
+    def _score(self, views: Views) -> tuple[Array, Array, Array, Array, Array]:
+        """The logits, the rows reached, their familiarity, the column out of range, and the shift's membership."""
         reached = np.full(views.size, bool(self.models))
         for model in self.models.values():
             reached &= model.reaches(views)
@@ -174,7 +208,18 @@ class Stack:
             familiarity, out_of_range = self.range_check.familiarity(views)
         if self.novelty:
             familiarity = np.minimum(familiarity, self.novelty.familiarity(views))
-        return np.where(reached[:, None], self.logits(views), self.intercept), reached, familiarity, out_of_range
+        logits = np.where(reached[:, None], self.logits(views), self.intercept)
+        return logits, reached, familiarity, out_of_range, (self.shift or Shift()).membership(views)
+
+    def without_discounts(self) -> Self:
+        return replace(self, novelty=None, range_check=None, shift=None)
+
+    def validated(self, fits: Mapping[str, Fit], folds: Folds) -> tuple[Array, Array]:
+        """The confidence of the rows that other `folds` hold out, and whether each is right."""
+        logits = self.intercept + sum(_weighted(fits[name].out_of_fold, own) for name, own in self.weights.items())
+        probabilities = np.where(np.isnan(logits), folds.priors, self.calibrator.probabilities(logits))
+        right = probabilities.argmax(axis=1) == folds.held_out.codes
+        return self.discount.confidence(probabilities, self.priors), right
 
 
 def _weighted(scores: Array, weights: Array) -> Array:
@@ -221,21 +266,71 @@ def fit_learners(
 
 
 def fit_stack(
-    views: Views, target: Target, learners: Mapping[str, Learner], *, lean: bool = False, folds: int | None = None
+    views: Views,
+    target: Target,
+    learners: Mapping[str, Learner],
+    *,
+    lean: bool = False,
+    folds: int | None = None,
+    future: bool = False,
 ) -> tuple[Stack, Transduction | None]:
     """The stack, and what it found for the table's own rows beyond their cells.
 
-    A `lean` stack keeps no feature space, and so no trace of the rows, unless a learner needs one.
+    A `lean` stack keeps no feature space, and so no trace of the rows, unless a learner needs one. One with a `future`
+    is also validated for rows that may come later.
     """
     space = not (lean and all(learner.columns_only for learner in learners.values()))
     progress.report("Learning from the labels", 0.1)
     sample = Sample.of(views, target) if space else Sample(np.arange(views.size), views, target)
-    held_out = stack_folds(sample, len(learners), folds)
-    fits = fit_learners(learners, views, target, sample, held_out)
-    if not fits:
+    return stack_learners(
+        partial(fit_learners, learners, views, target, sample),
+        sample,
+        stack_folds(sample, len(learners), folds),
+        target.priors,
+        None if views.links is None else views.links @ (target.codes >= 0) > 0,
+        lambda own, rows: own.take(sample.rows[rows]),
+        space=space,
+        future=future,
+    )
+
+
+def stack_learners(
+    fit: Callable[[Folds], Mapping[str, Fit]],
+    sample: Sample,
+    folds: Folds,
+    priors: Array,
+    beside_label: Array | None,
+    of_sample: Callable[[Transduction, Array], Transduction],
+    *,
+    space: bool = True,
+    future: bool = False,
+) -> tuple[Stack, Transduction | None]:
+    """Weighs the learners on random `folds`, and then finds how the rows to predict differ from the labelled ones.
+
+    `of_sample` takes some of the sample's rows from the whole table's transduction.
+    """
+    if not (fits := fit(folds)):
         raise InputError("None of the chosen learners suits this table. Choose others, or leave them to likewise.")
-    stack = Stack.fit(fits, sample, held_out, target.priors, space=space)
-    return stack, stack.transduction(fits)
+    views, target = sample.views, sample.target
+    others = np.random.default_rng(views.seed).permutation(np.flatnonzero(target.codes < 0))[:COMPARED_ROWS]
+    splits = blocked_splits(sample, others, future=future, space=space) if len(others) or future else []
+    grouped = next((one.folds for one in splits if one.groups is not None), None)
+    stack = Stack.fit(fits, sample, folds, priors, space=space, grouped=grouped)
+    own = stack.transduction(fits)
+    own = own and replace(own, beside_label=beside_label)
+    if not (len(others) or future):
+        return stack, own
+    assert stack.out_of_fold
+    recalibrations = [Recalibration.of_split(one, *stack.validated(fit(one.folds), one.folds)) for one in splits]
+    probabilities = np.zeros((0, len(priors)))
+    if len(others):
+        with progress.listening(None):
+            probabilities = stack.without_discounts().calibrated(views.take(others), own and of_sample(own, others))[0]
+    beside = of_sample(own, np.arange(views.size)).beside_label if own and beside_label is not None else None
+    shift = Shift.fit(sample, stack.space, others, probabilities, stack.out_of_fold, recalibrations, beside)
+    if shift.prior_ratios is not None:
+        priors = np.asarray(target.priors * shift.prior_ratios, np.float32)
+    return replace(stack, shift=shift, priors=priors), own
 
 
 def fit_predict(views: Views, target: Target, setting: Setting) -> tuple[Stack, Prediction]:

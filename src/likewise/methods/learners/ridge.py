@@ -3,7 +3,7 @@
 It is linear, or has a Gaussian kernel; with many labels, by the Nyström method (Williams and Seeger, 2001). The
 intercept is not penalised. Leave-one-out predictions come from the same Cholesky factor as the fit, by
 y - residual / (1 - leverage). scikit-learn's RidgeCV gives the same by an eigendecomposition, several times more
-slowly: see benchmarks/libraries.py.
+slowly: see benchmarks/libraries.py. Blocked folds are fitted anew.
 """
 
 from dataclasses import dataclass
@@ -95,6 +95,15 @@ class LinearModel(FittedLearner):
 
 def fit_ridge(points: Points, folds: Folds, alpha: float) -> tuple[LinearModel, Array]:
     """From the labelled rows' `points`: the model, and the leave-one-out scores of the folds' rows."""
+    if folds.blocked:
+        known = folds.target.known
+
+        def model(labels: Target) -> LinearModel:
+            return fit_ridge(points.take(np.searchsorted(known, labels.known)), _unvalidated(labels), alpha)[0]
+
+        return model(folds.target), folds.map(
+            lambda rest, rows: model(rest).predict(points.take(np.searchsorted(known, rows)))
+        )
     targets, held = regression_targets(folds.target), np.searchsorted(folds.target.known, folds.rows)
     mean, penalty, split = points.mean(), alpha * points.variance(), points.dense.shape[1]
     kept = points.most_frequent(max(MAX_UNKNOWNS - split, 500))
@@ -109,6 +118,10 @@ def fit_ridge(points: Points, folds: Folds, alpha: float) -> tuple[LinearModel, 
         coef = np.zeros((points.width, targets.shape[1]), np.float32)
         coef[used], left_out = primal_ridge(gram, moments, len(points), features, targets[held])
     return LinearModel(coef, -mean @ coef), recentred(left_out, targets[held], len(points))
+
+
+def _unvalidated(target: Target) -> Folds:
+    return Folds(target, (target.known[:0],))
 
 
 def _scatter(points: Points, kept: Array) -> Array:
@@ -213,6 +226,12 @@ def fit_kernel_ridge(points: Array, scale: Array, folds: Folds, alpha: float, se
 
     The kernel's bandwidth is the mean squared distance between two of them.
     """
+    if folds.blocked:
+
+        def refit(labels: Target) -> KernelModel:
+            return fit_kernel_ridge(points, scale, _unvalidated(labels), alpha, seed)[0]
+
+        return refit(folds.target), folds.map(lambda rest, rows: refit(rest).predict(points[rows]))
     scale = np.asarray(scale / np.sqrt(2 * (points * scale).var(axis=0).sum() + 1e-9), np.float32)
     points, targets = points[folds.target.known] * scale, regression_targets(folds.target)
     held, count = np.searchsorted(folds.target.known, folds.rows), len(points)

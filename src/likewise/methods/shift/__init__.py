@@ -1,0 +1,1 @@
+"""Dataset shift: labels that are no random sample of the rows to predict."""

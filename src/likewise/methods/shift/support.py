@@ -1,0 +1,137 @@
+"""Sample selection bias (Zadrozny, 2004): the parts of a table that have many rows and next to no labels.
+
+Each variable's histogram on the labelled rows is compared with that on the others, by a G-test.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import reduce
+from operator import or_
+from typing import Self
+
+import numpy as np
+from scipy.special import xlogy
+
+from likewise.arrays import Array
+from likewise.files.codec import stored
+from likewise.graphs.views import Views
+from likewise.methods.metrics import MIN_LABELS
+from likewise.methods.shift.priors import effective_size
+from likewise.methods.shift.regions import Binning, Region, variable
+from likewise.table.columns import Categories
+from likewise.table.kinds import KINDS
+
+# Of a wider table, the principal axes stand in for the other columns.
+MAX_COLUMNS, AXES = 300, 6
+# A bin lacks labels if a random sample would have given it this many times more.
+SHORTFALL = 4.0
+# Fewer rows than this share can move no figure by much.
+MIN_SHARE = 0.05
+# Half the G statistic must pass this, plus the log of the number of variables. Random labels all but never do.
+EVIDENCE = 8.0
+
+
+class Cause(StrEnum):
+    """What the labels were chosen by: a range of one column, its groups, the links, or something in no one column."""
+
+    RANGE = "range"
+    GROUP = "group"
+    LINKS = "links"
+    HIDDEN = "hidden"
+
+
+@stored("cause", "regions", "share", "labelled")
+@dataclass(frozen=True, eq=False)
+class Gap:
+    """The `regions`, largest first, hold this `share` of the rows. The first has only this share of the `labelled`."""
+
+    cause: Cause
+    regions: tuple[Region, ...]
+    share: float
+    labelled: float
+
+    def contains(self, views: Views) -> Array:
+        return reduce(or_, (region.contains(views) for region in self.regions), np.zeros(views.size, bool))
+
+
+@stored("binnings", "counts")
+@dataclass(frozen=True, eq=False)
+class Support:
+    """The labelled rows' `counts` in the bins of each variable."""
+
+    binnings: tuple[Binning, ...]
+    counts: tuple[Array, ...]
+
+    @classmethod
+    def of_columns(cls, labelled: Views, skipped: Sequence[int] = ()) -> Self:
+        """Dates are left out, since later rows always lie beyond them."""
+        binnings = [
+            Binning.fit(at, column.scalars, ordered=not isinstance(column, Categories))
+            for at, column in enumerate(labelled.columns[:MAX_COLUMNS])
+            if column.scalars is not None and not KINDS[column.kind].drifts and at not in skipped
+        ]
+        return cls._counted(binnings, labelled)
+
+    @classmethod
+    def of_axes(cls, labelled: Views) -> Self:
+        axes = enumerate(labelled.coordinates.T[:AXES], len(labelled.columns))
+        return cls._counted([Binning.fit(at, values, ordered=True) for at, values in axes], labelled)
+
+    @classmethod
+    def _counted(cls, binnings: Sequence[Binning], labelled: Views) -> Self:
+        counts = (np.bincount(one.bins(variable(labelled, one.variable)), minlength=one.size) for one in binnings)
+        return cls(tuple(binnings), tuple(counts))
+
+    def bins(self, views: Views) -> Array:
+        """Rows × variables."""
+        bins = [one.bins(variable(views, one.variable)) for one in self.binnings]
+        return np.column_stack(bins) if bins else np.zeros((views.size, 0), np.uint8)
+
+    def gap(self, bins: Array) -> Gap | None:
+        """For the rows that have these `bins`.
+
+        If one column chose the labels, they are a fair sample of the rows that it lets through. If they are not,
+        something else did, such as the class itself.
+        """
+        found = self._regions(bins)
+        if not found:
+            return None
+        inside = np.array([region.chosen[bins[:, at]] for at, region, _ in found])
+        regions, labelled = tuple(region for _, region, _ in found), found[0][2]
+        if self._regions(bins[~inside[0]], skipped=found[0][0]):
+            return Gap(Cause.HIDDEN, regions, float(inside.any(axis=0).mean()), labelled)
+        cause = Cause.RANGE if regions[0].binning.ordered else Cause.GROUP
+        return Gap(cause, regions[:1], float(inside[0].mean()), labelled)
+
+    def explained_by(self, weights: Array, bins: Array) -> bool:
+        """Whether no gap is left once the labels have these weights, of mean 1."""
+        return not self._regions(
+            bins, shortfall=SHORTFALL * weights.max(), worth=effective_size(weights) / len(weights)
+        )
+
+    def _regions(
+        self, bins: Array, skipped: int = -1, shortfall: float = SHORTFALL, worth: float = 1.0
+    ) -> list[tuple[int, Region, float]]:
+        """Each variable's bins that lack labels, if chance can't explain them, and their share of the labels."""
+        found, rows = [], len(bins)
+        for at, (binning, counts) in enumerate(zip(self.binnings, self.counts, strict=True)):
+            if rows < MIN_LABELS or at == skipped:
+                continue
+            labels, shares = counts.sum(), np.bincount(bins[:, at], minlength=binning.size) / rows
+            lacking = (counts == 0) | (shortfall * (counts + 0.5) < labels * shares)
+            held, share = counts[lacking].sum(), shares[lacking].sum()
+            # Left out in turn, the two extreme labels and those with a value of their own would fall into such bins.
+            by_chance = held + (min(len(binning.knots) - 1, 2) if binning.ordered else (counts[~lacking] == 1).sum())
+            if differs(worth * max(by_chance, 0), worth * labels, share * rows, rows, len(self.binnings)):
+                found.append((share - by_chance / labels, at, Region(binning, lacking), float(held / labels)))
+        return [one[1:] for one in sorted(found, key=lambda one: -one[0])]
+
+
+def differs(labelled: float, labels: float, others: float, rows: float, tests: int = 1) -> bool:
+    """Whether `others` of so many `rows` is a larger share, beyond chance, than `labelled` of so many `labels`."""
+    if others / rows - labelled / labels < MIN_SHARE:
+        return False
+    table = np.array([[labelled, labels - labelled], [others, rows - others]], float).clip(0)
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    return bool(xlogy(table, table / expected).sum() > EVIDENCE + np.log(tests))

@@ -1,0 +1,90 @@
+"""What the summaries of `label` and `predict` need of the rows, as counts that add up over a table's partitions."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from likewise.arrays import Array
+from likewise.methods.assessment import RowSample, Tally
+from likewise.methods.ensemble.stacking import Prediction
+from likewise.table.table import Table
+
+# The summary says how many filled labels have less confidence than this.
+HIGH_CONFIDENCE = 0.9
+EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class LabelCounts:
+    """Of entities, but for `rows`. `given`, `filled` and the summed `confidence` of the filled are by class.
+
+    `agreed` counts the given labels that the model repeats. `examples` name novel rows, and `out_of_range` the columns
+    in which some lie far out. Rows that are new to the model have a `sample`.
+    """
+
+    rows: int
+    entities: int
+    labelled: int
+    given: Array
+    filled: Array
+    confidence: Array
+    of_unlabelled: Tally
+    of_filled: Tally
+    doubtful: int
+    novel: int
+    unreached: int
+    agreed: int
+    examples: tuple[str, ...]
+    out_of_range: tuple[str, ...]
+    sample: RowSample | None = None
+
+    @classmethod
+    def of(cls, table: Table, given: Array, prediction: Prediction, min_confidence: float) -> Self:
+        """`given` is each entity's class, or -1."""
+        codes, confidence, classes = prediction.codes, prediction.confidence, prediction.probabilities.shape[1]
+        unlabelled = given < 0
+        filled, novel = unlabelled & (confidence >= min_confidence), np.flatnonzero(unlabelled & prediction.novel)
+        return cls(
+            len(table.entity),
+            len(given),
+            int((~unlabelled).sum()),
+            np.bincount(given[~unlabelled], minlength=classes)[:classes],
+            np.bincount(codes[filled], minlength=classes),
+            np.bincount(codes[filled], confidence[filled], classes),
+            Tally.of(prediction, unlabelled),
+            Tally.of(prediction, filled),
+            int((confidence[filled] < HIGH_CONFIDENCE).sum()),
+            len(novel),
+            int((unlabelled & ~prediction.reached).sum()),
+            int((codes == given).sum()),
+            tuple(table.names(novel[np.argsort(prediction.familiarity[novel], kind="stable")[:EXAMPLES]])),
+            tuple(table.columns[at].name for at in np.unique(prediction.out_of_range[novel]) if at >= 0),
+        )
+
+    def __add__(self, other: Self) -> Self:
+        pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
+        values: list[Any] = [ours if ours is None else ours + theirs for ours, theirs in pairs]
+        sums = type(self)(*values)
+        return replace(sums, examples=sums.examples[:EXAMPLES], out_of_range=tuple(dict.fromkeys(sums.out_of_range)))
+
+    @property
+    def all_filled(self) -> int:
+        return int(self.filled.sum())
+
+    @property
+    def unlabelled(self) -> int:
+        return self.entities - self.labelled
+
+    @property
+    def unfilled(self) -> int:
+        return self.unlabelled - self.all_filled
+
+    @property
+    def mean_confidence(self) -> Array:
+        return np.asarray(self.confidence / self.filled.clip(1))
+
+    def facts(self) -> dict[str, Any]:
+        """The keys that `label --json` and `predict --json` share."""
+        filled = {"rows": self.rows, "given": self.labelled, "filled": self.all_filled, "unfilled": self.unfilled}
+        return filled | {"unfamiliar": self.novel, "unreached": self.unreached}

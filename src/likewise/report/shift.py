@@ -1,0 +1,135 @@
+"""Sentences on how the labels differ from the rows to fill, and on what the checks show."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from likewise.methods.assessment import NOTABLE, Assessment
+from likewise.methods.checks import Checks
+from likewise.methods.metrics import MIN_LABELS
+from likewise.methods.promise import Promise
+from likewise.methods.shift.recalibration import Recalibration
+from likewise.methods.shift.regions import Region
+from likewise.methods.shift.splits import Held
+from likewise.methods.shift.support import Cause, Gap
+from likewise.table.kinds import Field
+from likewise.table.schema import Schema
+from likewise.words import counted, listed, shortened
+
+TO_CHECK = "Answer the random rows of `likewise pick --check` to measure the accuracy and to improve it."
+TO_RETRAIN = "Add these rows to the training table, label some with `likewise pick --check`, and train again."
+
+
+def shift_remarks(found: Assessment, schema: Schema, classes: Sequence[str], *, saved: bool = False) -> list[str]:
+    """One remark, or none where the labels pass for a random sample. With `saved`, they are another table's."""
+    shift, sentences = found.shift, []
+    if shift.gap:
+        sentences.append(f"{_coverage(shift.gap, schema)} {_RISKS[shift.gap.cause]}")
+    if shift.prior_ratios is not None and found.unlabelled.rows:
+        sentences.append(_priors(found, classes))
+    for share, one in zip(found.region_shares, shift.recalibrations, strict=True):
+        if share >= NOTABLE:
+            sentences.append(_validation(one, share, schema))
+    settled = found.measured and found.accuracy == found.measured
+    return [" ".join([*sentences, *[TO_RETRAIN if saved else TO_CHECK] * (not settled)])] if sentences else []
+
+
+_RISKS = {
+    Cause.RANGE: "The rule may be weaker there, and the range allows for that.",
+    Cause.GROUP: "The rule may not hold there, and the range's low end allows for that.",
+    Cause.LINKS: "The rule may not hold there, and the range's low end allows for that.",
+    Cause.HIDDEN: "They may be of classes that have no label, as when the top of a sorted file was labelled.",
+}
+
+
+def _coverage(gap: Gap, schema: Schema) -> str:
+    if gap.cause is Cause.LINKS:
+        return f"The labels lie in a few corners of the links: {gap.share:.0%} of the other rows are linked to none."
+    fields = [schema.evidence[at] for one in gap.regions if (at := one.binning.variable) < len(schema.evidence)]
+    if gap.cause is Cause.HIDDEN:
+        where = f", most of all in {listed(shortened(field.name, 30) for field in fields[:3])}" * bool(fields)
+        return f"The labelled rows are unlike {gap.share:.0%} of the others{where}."
+    every = "Nearly every" if gap.labelled else "Every"
+    return f"{every} label {_covered(gap.regions[0], fields[0])}, unlike {gap.share:.0%} of the other rows."
+
+
+def _covered(region: Region, field: Field) -> str:
+    """The values outside the region."""
+    knots, name, covered = region.binning.knots, shortened(field.name, 40), ~region.chosen[2:-1]
+    if not region.binning.ordered:
+        names = [field.level_name(int(code)) if code >= 0 else "empty" for code in knots[covered]]
+        return f"is from {name} = {listed(names, 4).replace(' and ', ' or ') if len(names) > 1 else names[0]}"
+    if not covered.any():
+        return f"has an empty {name}"
+    first, last = np.flatnonzero(covered)[[0, -1]]
+    low, high = field.show(knots[max(first - 1, 0)]), field.show(knots[last])
+    if not covered[first : last + 1].all():
+        return f"has one of a few values of {name}"
+    return f"is from {name} = {high}" if first == last == 0 else f"has {name} between {low} and {high}"
+
+
+def _priors(found: Assessment, classes: Sequence[str]) -> str:
+    held, ratios = found.stack.out_of_fold, found.shift.prior_ratios
+    assert held and ratios is not None
+    priors, shares = np.bincount(held.codes, minlength=len(ratios)) / len(held.codes), found.counts.value
+    shares = shares / shares.sum()
+    most = int((priors - shares).argmax())
+    allowed = "The expected accuracy allows" if found.correction else "The filled labels allow"
+    return (
+        f"{shortened(classes[most], 40)} has {priors[most]:.0%} of the labels, but only about {shares[most]:.0%} of "
+        f"the other rows. {allowed} for that."
+    )
+
+
+def _validation(one: Recalibration, share: float, schema: Schema) -> str:
+    name, right = shortened(one.column, 40), f"{one.accuracy:.0%} were right"
+    if isinstance(one.region, Gap):
+        return f"{_coverage(one.region, schema)} Of the few labels there, {right} when held out."
+    if one.held is not Held.NEW_GROUPS:
+        end, rest = ("latest", "earlier") if one.held is Held.LATER else ("earliest", "later")
+        return (
+            f"By {name}, {share:.0%} of the rows to fill are {one.held} than the labels. "
+            f"When the {end} labels were predicted from the {rest} ones, {right}."
+        )
+    if not name:
+        return (
+            f"The labelled rows repeat each other, and {share:.0%} of the rows to fill repeat none of them. "
+            f"When labels were held out together with their copies, {right}."
+        )
+    return (
+        f"{name} repeats among the labels, and {share:.0%} of the rows to fill have a new one. "
+        f"When all the labels of one {name} were held out together, {right}."
+    )
+
+
+def check_remarks(found: Assessment) -> list[str]:
+    checks = found.checks
+    if not checks or not found.unlabelled.rows:
+        return []
+    return [*_measurement(checks, found), *([_promise(checks.promise)] if checks.promise else [])]
+
+
+def _measurement(checks: Checks, found: Assessment) -> list[str]:
+    if not len(checks.codes) + checks.skipped:
+        return []
+    counts = f"Of {counted(len(checks.codes), 'random check')}, the model had {checks.right.sum():,} right"
+    skipped = f" The {checks.skipped:,} skipped count as wrong at the low end." * bool(checks.skipped)
+    if not found.measured:
+        return [f"{counts}. It takes {MIN_LABELS} to measure the accuracy."]
+    return [f"{counts} without seeing the answer, which measures the accuracy at {found.measured}.{skipped}"]
+
+
+def _promise(promise: Promise) -> str:
+    wanted = f"{100 * promise.precision:g}%"
+    skipped = f", with {promise.skipped:,} skipped and counted as wrong" * bool(promise.skipped)
+    checks = counted(promise.checks, "check") + skipped + "," * bool(skipped)
+    if np.isfinite(promise.threshold):
+        return f"By the {checks} it is 90% certain that at least {wanted} of the filled labels are right."
+    nothing = f"No row was filled, since {checks} cannot promise that {wanted} are right."
+    if promise.more_needed is None:
+        return (
+            f"{nothing} The model errs too often for more checks to help. "
+            "Label the rows that `likewise pick` chooses, or ask for a lower --precision."
+        )
+    more = promise.more_needed
+    return f"{nothing} That takes about {more:,} more: answer those of `likewise pick --check -n {more}`."
