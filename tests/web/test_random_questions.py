@@ -1,8 +1,10 @@
 """The random questions of `serve` are checks, in the session and in its answers file."""
 
+import io
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ import pytest
 from scipy.stats import chisquare
 from tables import animals, keeping
 
+import likewise
 from likewise.files.answer_log import AnswerLog
 from likewise.jobs.serve import Session
 from likewise.table.opening import open_sheet
@@ -37,9 +40,9 @@ def give(session, card, label, review=False):
     session.answer(card["row"], card["version"], label, review=review)
 
 
-def next_check(session):
+def next_check(session, truth=TRUTH):
     while not (card := card_of(session))["blind"]:
-        give(session, card, TRUTH["kind"][card["row"]])
+        give(session, card, truth["kind"][card["row"]])
     return card
 
 
@@ -95,11 +98,12 @@ def test_a_drawn_row_that_was_seen_with_a_suggestion_is_skipped_also_after_a_res
     assert card_of(start(TABLE[::-1]))["row"] == len(TABLE) - 1 - card["row"]
 
 
-def test_checks_are_uniform_among_identical_rows_and_leave_out_those_of_a_file(start):
+def test_checks_are_uniform_among_identical_rows_and_leave_out_those_of_a_file(start, monkeypatch):
+    monkeypatch.setattr("likewise.jobs.serve.session.CHECK_EVERY", 2)
     table = pd.DataFrame({"x": [1.5, 9.5] * 30 + [1.5] * 240, "kind": ["ant", "bee"] * 5 + [None] * 290})
     in_file = load_table(table, "kind").keys[10:60]
     session = start(table, labels=pd.DataFrame({"kind": None, "likewise_check": "yes", "likewise_row": in_file}))
-    for _ in range(200):
+    for _ in range(80):
         session.answer(session.question().row, 0, "ant")
     target = session._answered_table().target
     assert (len(target.checks), target.skipped_checks.tolist()) == (40, list(range(10, 60)))
@@ -115,6 +119,28 @@ def test_blind_answers_of_format_1_are_checks_before_and_after_the_migration(tmp
     assert (target.checks.tolist(), target.skipped_checks.tolist(), path.read_bytes()) == ([1], [4], before)
     session = Session(open_sheet(SAVED / "zoo.csv"), path, "kind")
     assert session.history.events == events
+    assert page.progress_screen(session)["curve"] == [{"labels": 2, "value": 0.5, "low": 0, "high": 1}]
     card = card_of(session)
     give(session, card, "bee")
     assert (card["row"], checks(session)) == (4, ([1, 4], []))
+
+
+def test_progress_and_export_state_what_label_does(start):
+    truth = animals(300, spread=2.0)
+    table = keeping(truth, 30)
+    drawn = likewise.pick(table, 80, "kind", check=True).table.assign(kind=truth["kind"])
+    session = start(table, labels=drawn)
+    assert sum(one["filled"] for one in page.progress_screen(session)["classes"]) == 190
+    before = session.snapshot.labelled.accuracy
+    give(session, next_check(session, truth), None)
+    session = start(table, labels=drawn, precision=0.999)
+    screen = page.progress_screen(session)
+    result = likewise.label(table, "kind", labels=[drawn, session.history.log.path], precision=0.999)
+    assert screen["checks"] == {"asked": 81, "skipped": 1, "range": pytest.approx(asdict(result.measured))}
+    assert screen["remarks"] == result.remarks
+    assert screen["curve"] == [{"labels": 110, **asdict(before)}, {"labels": 114, **screen["expected"]}]
+    exported = pd.read_csv(io.BytesIO(session.export()[1]))["kind_filled"]
+    assert sum(one["given"] + one["filled"] for one in screen["classes"]) == exported.count() == result.labels.count()
+    assert exported.count() == 114
+    with pytest.raises(likewise.InputError, match="--precision must lie"):
+        start(precision=95)

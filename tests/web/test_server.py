@@ -1,4 +1,5 @@
 import shutil
+import time
 from pathlib import Path
 
 import httpx
@@ -58,7 +59,9 @@ def test_every_fifth_question_is_a_check_without_a_suggestion(address_of, tmp_pa
             cards.append(card)
             given = {"row": card["row"], "version": card["version"], "label": TRUTH["kind"][card["row"]]}
             card = client.post("answer", json=given).json()["card"]
-        assert client.get("progress").json()["checks"]["asked"] == 10
+        while (progress := client.get("progress").json())["refitting"] or progress["given"] < 59:
+            time.sleep(0.05)
+    assert progress["checks"]["asked"] == 10
     assert [at for at, card in enumerate(cards, 1) if card["blind"]] == list(range(5, 51, 5))
     assert all(bool(card["suggestion"]) != card["blind"] for card in cards)
 

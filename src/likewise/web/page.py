@@ -18,15 +18,13 @@ from likewise.files.cell_text import cell_text
 from likewise.jobs.serve.history import StaleError
 from likewise.jobs.serve.session import Session, Snapshot
 from likewise.methods.explain import SIMILAR_ROWS
-from likewise.methods.metrics import around, measured_accuracy
+from likewise.methods.metrics import Accuracy, sampling_margin
 from likewise.report.table import table_notes
 from likewise.table.names import own_columns
 
 Screen = dict[str, Any]
 
 MAX_CELLS, MAX_CELL_LENGTH, MAX_FOLDED_ROWS, MAX_LISTED = 300, 5000, 50, 200
-# Earlier checks tested earlier models, so only the latest say how good this one is.
-RECENT_CHECKS = 30
 
 
 def make_app(session: Session, token: str) -> FastAPI:
@@ -84,6 +82,7 @@ def label_screen(session: AppSession, row: int | None = None) -> Screen:
             "table": session.table.sheet.name,
             "target": session.target.name,
             "classes": session.classes(),
+            "precision": session.precision,
             "answers": len(history.answers()),
             "last": history.last and {key: getattr(history.last, key) for key in ("number", "name", "label")},
             "previous": _previous(session, row),
@@ -163,16 +162,18 @@ def progress_screen(session: AppSession) -> Screen:
     snapshot = session.snapshot
     with session.lock:
         events, classes = list(session.history.active), session.classes()
-        checks = [event.predicted == event.label for event in events if event.predicted]
-    recent, labelled = checks[-RECENT_CHECKS:], snapshot.labelled
-    expected, measured = labelled.accuracy if labelled else None, measured_accuracy(np.array(recent))
+    target, labelled = snapshot.pool.target, snapshot.labelled
+    expected, measured = (labelled.accuracy, labelled.measured) if labelled else (None, None)
+    skipped = len(target.skipped_checks)
     return {
         "rows": snapshot.table.size,
-        "given": len(snapshot.pool.target.known),
+        "given": len(target.known),
         "expected": expected and asdict(expected),
         "informative": not labelled or labelled.stack.discount.informative,
         "curve": _learning_curve(snapshot, events),
-        "checks": {"right": sum(recent), "asked": len(recent), "range": measured and asdict(measured)},
+        "checks": {"asked": len(target.checks) + skipped, "skipped": skipped, "range": measured and asdict(measured)},
+        "precision": session.precision,
+        "remarks": snapshot.remarks,
         "classes": _class_counts(snapshot, classes),
         "notes": table_notes(session.table),
         "refitting": session.refitting,
@@ -180,19 +181,27 @@ def progress_screen(session: AppSession) -> Screen:
 
 
 def _learning_curve(snapshot: Snapshot, events: list[Event]) -> list[Screen]:
-    """The accuracy that was expected at each number of labels."""
-    given = len(snapshot.pool.target.known)
-    curve = {one.labels: one.expected for one in events if one.labels and one.expected and one.labels < given}
+    """The accuracy that was expected at each number of labels, with the range that it had then."""
+    given, curve = len(snapshot.pool.target.known), {}
+    for one in events:
+        if one.labels and one.expected is not None and one.labels < given:
+            low, high = one.low, one.high
+            if low is None or high is None:  # schema 1 kept no range, and showed this one
+                margin = sampling_margin(one.expected, one.labels, snapshot.table.size - one.labels)
+                low, high = max(one.expected - margin, 0), min(one.expected + margin, 1)
+            curve[one.labels] = Accuracy(one.expected, low, high)
     if snapshot.labelled and snapshot.labelled.accuracy:
-        curve[given] = snapshot.labelled.accuracy.value
-    ranges = {count: around(curve[count], count) for count in sorted(curve)}
-    return [{"labels": count, **asdict(found)} for count, found in ranges.items() if found]
+        curve[given] = snapshot.labelled.accuracy
+    return [{"labels": count, **asdict(curve[count])} for count in sorted(curve)]
 
 
 def _class_counts(snapshot: Snapshot, classes: list[str]) -> list[Screen]:
     target = snapshot.table.target
     assert target
-    codes = snapshot.labelled.prediction.codes if snapshot.labelled else target.codes
+    codes = target.codes
+    if labelled := snapshot.labelled:
+        confident = labelled.prediction.confidence >= labelled.min_confidence
+        codes = np.where((codes < 0) & confident, labelled.prediction.codes, codes)
     names = np.array([*target.classes, None], object)[codes]
     given, filled = Counter(names[target.codes >= 0]), Counter(names[target.codes < 0])
     return [{"name": name, "given": given[name], "filled": filled[name]} for name in classes]

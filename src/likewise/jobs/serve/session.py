@@ -19,7 +19,7 @@ from likewise.files.answer_log import AnswerLog
 from likewise.files.cell_text import text_array
 from likewise.graphs.views import Views
 from likewise.jobs.audit import Audited, audit_table
-from likewise.jobs.base import check_evidence, target_of, views_of
+from likewise.jobs.base import check_evidence, check_precision, target_of, views_of
 from likewise.jobs.label import label, label_table
 from likewise.jobs.labelled import Labelled
 from likewise.jobs.serve.history import History, StaleError
@@ -49,18 +49,19 @@ class Snapshot:
     labelled: Labelled | None
     queue: dict[int, str]
     reasons: dict[int, str]
+    remarks: list[str]
 
     @classmethod
-    def of(cls, table: Table, views: Views, excluded: Array, current: int | None) -> Self:
+    def of(cls, table: Table, views: Views, excluded: Array, current: int | None, precision: float | None) -> Self:
         target = target_of(table)
-        labelled = label_table(table, views, Setting()) if target.n_classes > 1 else None
+        labelled = label_table(table, views, Setting(), precision=precision) if target.n_classes > 1 else None
         probabilities = labelled.prediction.probabilities if labelled else None
         pool = Pool(views, target, seed=views.seed, probabilities=probabilities, excluded=excluded)
         queries = pool.select("auto", QUEUE_LENGTH)
         queue = {int(query.row): pick_reason(query, target.classes) for query in queries}
         rows = np.array([*queue, *([] if current is None else [current])], int)
         reasons = dict(zip(rows.tolist(), labelled.reasons(rows), strict=True)) if labelled else {}
-        return cls(table, pool, labelled, queue, reasons)
+        return cls(table, pool, labelled, queue, reasons, labelled.remarks if labelled else [])
 
     def prediction(self, row: int) -> tuple[str, float] | None:
         """The likeliest class and its confidence, for a row that had no label when this was fitted."""
@@ -98,6 +99,7 @@ class Session:
         precision: float | None = None,
         **options: Unpack[TableOptions],
     ) -> None:
+        check_precision(precision)
         self.table, self._options = load_table(source, target, need_target=False, **options), options
         assert self.table.target
         self.target, self.precision = self.table.target, precision
@@ -137,7 +139,9 @@ class Session:
         with self.lock:
             skipped = [row for row, event in self.history.latest.items() if event.action == "skip"]
             current = self._question.row if self._question else None
-        return Snapshot.of(self._answered_table(), self.views, np.array([*skipped, *self.table.drawn], int), current)
+        return Snapshot.of(
+            self._answered_table(), self.views, np.array([*skipped, *self.table.drawn], int), current, self.precision
+        )
 
     def _answered_table(self) -> Table:
         """As `--labels` would give it from the answers file."""
@@ -277,7 +281,7 @@ class Session:
         if len(self.classes()) < 2:
             raise InputError("Label rows of at least two classes first.")
         options["labels"] = [*several(options.get("labels")), *logged]
-        result = label(sheet, self.target.name, seed=self.views.seed, **options)
+        result = label(sheet, self.target.name, precision=self.precision, seed=self.views.seed, **options)
         name = sheet.default_output("label").name
         with TemporaryDirectory() as folder:
             result.write(Path(folder, name))

@@ -81,7 +81,7 @@ function suggestion(card) {
       keyed("Enter", () => answer(card, label), { class: "primary" }, badge(label), ` ${percent(confidence)}`),
       html("p", { class: "aside reason" }, reason));
   }
-  const [title, text] = card.blind ? ["A check", "This random row has no suggestion, so your answer is a fair test of the accuracy. If you skip it, it counts against the accuracy."]
+  const [title, text] = card.blind ? ["A check", "This random row has no suggestion, so your answer is a fair test of the accuracy. A skip counts as a miss."]
     : card.label !== null ? ["Already labelled", "Choose a class to change it, or go on."]
     : page.classes.length ? ["No suggestion yet", "Suggestions begin once two classes have a label."]
     : ["Start here", "Read the row, press n, and type its class. From then on, one key gives that class."];

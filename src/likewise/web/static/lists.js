@@ -1,6 +1,6 @@
 // The Answers, Review and Export views.
 
-import { badge, call, counted, grid, html, load, percent, request, rowLink, say, show } from "./page.js";
+import { badge, call, counted, grid, html, load, page, percent, request, rowLink, say, show } from "./page.js";
 
 export const answersView = () => load("answers", ({ rows, unmatched }) => {
   const skipped = rows.filter((row) => row.skipped);
@@ -15,7 +15,7 @@ export const answersView = () => load("answers", ({ rows, unmatched }) => {
 export function reviewView() {
   show(html("p", { class: "aside" }, "Judging each label by the others…"));
   load("review", ({ headline, suspects }) => {
-    const lines = suspects.map((row) => [rowLink(row), badge(row.label), percent(Math.min(row.chance, 0.99)), html("span", { class: "aside" }, row.reason, row.check && html("b", {}, " This is a check: if you change it, it counts against the accuracy.")), verdicts(row)]);
+    const lines = suspects.map((row) => [rowLink(row), badge(row.label), percent(Math.min(row.chance, 0.99)), html("span", { class: "aside" }, row.reason, row.check && html("b", {}, " This is a check: a change counts as a miss.")), verdicts(row)]);
     show(html("section", { id: "review" }, html("h2", {}, "Labels that may be wrong"), html("p", {}, headline),
       lines.length ? grid(["Row", "Labelled", "Chance wrong", "What speaks for another class", ""], lines) : html("p", { class: "aside" }, "None is left to review.")));
     document.querySelector("#review .buttons button")?.focus();
@@ -43,6 +43,7 @@ export function exportView() {
   const button = html("button", { class: "primary", id: "download", click: download }, "Download the labelled file");
   show(html("section", {}, html("h2", {}, "Export"),
     html("p", {}, "Your table as it came, with your answers in the target column and three new columns: the label, its confidence and its reason. Your own file is not changed."),
+    page.precision !== null && html("p", {}, `With --precision ${page.precision}, only the rows that the checks vouch for are filled. Progress says how many those are.`),
     button,
     html("p", { class: "aside" }, "Sort by the confidence to see which labels deserve a look. Your answers stay saved, so you can go on at any time.")));
   button.focus();

@@ -20,7 +20,7 @@ export const percent = (share) => `${Math.min(Math.round(100 * share), share < 1
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 // `go` opens a view, `turn` counts the views opened so that a late reply can be dropped, and `keys` are the view's.
-export const page = { classes: [], go: null, turn: 0, keys: {} };
+export const page = { classes: [], precision: null, go: null, turn: 0, keys: {} };
 
 const COLOURS = 9;
 
@@ -66,6 +66,7 @@ export async function call(address, body) {
   const screen = await (await request(address, body)).json();
   if (screen.target !== undefined) {
     page.classes = screen.classes;
+    page.precision = screen.precision;
     document.getElementById("subject").textContent = `${screen.table} · ${screen.target}`;
     document.getElementById("count").textContent = screen.answers || "";
   }

@@ -13,19 +13,23 @@ export const progressView = () => load("progress", (screen) => {
   else load("map", ({ dots }) => drawMap(map, dots, screen.rows));
 });
 
-const between = (range) => `likely between ${percent(range.low)} and ${percent(range.high)}`;
+// A range is rounded outwards, as in a summary.
+const between = ({ low, high }) => `likely between ${Math.floor(100 * low + 1e-6)}% and ${Math.ceil(100 * high - 1e-6)}%`;
 
-function accuracy({ expected, checks, curve, given, rows, informative }) {
+function accuracy({ expected, checks, curve, given, rows, informative, remarks, precision, classes }) {
   const figure = (id, value, title, text) => html("div", { id }, html("b", {}, value), html("span", {}, title), html("span", { class: "aside" }, text));
-  const estimate = expected ? between(expected) : given < rows ? "needs ten labels and two classes" : "every row has a label";
-  const measure = checks.range ? between(checks.range) : "a range needs ten checks; every fifth question is one";
+  const missing = (need) => (given < rows ? need : "every row has a label");
+  const answered = counted(checks.asked - checks.skipped, "check");
+  const filled = classes.reduce((sum, one) => sum + one.filled, 0);
   return html("section", {}, html("h2", {}, `${counted(given, "label")} for ${counted(rows, "row")}`),
     html("div", { class: "figures" },
-      figure("expected", expected ? percent(expected.value) : "–", "expected to be right", estimate),
-      figure("measured", checks.asked ? `${checks.right} of ${checks.asked}` : "–", "recent checks were right", measure)),
+      figure("expected", expected ? percent(expected.value) : "–", "expected to be right", expected ? between(expected) : missing("needs ten labels and two classes")),
+      figure("measured", checks.range ? percent(checks.range.value) : "–", `measured by ${answered}`, checks.range ? between(checks.range) : missing("needs ten checks"))),
+    precision !== null && html("p", { id: "promise" }, `Export fills ${filled.toLocaleString("en")} of the ${counted(rows - given, "unlabelled row")}, at --precision ${precision}.`),
     !informative && html("p", { class: "problem" }, "So far the columns do no better than guessing the commonest class."),
+    html("div", { id: "remarks" }, remarks.map((remark) => html("p", {}, remark.split("`").map((part, at) => (at % 2 ? html("code", {}, part) : part))))),
     curve.length > 1 && drawCurve(curve),
-    html("p", { class: "aside" }, "You can stop when the curve is level and the checks agree with it."));
+    html("p", { class: "aside" }, "Every fifth question here is a check. You can stop when the measured range is good enough."));
 }
 
 function drawCurve(curve) {
