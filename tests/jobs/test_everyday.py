@@ -90,7 +90,7 @@ def test_a_models_file_has_no_id_no_ignored_column_and_no_text_of_unlabelled_row
     with zipfile.ZipFile(tmp_path / "model") as archive:
         content = b"".join(map(archive.read, archive.namelist())).replace(b"\0", b"")
     assert b"invoice" in content
-    assert not len(model.trained.stack.out_of_fold.rows)
+    assert not len(trained.trained.stack.out_of_fold.rows)
     assert [word for word in (b"xyzzy", b"wage", b"T-000") if word in content] == []
     assert "no ids or ignored columns" in trained.summary.facts["holds"]
     assert ("Share it only" in trained.summary.facts["holds"]) == (method != "abdg")

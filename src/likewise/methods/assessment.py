@@ -25,6 +25,9 @@ from likewise.methods.shift.support import Cause
 NOTABLE = 0.2
 # Rows beyond the labelled range of a column may be this much less often right than expected.
 RANGE_LOSS = 0.1
+# Of the rows in a gap of hidden cause this share is expected to be wrong. Only those that look foreign are counted, so
+# there may be this many times as many.
+HIDDEN_LOSS, UNDETECTED = 0.75, 1.6
 # Where rows seem easier than the held-out labels, as after `pick`, this part of the difference may be mistaken.
 EXTRAPOLATION = 0.5
 # Without checks, the rows that may be wrong beyond expectation move a class of share s by this × √(s(1 - s)) of them.
@@ -158,8 +161,13 @@ class Assessment:
             loss = max(loss, RANGE_LOSS * gap.share)
         elif gap:
             # In the gap the rule may be no better than chance, or with a hidden cause the classes may be others.
-            chance = 0 if gap.cause is Cause.HIDDEN else min(1 / len(self.stack.priors), value)
-            bound = value - gap.share * (value - chance) - sampling_margin(0.5, np.inf, part.rows) - 1 / labels
+            bound = value - gap.share * max(value - 1 / len(self.stack.priors), 0)
+            if gap.cause is Cause.HIDDEN:
+                value, bound = (
+                    min(value, hopeful * (1 - HIDDEN_LOSS * gap.share)),
+                    hopeful * (1 - UNDETECTED * gap.share),
+                )
+            bound -= sampling_margin(0.5, np.inf, part.rows) + 1 / labels
         low, high = min(value - np.hypot(margin, loss), bound), value + np.hypot(margin, hopeful - value)
         return Accuracy(value, float(max(low, 0)), float(min(high, 1)))
 

@@ -28,6 +28,7 @@ class Folds:
     """Stratified groups of labelled rows to hold out in turn. With many labels, only `enough` are ever held out.
 
     If they are `blocked`, the rows of a group depend on each other, and leave-one-out cannot stand in for them.
+    Such folds only validate: the models that come with their scores are not kept.
     """
 
     target: Target

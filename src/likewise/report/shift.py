@@ -45,12 +45,13 @@ _RISKS = {
 def _coverage(gap: Gap, schema: Schema) -> str:
     if gap.cause is Cause.LINKS:
         return f"The labels lie in a few corners of the links: {gap.share:.0%} of the other rows are linked to none."
-    fields = [schema.evidence[at] for one in gap.regions if (at := one.binning.variable) < len(schema.evidence)]
+    regions = [one for one in gap.regions if isinstance(one, Region)]
+    fields = [schema.evidence[one.binning.column] for one in regions]
     if gap.cause is Cause.HIDDEN:
         where = f", most of all in {listed(shortened(field.name, 30) for field in fields[:3])}" * bool(fields)
         return f"The labelled rows are unlike {gap.share:.0%} of the others{where}."
     every = "Nearly every" if gap.labelled else "Every"
-    return f"{every} label {_covered(gap.regions[0], fields[0])}, unlike {gap.share:.0%} of the other rows."
+    return f"{every} label {_covered(regions[0], fields[0])}, unlike {gap.share:.0%} of the other rows."
 
 
 def _covered(region: Region, field: Field) -> str:
@@ -84,7 +85,7 @@ def _priors(found: Assessment, classes: Sequence[str]) -> str:
 def _validation(one: Recalibration, share: float, schema: Schema) -> str:
     name, right = shortened(one.column, 40), f"{one.accuracy:.0%} were right"
     if isinstance(one.region, Gap):
-        return f"{_coverage(one.region, schema)} Of the few labels there, {right} when held out."
+        return f"{_coverage(one.region, schema)} Of the checks there, {right}."
     if one.held is not Held.NEW_GROUPS:
         end, rest = ("latest", "earlier") if one.held is Held.LATER else ("earliest", "later")
         return (

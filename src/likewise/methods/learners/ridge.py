@@ -3,7 +3,7 @@
 It is linear, or has a Gaussian kernel; with many labels, by the Nyström method (Williams and Seeger, 2001). The
 intercept is not penalised. Leave-one-out predictions come from the same Cholesky factor as the fit, by
 y - residual / (1 - leverage). scikit-learn's RidgeCV gives the same by an eigendecomposition, several times more
-slowly: see benchmarks/libraries.py. Blocked folds are fitted anew.
+slowly: see benchmarks/libraries.py. Blocked folds are each fitted anew, and give the first one's model.
 """
 
 from dataclasses import dataclass
@@ -96,14 +96,10 @@ class LinearModel(FittedLearner):
 def fit_ridge(points: Points, folds: Folds, alpha: float) -> tuple[LinearModel, Array]:
     """From the labelled rows' `points`: the model, and the leave-one-out scores of the folds' rows."""
     if folds.blocked:
-        known = folds.target.known
-
-        def model(labels: Target) -> LinearModel:
-            return fit_ridge(points.take(np.searchsorted(known, labels.known)), _unvalidated(labels), alpha)[0]
-
-        return model(folds.target), folds.map(
-            lambda rest, rows: model(rest).predict(points.take(np.searchsorted(known, rows)))
-        )
+        at = np.cumsum(folds.target.codes >= 0) - 1
+        models = [fit_ridge(points.take(at[rest.known]), _unvalidated(rest), alpha)[0] for rest, _ in folds]
+        scores = (one.predict(points.take(at[rows])) for one, rows in zip(models, folds.groups, strict=True))
+        return models[0], np.vstack(list(scores))
     targets, held = regression_targets(folds.target), np.searchsorted(folds.target.known, folds.rows)
     mean, penalty, split = points.mean(), alpha * points.variance(), points.dense.shape[1]
     kept = points.most_frequent(max(MAX_UNKNOWNS - split, 500))
@@ -227,11 +223,8 @@ def fit_kernel_ridge(points: Array, scale: Array, folds: Folds, alpha: float, se
     The kernel's bandwidth is the mean squared distance between two of them.
     """
     if folds.blocked:
-
-        def refit(labels: Target) -> KernelModel:
-            return fit_kernel_ridge(points, scale, _unvalidated(labels), alpha, seed)[0]
-
-        return refit(folds.target), folds.map(lambda rest, rows: refit(rest).predict(points[rows]))
+        models = [fit_kernel_ridge(points, scale, _unvalidated(rest), alpha, seed)[0] for rest, _ in folds]
+        return models[0], np.vstack([one.predict(points[rows]) for one, rows in zip(models, folds.groups, strict=True)])
     scale = np.asarray(scale / np.sqrt(2 * (points * scale).var(axis=0).sum() + 1e-9), np.float32)
     points, targets = points[folds.target.known] * scale, regression_targets(folds.target)
     held, count = np.searchsorted(folds.target.known, folds.rows), len(points)

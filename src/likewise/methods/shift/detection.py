@@ -11,11 +11,12 @@ from likewise.arrays import Array
 from likewise.files.codec import stored
 from likewise.graphs.views import FeatureSpace, Views
 from likewise.methods.metrics import MIN_LABELS
+from likewise.methods.shift.domain import domain_scores, foreign_share
 from likewise.methods.shift.priors import MISFIT, confidence_excess, prior_ratios, reweighted
 from likewise.methods.shift.recalibration import Recalibration
 from likewise.methods.shift.regions import Region
 from likewise.methods.shift.splits import drifting_columns
-from likewise.methods.shift.support import MAX_COLUMNS, Cause, Gap, Support, differs
+from likewise.methods.shift.support import Cause, Gap, Support, differs
 from likewise.methods.validation import OutOfFold, Sample
 from likewise.table.kinds import KINDS
 
@@ -23,10 +24,12 @@ from likewise.table.kinds import KINDS
 COMPARED_ROWS = 2000
 # The share of its confidence that a row keeps in a gap, as it measured on public tables with one-sided labels.
 TRUST = {Cause.RANGE: 0.93, Cause.GROUP: 0.9, Cause.LINKS: 0.8, Cause.HIDDEN: 0.4}
-# With so many held-out labels in a gap, they show what it costs.
+# With so many checks in a gap, they show what it costs.
 MEASURED_GAP = 30
 # A share of the rows that is enough to explain why they differ from the labels.
 MANY = 0.3
+# Rows of classes with no label are harder than the held-out labels, by so many standard errors in confidence.
+HARDER = 2.0
 # Labels lie in corners of the links if this much more of them than of the other rows are linked to a label.
 CORNERED = 0.3
 
@@ -61,8 +64,8 @@ class Shift:
         """
         views, target = sample.views, sample.target
         labelled, unlabelled = views.take(target.known), views.take(others).placed_in(space)
-        validated = [one.region.binning.variable for one in recalibrations if isinstance(one.region, Region)]
-        support = Support.of_columns(labelled, [*validated, *_calendar_columns(views)])
+        validated = [one.region.binning.column for one in recalibrations if isinstance(one.region, Region)]
+        support = Support.of(labelled, [*validated, *_calendar_columns(views)])
         shift = cls(support, recalibrations=tuple(recalibrations))
         if len(others) < MIN_LABELS:
             return shift
@@ -71,12 +74,16 @@ class Shift:
         if shift.prior_ratios is not None:
             return shift
         gap = shift.gap or _link_gap(beside_label, target.known, others)
-        if space and not (gap or (shares > MANY).any() or any(drifting_columns(views, target.known, others))):
-            gap = _unless_picked(_axis_gap(labelled.placed_in(space), unlabelled), probabilities, out_of_fold)
-        held = views.take(np.searchsorted(sample.rows, out_of_fold.rows)).placed_in(space)
-        if gap and (inside := gap.contains(held)).sum() >= MEASURED_GAP:
-            confidence, right = out_of_fold.probabilities[inside].max(axis=1), out_of_fold.right[inside]
-            return cls(support, recalibrations=(*recalibrations, Recalibration.of_gap(gap, confidence, right)))
+        explained = (shares > MANY).any() or any(drifting_columns(views, target.known, others))
+        if space and views.columns and not explained and _excess(probabilities, out_of_fold) < -HARDER:
+            gap = _with_domain_gap(gap, views, target.known, others, unlabelled)
+        is_check = np.isin(out_of_fold.rows, sample.rows[target.checks])
+        if gap and is_check.any():
+            inside = gap.contains(views.take(np.searchsorted(sample.rows, out_of_fold.rows[is_check])).placed_in(space))
+            if inside.sum() >= MEASURED_GAP:
+                confidence, right = out_of_fold.probabilities[is_check].max(axis=1), out_of_fold.right[is_check]
+                measured = Recalibration.of_gap(gap, confidence[inside], right[inside])
+                return cls(support, recalibrations=(*recalibrations, measured))
         return replace(shift, gap=gap)
 
     def compared(self, bins: Array, probabilities: Array, out_of_fold: OutOfFold, shares: Array) -> Self:
@@ -92,7 +99,10 @@ class Shift:
         measured = any(
             isinstance(one.region, Gap) and share > MANY for one, share in zip(self.recalibrations, shares, strict=True)
         )
-        gap = None if measured else _unless_picked(self.support.gap(bins), probabilities, out_of_fold)
+        gap = None if measured else self.support.gap(bins)
+        # Active learning leaves the easy rows without labels, in many columns at once, and they are none the worse.
+        if gap and gap.cause is Cause.HIDDEN and _excess(probabilities, out_of_fold) > MISFIT:
+            gap = None
         return replace(self, gap=gap, prior_ratios=None)
 
     def reweighted(self, probabilities: Array) -> Array:
@@ -114,12 +124,8 @@ class Shift:
         return lowest
 
 
-def _unless_picked(gap: Gap | None, probabilities: Array, out_of_fold: OutOfFold) -> Gap | None:
-    """Active learning leaves the easy rows without labels, in many columns at once, and they are none the worse."""
-    if not gap or gap.cause is not Cause.HIDDEN:
-        return gap
-    picked = confidence_excess(probabilities, out_of_fold.probabilities, np.ones(len(out_of_fold.codes))) > MISFIT
-    return None if picked else gap
+def _excess(probabilities: Array, out_of_fold: OutOfFold) -> float:
+    return confidence_excess(probabilities, out_of_fold.probabilities, np.ones(len(out_of_fold.codes)))
 
 
 def _calendar_columns(views: Views) -> list[int]:
@@ -144,10 +150,15 @@ def _link_gap(beside_label: Array | None, known: Array, others: Array) -> Gap | 
     return Gap(Cause.LINKS, (), float(share), float(labelled)) if cornered else None
 
 
-def _axis_gap(labelled: Views, others: Views) -> Gap | None:
-    """For what the columns' histograms cannot show: text, sets, vectors and very many columns."""
-    if len(others.columns) <= MAX_COLUMNS and all(column.scalars is not None for column in others.columns):
-        return None
-    axes = Support.of_axes(labelled)
-    gap = axes.gap(axes.bins(others))
-    return gap and replace(gap, cause=Cause.HIDDEN)
+def _with_domain_gap(gap: Gap | None, views: Views, known: Array, others: Array, unlabelled: Views) -> Gap | None:
+    """A gap of hidden cause, if even the rows outside any other gap can be told from the labelled ones."""
+    if gap and gap.cause is Cause.LINKS:
+        return gap
+    rest = others[~gap.contains(unlabelled)] if gap else others
+    if len(rest) < MANY * len(others):
+        return gap
+    region, labelled, scores = domain_scores(views, known, rest)
+    if not differs((labelled < region.limit).sum(), len(labelled), (scores < region.limit).sum(), len(scores)):
+        return gap
+    share = 1 - (1 - foreign_share(labelled, scores)) * len(rest) / len(others)
+    return Gap(Cause.HIDDEN, (*(gap.regions if gap else ()), region), share, 0.0)

@@ -14,6 +14,8 @@ SMOOTHING = 0.02
 FALSE_ALARM, TOLERANCE = 0.01, 0.015
 # A shift of less than this total variation distance changes few labels.
 MIN_DISTANCE = 0.15
+# New priors must not rest on fewer labels than this, as they do when nearly every row goes to a class that has few.
+MIN_EFFECTIVE = 6
 # Beyond so many standard errors in confidence, the labelled rows of a class are not like its other rows.
 MISFIT = 3.0
 
@@ -60,4 +62,5 @@ def prior_ratios(probabilities: Array, held_out: Array, codes: Array) -> Array |
     found = likeliest_priors(probabilities, priors)
     ratios = found / priors
     misfit = confidence_excess(reweighted(probabilities, ratios), reweighted(held_out, ratios), ratios[codes])
-    return ratios if np.abs(found - priors).sum() / 2 > MIN_DISTANCE and abs(misfit) < MISFIT else None
+    large, founded = np.abs(found - priors).sum() / 2 > MIN_DISTANCE, effective_size(ratios[codes]) >= MIN_EFFECTIVE
+    return ratios if large and founded and abs(misfit) < MISFIT else None

@@ -50,8 +50,8 @@ class Recalibration:
 
     @classmethod
     def of_gap(cls, gap: Gap, confidence: Array, right: Array) -> Self:
-        """From the held-out labels that the gap does have."""
-        return cls(Held.FEW_LABELS, "", gap, *platt(confidence, right), float(right.mean()), len(right))
+        """From the checks that fell into it."""
+        return cls(Held.CHECKED, "", gap, *platt(confidence, right), float(right.mean()), len(right))
 
     def apply(self, confidence: Array) -> Array:
         """Never higher, since fewer labels were learned from in validation."""

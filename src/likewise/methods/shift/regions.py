@@ -13,26 +13,20 @@ from likewise.graphs.views import Views
 ROWS_PER_INTERVAL, MAX_INTERVALS = 5, 20
 
 
-def variable(views: Views, at: int) -> Array:
-    """The values of the column at this position. Positions past the columns are the principal axes."""
-    columns = len(views.columns)
-    return np.asarray(views.columns[at].scalars if at < columns else views.coordinates[:, at - columns])
-
-
-@stored("variable", "knots", "ordered")
+@stored("column", "knots", "ordered")
 @dataclass(frozen=True, eq=False)
 class Binning:
     """Bin 0 has the empty cells. Each of the `knots` has a bin, which if `ordered` reaches down to the knot before.
 
     Bin 1 has the values below the first knot, or if not `ordered` all the other values. The last has those above.
 
-    >>> Binning(0, np.array([2.0, 4.0]), True).bins(np.array([np.nan, 1, 2, 3, 4, 5])).tolist()
+    >>> Binning(0, np.array([2.0, 4.0]), True).of_values(np.array([np.nan, 1, 2, 3, 4, 5])).tolist()
     [0, 1, 2, 3, 3, 4]
-    >>> Binning(0, np.array([2.0, 4.0]), False).bins(np.array([np.nan, 1, 2, 3, 4, 5])).tolist()
+    >>> Binning(0, np.array([2.0, 4.0]), False).of_values(np.array([np.nan, 1, 2, 3, 4, 5])).tolist()
     [0, 1, 2, 1, 3, 1]
     """
 
-    variable: int
+    column: int
     knots: Array
     ordered: bool
 
@@ -49,7 +43,10 @@ class Binning:
     def size(self) -> int:
         return len(self.knots) + 3
 
-    def bins(self, values: Array) -> Array:
+    def bins(self, views: Views) -> Array:
+        return self.of_values(np.asarray(views.columns[self.column].scalars))
+
+    def of_values(self, values: Array) -> Array:
         position = np.searchsorted(self.knots, values)
         exact = np.r_[self.knots, np.nan][position] == values
         bins = np.where(exact | (self.ordered & (position > 0)), position + 2, 1)
@@ -75,7 +72,7 @@ class Region:
         return cls(Binning(at, np.array([bound]), True), np.array([False, not above, False, above]))
 
     def contains(self, views: Views) -> Array:
-        return np.asarray(self.chosen[self.binning.bins(variable(views, self.binning.variable))])
+        return np.asarray(self.chosen[self.binning.bins(views)])
 
 
 @stored("labelled", "radius", tag="remote")

@@ -16,7 +16,7 @@ from likewise.graphs.views import Views
 from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.shift.regions import Region, Remote
 from likewise.methods.shift.support import MAX_COLUMNS, differs
-from likewise.methods.validation import ENOUGH_HELD_OUT, FOLDS, Folds, Sample
+from likewise.methods.validation import FOLDS, Folds, Sample
 from likewise.table.columns import Categories, Column, Numbers
 from likewise.table.kinds import KINDS
 from likewise.table.target import Target
@@ -25,6 +25,8 @@ from likewise.table.target import Target
 HELD_OUT_LATEST, STRAGGLERS = 0.25, 0.01
 # Fewer groups than this, or one that holds over this share of the labels, cannot show how a new one fares.
 MIN_GROUPS, MAX_GROUP_SHARE = 10, 0.3
+# Each fold costs a fit of every learner, and so many held-out rows fix a slope and an intercept.
+HELD_OUT_GROUPED = 800
 # Groups matter only if this share of the labels have another in their group, and the other rows this much less often.
 MIN_REPEATED, MIN_NEW = 0.3, 0.2
 # Rows of a group share their class this much more often than chance (Cohen's kappa), where it gives the class away.
@@ -41,7 +43,7 @@ class Held(StrEnum):
     LATER = "later"
     EARLIER = "earlier"
     NEW_GROUPS = "new groups"
-    FEW_LABELS = "few labels"
+    CHECKED = "checked"
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,7 +192,7 @@ def _split(sample: Sample, column: str, region: Region | None, groups: Array, sp
     """Without a `region`, a new group shows by its distance from the labelled rows."""
     known = sample.target.known
     held = [known[rows] for _, rows in GroupKFold(FOLDS // 2).split(known, groups=groups[known])]
-    folds = Folds(sample.target, tuple(held[: -(-ENOUGH_HELD_OUT // len(held[0]))]), blocked=True)
+    folds = Folds(sample.target, tuple(held[: -(-HELD_OUT_GROUPED // len(held[0]))]), blocked=True)
     if region or not space:
         return Split(Held.NEW_GROUPS, column, region or Remote(np.zeros(0, bool), 0.0), folds, groups)
     knn = sample.views.knn

@@ -1,6 +1,6 @@
 """Sample selection bias (Zadrozny, 2004): the parts of a table that have many rows and next to no labels.
 
-Each variable's histogram on the labelled rows is compared with that on the others, by a G-test.
+Each column's histogram on the labelled rows is compared with that on the others, by a G-test.
 """
 
 from collections.abc import Sequence
@@ -17,18 +17,21 @@ from likewise.arrays import Array
 from likewise.files.codec import stored
 from likewise.graphs.views import Views
 from likewise.methods.metrics import MIN_LABELS
+from likewise.methods.shift.domain import Unlike
 from likewise.methods.shift.priors import effective_size
-from likewise.methods.shift.regions import Binning, Region, variable
+from likewise.methods.shift.regions import Binning, Region
 from likewise.table.columns import Categories
 from likewise.table.kinds import KINDS
 
-# Of a wider table, the principal axes stand in for the other columns.
-MAX_COLUMNS, AXES = 300, 6
+# Of a wider table only the first columns are compared one by one.
+MAX_COLUMNS = 300
 # A bin lacks labels if a random sample would have given it this many times more.
 SHORTFALL = 4.0
 # Fewer rows than this share can move no figure by much.
 MIN_SHARE = 0.05
-# Half the G statistic must pass this, plus the log of the number of variables. Random labels all but never do.
+# However unevenly labels are weighed, they count as this many in that test, so that a plain gap is never excused.
+MIN_WORTH = 30
+# Half the G statistic must pass this, plus the log of the number of columns. Random labels all but never do.
 EVIDENCE = 8.0
 
 
@@ -47,7 +50,7 @@ class Gap:
     """The `regions`, largest first, hold this `share` of the rows. The first has only this share of the `labelled`."""
 
     cause: Cause
-    regions: tuple[Region, ...]
+    regions: tuple[Region | Unlike, ...]
     share: float
     labelled: float
 
@@ -58,34 +61,25 @@ class Gap:
 @stored("binnings", "counts")
 @dataclass(frozen=True, eq=False)
 class Support:
-    """The labelled rows' `counts` in the bins of each variable."""
+    """The labelled rows' `counts` in the bins of each column."""
 
     binnings: tuple[Binning, ...]
     counts: tuple[Array, ...]
 
     @classmethod
-    def of_columns(cls, labelled: Views, skipped: Sequence[int] = ()) -> Self:
+    def of(cls, labelled: Views, skipped: Sequence[int] = ()) -> Self:
         """Dates are left out, since later rows always lie beyond them."""
         binnings = [
             Binning.fit(at, column.scalars, ordered=not isinstance(column, Categories))
             for at, column in enumerate(labelled.columns[:MAX_COLUMNS])
             if column.scalars is not None and not KINDS[column.kind].drifts and at not in skipped
         ]
-        return cls._counted(binnings, labelled)
-
-    @classmethod
-    def of_axes(cls, labelled: Views) -> Self:
-        axes = enumerate(labelled.coordinates.T[:AXES], len(labelled.columns))
-        return cls._counted([Binning.fit(at, values, ordered=True) for at, values in axes], labelled)
-
-    @classmethod
-    def _counted(cls, binnings: Sequence[Binning], labelled: Views) -> Self:
-        counts = (np.bincount(one.bins(variable(labelled, one.variable)), minlength=one.size) for one in binnings)
+        counts = (np.bincount(one.bins(labelled), minlength=one.size) for one in binnings)
         return cls(tuple(binnings), tuple(counts))
 
     def bins(self, views: Views) -> Array:
-        """Rows × variables."""
-        bins = [one.bins(variable(views, one.variable)) for one in self.binnings]
+        """Rows × binnings."""
+        bins = [one.bins(views) for one in self.binnings]
         return np.column_stack(bins) if bins else np.zeros((views.size, 0), np.uint8)
 
     def gap(self, bins: Array) -> Gap | None:
@@ -107,13 +101,15 @@ class Support:
     def explained_by(self, weights: Array, bins: Array) -> bool:
         """Whether no gap is left once the labels have these weights, of mean 1."""
         return not self._regions(
-            bins, shortfall=SHORTFALL * weights.max(), worth=effective_size(weights) / len(weights)
+            bins,
+            shortfall=SHORTFALL * weights.max(),
+            worth=min(max(effective_size(weights), MIN_WORTH) / len(weights), 1),
         )
 
     def _regions(
         self, bins: Array, skipped: int = -1, shortfall: float = SHORTFALL, worth: float = 1.0
     ) -> list[tuple[int, Region, float]]:
-        """Each variable's bins that lack labels, if chance can't explain them, and their share of the labels."""
+        """Each column's bins that lack labels, if chance can't explain them, and their share of the labels."""
         found, rows = [], len(bins)
         for at, (binning, counts) in enumerate(zip(self.binnings, self.counts, strict=True)):
             if rows < MIN_LABELS or at == skipped:
@@ -123,7 +119,8 @@ class Support:
             held, share = counts[lacking].sum(), shares[lacking].sum()
             # Left out in turn, the two extreme labels and those with a value of their own would fall into such bins.
             by_chance = held + (min(len(binning.knots) - 1, 2) if binning.ordered else (counts[~lacking] == 1).sum())
-            if differs(worth * max(by_chance, 0), worth * labels, share * rows, rows, len(self.binnings)):
+            beyond_chance = differs(worth * max(by_chance, 0), worth * labels, share * rows, rows, len(self.binnings))
+            if beyond_chance and share > 2 * by_chance / labels:
                 found.append((share - by_chance / labels, at, Region(binning, lacking), float(held / labels)))
         return [one[1:] for one in sorted(found, key=lambda one: -one[0])]
 
