@@ -17,7 +17,7 @@ from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import Prediction, Stack
 from likewise.methods.metrics import MIN_LABELS, Accuracy, around, sampling_margin
 from likewise.methods.shares import Estimate, unlabelled_counts
-from likewise.methods.shift.detection import COMPARED_ROWS, Shift
+from likewise.methods.shift.detection import COMPARED_ROWS, TRUST, Shift
 from likewise.methods.shift.priors import effective_size
 from likewise.methods.shift.support import Cause
 
@@ -113,7 +113,10 @@ class Assessment:
         if not shift.gap and stack.shift.gap and unlabelled.membership[0] >= NOTABLE * unlabelled.rows:
             shift = replace(stack.shift, gap=replace(stack.shift.gap, share=unlabelled.membership[0] / unlabelled.rows))
         if shift.prior_ratios is None:
-            return replace(fitted, shift=replace(shift, prior_ratios=stack.shift.prior_ratios))
+            unforeseen = shift.gap and not stack.shift.gap and shift.gap.cause is not Cause.HIDDEN
+            loss = (1 - TRUST[shift.gap.cause]) * shift.gap.share if shift.gap and unforeseen else 0
+            shift = replace(shift, prior_ratios=stack.shift.prior_ratios)
+            return replace(fitted, shift=shift, correction=-loss * unlabelled.expected / unlabelled.rows)
         stated, likelier = stack.shift.reweighted(sample.probabilities), shift.reweighted(sample.probabilities)
         change = likelier - stated
         unlabelled = replace(
@@ -151,7 +154,10 @@ class Assessment:
         if self.labels < MIN_LABELS or not part.rows:
             return None
         value = float(np.clip(part.expected / part.rows + self.correction, 0, 1))
-        hopeful, (held_out, labels) = part.undiscounted / part.rows + self.correction, self._held_out
+        hopeful, (held_out, labels) = (
+            part.undiscounted / part.rows + self.correction * (not self.shift.gap),
+            self._held_out,
+        )
         for inside, one in zip(part.membership[1:], self.shift.recalibrations, strict=True):
             labels = min(labels, one.labels * part.rows / inside) if inside else labels
         easier = max(self.unlabelled.undiscounted / self.unlabelled.rows + self.correction - held_out, 0)

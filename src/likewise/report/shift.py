@@ -75,7 +75,7 @@ def _priors(found: Assessment, classes: Sequence[str]) -> str:
     priors, shares = np.bincount(held.codes, minlength=len(ratios)) / len(held.codes), found.counts.value
     shares = shares / shares.sum()
     most = int((priors - shares).argmax())
-    allowed = "The expected accuracy allows" if found.correction else "The filled labels allow"
+    allowed = "The expected accuracy allows" if found.correction and not found.shift.gap else "The filled labels allow"
     return (
         f"{shortened(classes[most], 40)} has {priors[most]:.0%} of the labels, but only about {shares[most]:.0%} of "
         f"the other rows. {allowed} for that."

@@ -32,10 +32,16 @@ class LogLoss:
 
 
 def minimise_loss(
-    scores: Array, loss: LogLoss, prior_mean: Sequence[float] | Array | float, prior_variance: float, **options: float
+    scores: Array,
+    loss: LogLoss,
+    prior_mean: Sequence[float] | Array | float,
+    prior_variance: float,
+    mean_variance: float = np.inf,
+    **options: float,
 ) -> tuple[Array, Array]:
     """The weights w ≥ 0 and the parameters that minimise loss(scores @ w) + |w - prior_mean|² / (2 · prior_variance).
 
+    With a `mean_variance`, the mean of w - prior_mean has a prior of its own, since it sets how sure the stack is.
     `scores` are rows × classes × learners, and `options` go to L-BFGS-B.
     """
     count = scores.shape[2]
@@ -44,19 +50,27 @@ def minimise_loss(
     def objective(values: Array) -> tuple[Any, Array]:
         logits = (flat @ values[:count].astype(flat.dtype)).reshape(scores.shape[:2])
         (value, by_logit, by_parameter), shift = loss(logits, values[count:]), values[:count] - mean
-        by_weight = by_logit.ravel().astype(flat.dtype) @ flat + shift / prior_variance
-        return value + shift @ shift / (2 * prior_variance), np.r_[by_weight, by_parameter]
+        by_weight = by_logit.ravel().astype(flat.dtype) @ flat + (
+            pull := shift / prior_variance + shift.mean() / (count * mean_variance)
+        )
+        return value + shift @ pull / 2, np.r_[by_weight, by_parameter]
 
     best = minimize(objective, np.r_[mean, start], jac=True, bounds=[(0, None)] * count + bounds, options=options).x
     return best[:count], best[count:]
 
 
-def stack_weights(scores: Array, target: Target, prior_mean: Sequence[float] | Array | float = 1.0) -> Array:
+def stack_weights(
+    scores: Array,
+    target: Target,
+    prior_mean: Sequence[float] | Array | float = 1.0,
+    prior_variance: float = PRIOR_VARIANCE,
+    mean_variance: float = np.inf,
+) -> Array:
     """Stacked generalisation (Wolpert, 1992) with non-negative weights (Breiman, 1996): softmax(scores @ w).
 
     `scores` are out of fold, rows × classes × learners, and every row of the `target` has a label.
     """
-    return minimise_loss(scores.astype(float), LogLoss(target), prior_mean, PRIOR_VARIANCE)[0]
+    return minimise_loss(scores.astype(float), LogLoss(target), prior_mean, prior_variance, mean_variance)[0]
 
 
 @stored("sharpness", "floor")

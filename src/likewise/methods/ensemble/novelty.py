@@ -20,8 +20,8 @@ from likewise.table.kinds import KINDS
 from likewise.table.target import Target
 
 # A row is novel from this many times the labelled rows' distance to each other: the geometric mean of its neighbours'
-# over their median, and its own over that of their most remote tenth. One far from every fitted row needs more.
-NOVEL_DISTANCE, LONE_DISTANCE = 1.9, 3.0
+# over their median, and its own over that of their most remote tenth. The second is for a row far from all.
+NOVEL_DISTANCE, LONE_DISTANCE = 1.9, 2.2
 # A column that tells nothing of the labelled classes keeps this weight, since a class with no label may show in it.
 IRRELEVANT = 0.3
 # A row is out of range once its numbers lie, in the root mean square, this many ranges outside the fitted rows'.
@@ -30,6 +30,8 @@ RANGE_MARGIN = 0.25
 RANGE_SHORTFALL = 5.0
 # Fitting a handful of weights to pure noise gains less than this many nats, 19 times in 20.
 CHANCE_GAIN = 4.0
+# The same for a stack, whose weights keep near their prior.
+STACK_CHANCE_GAIN = 3.0
 
 
 @stored("metric", "node_distance", "radius")
@@ -158,7 +160,7 @@ class ConfidenceDiscount:
         too_few_to_tell = len(labels) < MIN_LABELS or by_priors < 2 * CHANCE_GAIN
         # Half of Good and Turing's estimate: classes seen once hint at classes not seen at all.
         unseen = np.count_nonzero(folds.target.counts == 1) / (2 * len(folds.target.known))
-        return cls(float(unseen), bool(too_few_to_tell or gain > CHANCE_GAIN))
+        return cls(float(unseen), bool(too_few_to_tell or gain > STACK_CHANCE_GAIN))
 
     def confidence(self, probabilities: Array, priors: Array) -> Array:
         """The chance that a familiar row's likeliest class is right."""

@@ -17,7 +17,7 @@ from likewise.methods.base import Fit, FittedLearner, Learner, Transduction
 from likewise.methods.ensemble.calibration import Temperature, stack_weights
 from likewise.methods.ensemble.novelty import ConfidenceDiscount, Novelty, RangeCheck, discounted, shrunk
 from likewise.methods.registry import Setting
-from likewise.methods.shift.detection import COMPARED_ROWS, Shift
+from likewise.methods.shift.detection import COMPARED_ROWS, MANY, Shift
 from likewise.methods.shift.recalibration import Recalibration
 from likewise.methods.shift.splits import blocked_splits
 from likewise.methods.shift.support import Cause
@@ -30,6 +30,10 @@ MANY_LABELS = 500
 PRIOR_FLOOR = 0.01
 # Each term of a learner's logits keeps this much weight, so that a few unlucky labels cannot silence it.
 MIN_TERM_WEIGHT = 0.02
+# The normal prior on each stacked learner's weight, and on their mean, as they calibrate best at fifty labels.
+WEIGHT_MEAN, WEIGHT_VARIANCE, MEAN_VARIANCE = 0.9, 1.2, 0.1
+# Labels from one side say little about which learner does best on the other, so the weights stay nearer the prior.
+ONE_SIDED_VARIANCE = 0.15
 # A row is pointed out as novel once it keeps less than this share of its confidence.
 NOVEL_FAMILIARITY = 0.6
 
@@ -112,6 +116,7 @@ class Stack:
         *,
         space: bool = True,
         grouped: Folds | None = None,
+        variance: float = WEIGHT_VARIANCE,
     ) -> Self:
         """From learners that were fitted with the `sample`'s `folds`. Only with a `space` can it detect novelty."""
         scores = np.concatenate([np.atleast_3d(fit.out_of_fold) for fit in fits.values()], axis=2)
@@ -121,7 +126,10 @@ class Stack:
             weights, calibrator = calibrate(scores[usable], folds.held_out.take(usable), prior_weights)
             intercept, logits = np.zeros(len(priors), np.float32), scores @ weights
         else:
-            (weights, intercept, logits), calibrator = _weigh_with_priors(scores, folds, usable), Temperature()
+            (weights, intercept, logits), calibrator = (
+                _weigh_with_priors(scores, folds, usable, variance),
+                Temperature(),
+            )
         held_out = np.where(reached[:, None], calibrator.probabilities(logits), folds.priors).astype(np.float32)
         views = sample.views if space else sample.views.take(sample.target.known)
         return cls(
@@ -240,10 +248,12 @@ def calibrate(scores: Array, held_out: Target, prior_weights: Sequence[float]) -
     return weights, Temperature.fit(scores @ weights, held_out)
 
 
-def _weigh_with_priors(scores: Array, folds: Folds, usable: Array) -> tuple[Array, Array, Array]:
+def _weigh_with_priors(scores: Array, folds: Folds, usable: Array, variance: float) -> tuple[Array, Array, Array]:
     """For centred scores: their weights, the intercept and the out-of-fold logits. The fit itself calibrates them."""
     terms, target = np.dstack([np.log(folds.priors + PRIOR_FLOOR), scores]), folds.target
-    weights = stack_weights(terms[usable], folds.held_out.take(usable))
+    weights = stack_weights(
+        terms[usable], folds.held_out.take(usable), [1, *[WEIGHT_MEAN] * scores.shape[2]], variance, MEAN_VARIANCE
+    )
     log_ratios = np.log((target.priors + PRIOR_FLOOR) / (target.priors.max() + PRIOR_FLOOR))
     # A class with one label was never the answer in the fit, so its prior must not count against it more than once.
     intercept = np.where(target.counts == 1, min(weights[0], 1), weights[0]) * log_ratios
@@ -316,8 +326,7 @@ def stack_learners(
     splits = blocked_splits(sample, others, future=future, space=space) if len(others) or future else []
     grouped = next((one.folds for one in splits if one.groups is not None), None)
     stack = Stack.fit(fits, sample, folds, priors, space=space, grouped=grouped)
-    own = stack.transduction(fits)
-    own = own and replace(own, beside_label=beside_label)
+    own = _with_links(stack.transduction(fits), beside_label)
     if not (len(others) or future):
         return stack, own
     assert stack.out_of_fold
@@ -328,9 +337,17 @@ def stack_learners(
             probabilities = stack.without_discounts().calibrated(views.take(others), own and of_sample(own, others))[0]
     beside = of_sample(own, np.arange(views.size)).beside_label if own and beside_label is not None else None
     shift = Shift.fit(sample, stack.space, others, probabilities, stack.out_of_fold, recalibrations, beside)
+    if shift.gap and shift.gap.share > MANY and not recalibrations:
+        nearer = Stack.fit(fits, sample, folds, priors, space=space, variance=ONE_SIDED_VARIANCE)
+        stack = replace(nearer, discount=stack.discount)
+        own = _with_links(stack.transduction(fits), beside_label)
     if shift.prior_ratios is not None:
         priors = np.asarray(target.priors * shift.prior_ratios, np.float32)
     return replace(stack, shift=shift, priors=priors), own
+
+
+def _with_links(own: Transduction | None, beside_label: Array | None) -> Transduction | None:
+    return own and replace(own, beside_label=beside_label)
 
 
 def fit_predict(views: Views, target: Target, setting: Setting) -> tuple[Stack, Prediction]:

@@ -23,7 +23,7 @@ from likewise.table.kinds import KINDS
 # So many rows show how a table differs from its labels.
 COMPARED_ROWS = 2000
 # The share of its confidence that a row keeps in a gap, as it measured on public tables with one-sided labels.
-TRUST = {Cause.RANGE: 0.93, Cause.GROUP: 0.9, Cause.LINKS: 0.8, Cause.HIDDEN: 0.4}
+TRUST = {Cause.RANGE: 0.95, Cause.GROUP: 0.92, Cause.LINKS: 0.85, Cause.HIDDEN: 0.45}
 # With so many checks in a gap, they show what it costs.
 MEASURED_GAP = 30
 # A share of the rows that is enough to explain why they differ from the labels.
@@ -72,7 +72,11 @@ class Shift:
         shares = shift.membership(unlabelled)[:, 1:].mean(axis=0)
         shift = shift.compared(support.bins(unlabelled), probabilities, out_of_fold, shares)
         if shift.prior_ratios is not None:
-            return shift
+            # Labels drawn at the other rows' priors must pass for such rows. Else those have classes with no label.
+            weights = shift.prior_ratios[target.codes[target.known]]
+            drawn = target.known[np.random.default_rng(views.seed).random(len(weights)) * weights.max() < weights]
+            gap = _with_domain_gap(None, views, drawn, others, unlabelled) if space and views.columns else None
+            return replace(shift, gap=gap, prior_ratios=None) if gap else shift
         gap = shift.gap or _link_gap(beside_label, target.known, others)
         explained = (shares > MANY).any() or any(drifting_columns(views, target.known, others))
         if space and views.columns and not explained and _excess(probabilities, out_of_fold) < -HARDER:
@@ -155,7 +159,7 @@ def _with_domain_gap(gap: Gap | None, views: Views, known: Array, others: Array,
     if gap and gap.cause is Cause.LINKS:
         return gap
     rest = others[~gap.contains(unlabelled)] if gap else others
-    if len(rest) < MANY * len(others):
+    if len(rest) < MANY * len(others) or len(known) < MIN_LABELS:
         return gap
     region, labelled, scores = domain_scores(views, known, rest)
     if not differs((labelled < region.limit).sum(), len(labelled), (scores < region.limit).sum(), len(scores)):

@@ -11,7 +11,7 @@ EM_STEPS = 100
 # Each step keeps this share of the labels' priors, so that no class dies out.
 SMOOTHING = 0.02
 # Random labels pass the test this often. Mean probabilities that differ by under the tolerance count as equal.
-FALSE_ALARM, TOLERANCE = 0.01, 0.015
+FALSE_ALARM, TOLERANCE = 0.04, 0.015
 # A shift of less than this total variation distance changes few labels.
 MIN_DISTANCE = 0.15
 # New priors must not rest on fewer labels than this, as they do when nearly every row goes to a class that has few.
