@@ -3,6 +3,9 @@
 Learn then Test (Angelopoulos et al., 2021) tests thresholds in a fixed sequence, from strict to lax. Here each test is
 a test martingale (Waudby-Smith and Ramdas, 2024), which by Ville's inequality is valid at any stopping time.
 Only counts enter, so the order of the checks does not matter.
+
+The bound is exact for a model that is fixed before the checks are drawn. For one that is refitted on them it is
+approximate, and too hopeful as far as their labels shaped their own confidences, as through a stack's weights.
 """
 
 from bisect import bisect_left
