@@ -14,13 +14,19 @@ def _model_1_to_2(old: Content) -> Content:
     learners, calibration, priors = classifier["voters"], classifier["calibration"], classifier["shares"]
     weights = np.split(np.array(calibration["weights"], float), len(learners))
     added: dict[str, Content] = {"kaog": {"$class": "kaog", "n_neighbors": 16}, "abdg": {"$class": "abdg"}}
+    unscaled = {"slope": 1.0, "intercept": 0.0}
     stack = {
         "models": {name: learner | added[name] for name, learner in learners.items()},
         "weights": dict(zip(learners, weights, strict=True)),
         "intercept": np.zeros(len(priors), np.float32),
         "priors": priors,
         "calibrator": {"sharpness": calibration["sharpness"], "floor": calibration["floor"]},
-        "discount": {"unseen": trust["unmet"], "informative": trust["informative"], "coherent": False},
+        "discount": {
+            "unseen": trust["unmet"],
+            "informative": trust["informative"],
+            "coherent": False,
+            "scaling": unscaled,
+        },
         "range_check": old["reach"],
         **dict.fromkeys(("space", "novelty", "out_of_fold", "shift")),
     }

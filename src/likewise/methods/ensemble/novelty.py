@@ -13,6 +13,7 @@ from likewise.graphs.knn import nearest, without_own
 from likewise.graphs.operators import normalise_rows
 from likewise.graphs.views import Views
 from likewise.methods.metrics import MIN_LABELS
+from likewise.methods.platt import Platt
 from likewise.methods.shift.splits import held_out_distances
 from likewise.methods.validation import Folds
 from likewise.table.columns import Column, Numbers
@@ -28,6 +29,8 @@ IRRELEVANT = 0.3
 RANGE_MARGIN = 0.25
 # The range of n rows falls short of the column's by about this / n of itself.
 RANGE_SHORTFALL = 5.0
+# The variance of the priors on the scaling: it takes hundreds of labels to move it.
+SCALING_VARIANCE = 0.02
 # Fitting a handful of weights to pure noise gains less than this many nats, 19 times in 20.
 CHANCE_GAIN = 4.0
 # The same for a stack, whose weights keep near their prior.
@@ -136,18 +139,20 @@ class RangeCheck:
         return familiarity, np.where(familiarity < 1, farthest, -1)
 
 
-@stored("unseen", "informative", "coherent")
+@stored("unseen", "informative", "coherent", "scaling")
 @dataclass(frozen=True)
 class ConfidenceDiscount:
     """`unseen` is the expected share of rows in classes that have no label.
 
     The evidence is `informative` unless the held-out labels show that it does no better than the priors. Confidence
-    is the likeliest class's probability if `coherent`; a model of format 1 may state less.
+    is the likeliest class's probability if `coherent`; a model of format 1 may state less. The `scaling` mends what a
+    fit to all the classes' probabilities leaves wrong with the largest.
     """
 
     unseen: float = 0.0
     informative: bool = True
     coherent: bool = True
+    scaling: Platt = Platt()  # noqa: RUF009
 
     @classmethod
     def fit(cls, folds: Folds, probabilities: Array) -> Self:
@@ -160,11 +165,13 @@ class ConfidenceDiscount:
         too_few_to_tell = len(labels) < MIN_LABELS or by_priors < 2 * CHANCE_GAIN
         # Half of Good and Turing's estimate: classes seen once hint at classes not seen at all.
         unseen = np.count_nonzero(folds.target.counts == 1) / (2 * len(folds.target.known))
-        return cls(float(unseen), bool(too_few_to_tell or gain > STACK_CHANCE_GAIN))
+        right = probabilities.argmax(axis=1) == folds.held_out.codes
+        scaling = Platt.fit(probabilities.max(axis=1)[folds.learnable], right[folds.learnable], SCALING_VARIANCE)
+        return cls(float(unseen), bool(too_few_to_tell or gain > STACK_CHANCE_GAIN), scaling=scaling)
 
     def confidence(self, probabilities: Array, priors: Array) -> Array:
         """The chance that a familiar row's likeliest class is right."""
-        best = probabilities.max(axis=1) * (1 - self.unseen)
+        best = self.scaling.apply(probabilities.max(axis=1)) * (1 - self.unseen)
         return np.asarray(best.clip(max=1 if self.informative else priors.max()))
 
 

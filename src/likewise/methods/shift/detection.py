@@ -124,7 +124,7 @@ class Shift:
         """A row under several recalibrations takes the lowest."""
         lowest = confidence
         for inside, one in zip(membership.T[1:], self.recalibrations, strict=True):
-            lowest = np.where(inside, np.minimum(lowest, one.apply(confidence)), lowest)
+            lowest = np.where(inside, np.minimum(lowest, one.scaling.apply(confidence)), lowest)
         return lowest
 
 
