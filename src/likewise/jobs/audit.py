@@ -13,8 +13,8 @@ from likewise.catalog import AUDIT_METHODS, GRAPHS, check_choice
 from likewise.graphs.views import Views
 from likewise.jobs.base import Result, check_evidence, listed_rows, per_row, target_of, views_of
 from likewise.methods.ensemble.stacking import fit_predict
-from likewise.methods.label_noise import DETECTORS
-from likewise.methods.misspelling import misspellings
+from likewise.methods.label_issues import DETECTORS
+from likewise.methods.misspelling import misspelt_classes
 from likewise.methods.registry import Setting
 from likewise.report.audit import audit_summary
 from likewise.report.reasons import Reasons
@@ -33,7 +33,9 @@ MISSPELT, CONFLICTING = 0.999, 1.0
 class Audited(Result):
     """What `audit` found. The arrays are by entity, and the series have a line for each input row.
 
-    `plain_reasons` are for the entities that are suspect whatever the columns say.
+    `plain_reasons` are for the entities that are suspect by their labels' spelling or conflict. `wrong_share` is the
+    mean suspicion, which counts some chance as error where classes overlap; `wrong_share_range` allows for that. Both
+    are None where the evidence tells nothing about the class.
     """
 
     target: Target
@@ -44,6 +46,7 @@ class Audited(Result):
     is_flagged: Array
     plain_reasons: dict[int, str]
     wrong_share: float | None
+    wrong_share_range: tuple[float, float] | None
 
     @cached_property
     def suspicion(self) -> pd.Series:
@@ -92,7 +95,8 @@ class Audited(Result):
 
     @cached_property
     def summary(self) -> Summary:
-        return audit_summary(self.source, self.suspects, self.better, self.probability_wrong, self.wrong_share)
+        shares = self.wrong_share, self.wrong_share_range
+        return audit_summary(self.source, self.suspects, self.better, self.probability_wrong, *shares)
 
 
 def audit(
@@ -124,22 +128,25 @@ def audit_table(source: Table, views: Views, method: str = "auto", graph: str = 
     if graph == "links" or not source.columns:
         views.graph(graph := "links")
     found = DETECTORS[method](views, target, graph)
-    known, others = target.known, np.where(target.one_hot(target.known), -1, found.posterior).argmax(axis=1)
+    known = target.known
     probability_wrong, flagged, better = np.zeros(source.size), np.zeros(source.size, bool), target.codes.copy()
     probability_wrong[known], flagged[known] = found.suspicion, found.flagged
-    better[known[found.flagged]] = others[found.flagged]
+    better[known[found.flagged]] = found.better[found.flagged]
 
-    plain = {}
-    for rare, (meant, certain) in misspellings(target.classes, target.counts).items():
-        for at in np.flatnonzero((target.codes[known] == rare) & (certain | (others == meant))):
-            probability_wrong[known[at]], better[known[at]] = MISSPELT, meant
-            right = f"'{shortened(target.classes[meant])}', the label of {counted(target.counts[meant], 'row')}"
-            plain[int(known[at])] = f"looks like a misspelling of {right}"
+    plain: dict[int, str] = {}
+    for rare, meant in misspelt_classes(views, target, found.logits).items():
+        rows = np.flatnonzero(target.codes == rare)
+        probability_wrong[rows], better[rows] = MISSPELT, meant
+        right = f"'{shortened(target.classes[meant])}', the label of {counted(target.counts[meant], 'row')}"
+        plain |= dict.fromkeys(rows.tolist(), f"looks like a misspelling of {right}")
     for conflict in target.conflicts:
         held = np.array([target.classes.index(name) for name in conflict.labels if name in target.classes])
-        posterior = found.posterior[np.searchsorted(known, conflict.entity)]
-        probability_wrong[conflict.entity], better[conflict.entity] = CONFLICTING, held[posterior[held].argmax()]
+        logits = found.logits[np.searchsorted(known, conflict.entity)]
+        probability_wrong[conflict.entity], better[conflict.entity] = CONFLICTING, held[logits[held].argmax()]
         plain[conflict.entity] = f"its rows have different labels: {listed(map(shortened, conflict.labels))}"
     flagged[list(plain)] = True
-    share = max(found.rate, len(plain) / len(known)) if found.informative else None
-    return Audited(source, target, views, graph, probability_wrong, better, flagged, plain, share)
+    share, share_range = None, None
+    if found.rate_range:
+        share, (low, high) = float(probability_wrong[known].mean()), found.rate_range
+        share_range = min(max(low, len(plain) / len(known)), share), max(high, share)
+    return Audited(source, target, views, graph, probability_wrong, better, flagged, plain, share, share_range)

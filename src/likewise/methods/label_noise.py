@@ -1,11 +1,13 @@
-"""Wrong labels, under a model of class-conditional label noise.
+"""A model of class-conditional label noise.
 
 A label is right with probability 1 - rate, and else redrawn from its true class. The stack's weights are fitted with
 the forward-corrected loss (Patrini et al., 2017), together with the rate, so that wrong labels do not blunt them.
+
+Sharp logits with many wrong labels look much like blunt ones with none. Where classes overlap the rate is therefore
+bounded from above, and hardly from below (Scott, Blanchard and Handy, 2013).
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -13,61 +15,62 @@ import numpy as np
 from scipy.special import softmax
 from scipy.stats import entropy
 
-from likewise import progress
 from likewise.arrays import Array
-from likewise.graphs.operators import Graph, normalise_rows
-from likewise.graphs.views import Views
+from likewise.graphs.operators import normalise_rows
 from likewise.methods.ensemble.calibration import LogLoss, minimise_loss
-from likewise.methods.ensemble.novelty import CHANCE_GAIN
-from likewise.methods.ensemble.stacking import Stack, fit_learners, split_weights
-from likewise.methods.learners.leave_one_out import MANY_LABELS
-from likewise.methods.registry import AUDIT_LEARNERS
-from likewise.methods.validation import FOLDS, Folds, Sample
 from likewise.table.target import Target
 
-# The beta prior on the rate: a tenth of the labels are wrong, as firmly as thirty rows would show it.
-PRIOR_RATE, PRIOR_ROWS = 0.1, 30
+# The beta prior on the rate while the weights are fitted. Under a lower one the learners that echo noise prevail.
+PRIOR_RATE, PRIOR_ROWS = 0.25, 30
+# Learners echo a steady confusion best, so there the weights are fitted with the rate held near this.
+STEADY_RATE = 1 / 3
 MAX_RATE = 0.45
-# The variances of the normal priors on the weights and on the intercept.
-WEIGHT_VARIANCE, INTERCEPT_VARIANCE = 5.0, 0.5
-# The learners see at most this many labels, and the stack scores the others as new rows.
-MAX_LABELS = 40_000
-# So many of those fix a dozen weights and a rate.
-NOISE_MODEL_ROWS = 8000
-# Nothing is flagged unless the evidence cuts the labels' log loss by this share; else noise would be.
-MIN_GAIN = 0.1
-MIN_SUSPICION = 0.2
+# The variances of the normal priors on the weights, on the intercept, and on the log of a factor on all the logits.
+WEIGHT_VARIANCE, INTERCEPT_VARIANCE, SHARPNESS_VARIANCE = 5.0, 0.5, 0.5
 # Each class gets a rate of its own if that gains this many nats a class, as where only one of them is mistaken.
 RATE_GAIN = 2.0
-# With fewer labels than this, nothing can be learned about a class while one of them is held out.
-MIN_CLASS_LABELS = 3
-MARGIN_STEPS = 3
+# The rows of a class this small may all resemble another class, which is no sign that the two are confused.
+SMALL_CLASS = 5
+# The Dirichlet priors tried on a class's wrong labels, in rows: the less, the steadier its confusions.
+STEADY, UNSTEADY, BY_PRIORS = (0.5, 2.0), (8.0, 32.0), 1e4
+# The rate's spike-and-slab prior, as two beta distributions: next to no wrong label, or anything up to about a third.
+SPIKE, SLAB = (1, 500), (3, 12)
+# A few labels are often given with care, and many seldom: the spike weighs exp(-labels / this), and at least so much.
+CAREFUL_LABELS, MIN_SPIKE = 250, 0.02
+# The grid of the rate's posterior, finest near 0, and of the log of the factor on the logits.
+RATES, LOG_SHARPNESS = np.linspace(0.01, np.sqrt(MAX_RATE), 60) ** 2, np.linspace(-1, 1.5, 21)
+# The odds that a row deep in another class is a true exception are (overlap / rate)² times this, up to a limit.
+EXCEPTION_ODDS, MAX_EXCEPTION_ODDS = 0.06, 0.4
 
 
 @dataclass(frozen=True, eq=False)
 class NoisyLogLoss(LogLoss):
     """Its parameters are an intercept for each class, and then `n_rates` rates: one for all, or one for each class.
 
-    `redraw[true, given]` is how a wrong label arises.
+    `redraw` is rows × true classes: the probability of the row's label if that is wrong. `counts` are the labels of
+    each class that the learners saw, if more than the target's. `prior` is the rates' mode and weight in rows.
     """
 
     redraw: Array
     n_rates: int = 1
+    counts: Array | None = None
+    prior: tuple[float, float] = (PRIOR_RATE, PRIOR_ROWS)
 
     def parameters(self) -> tuple[Array, list[tuple[float | None, float | None]]]:
         free: list[tuple[float | None, float | None]] = [(None, None)] * self.target.n_classes
-        return np.r_[self._log_priors, [PRIOR_RATE] * self.n_rates], free + [(1e-4, MAX_RATE)] * self.n_rates
+        return np.r_[self._log_priors, [self.prior[0]] * self.n_rates], free + [(1e-4, MAX_RATE)] * self.n_rates
 
     def __call__(self, logits: Array, parameters: Array) -> tuple[float, Array, Array]:
         intercept, rate = np.split(parameters, [-self.n_rates])
-        (if_right, if_wrong), shift, rows = self._channels, intercept - self._log_priors, PRIOR_ROWS / self.n_rates
+        (if_right, if_wrong), shift = self._channels, intercept - self._log_priors
+        mode, rows = self.prior[0], self.prior[1] / self.n_rates
         clean = softmax(logits + intercept, axis=1)
         joint = clean * ((1 - rate) * if_right + rate * if_wrong)
         likelihood = joint.sum(axis=1, keepdims=True) + 1e-12
         by_logit = clean - joint / likelihood
         by_rate = (clean * (if_right - if_wrong) / likelihood).sum(axis=0).reshape(self.n_rates, -1).sum(axis=1)
-        by_rate += rows * ((1 - PRIOR_RATE) / (1 - rate) - PRIOR_RATE / rate)
-        rate_prior = rows * (PRIOR_RATE * np.log(rate) + (1 - PRIOR_RATE) * np.log1p(-rate)).sum()
+        by_rate += rows * ((1 - mode) / (1 - rate) - mode / rate)
+        rate_prior = rows * (mode * np.log(rate) + (1 - mode) * np.log1p(-rate)).sum()
         value = shift @ shift / (2 * INTERCEPT_VARIANCE) - rate_prior - np.log(likelihood).sum()
         return value, by_logit, np.r_[by_logit.sum(axis=0) + shift / INTERCEPT_VARIANCE, by_rate]
 
@@ -77,150 +80,137 @@ class NoisyLogLoss(LogLoss):
 
     @cached_property
     def _channels(self) -> tuple[Array, Array]:
-        """Rows × true classes: the probability of the given label if it is right, and if it is wrong."""
-        return self.target.one_hot(), self.redraw.T[self.target.codes].astype(np.float32)
+        return if_right(self.target, self.target.counts if self.counts is None else self.counts), self.redraw
+
+
+def if_right(given: Target, counts: Array) -> Array:
+    """Rows × the classes that a row may look like: the probability of its label if that is right.
+
+    Held out, a row of a small class may look like any other class. The only row of its class always does, and for
+    one of n the odds are taken as 1 / n².
+    """
+    unlearnt = (1 / (counts.clip(1) * counts.sum())).astype(np.float32)
+    return np.asarray((given.one_hot() + unlearnt[given.codes, None]) / (1 + unlearnt.sum()))
+
+
+def redraw_by_priors(given: Target) -> Array:
+    """Rows × true classes: the probability of the row's label if it is that of a random row of another class."""
+    return normalise_rows((given.priors + 1e-9) * (1 - np.eye(given.n_classes, dtype=np.float32))).T[given.codes]
+
+
+def redraw_by_confusion(logits: Array, given: Target, concentration: float) -> Array:
+    """As `redraw_by_priors`, updated by the confusion matrix of the other rows: no row is a precedent for itself."""
+    likeliest, pairs = logits.argmax(axis=1), np.zeros((given.n_classes, given.n_classes), np.float32)
+    confused = np.flatnonzero((likeliest != given.codes) & (given.counts[given.codes] > SMALL_CLASS))
+    own = np.zeros(logits.shape, np.float32)
+    own[confused, likeliest[confused]] = 1
+    np.add.at(pairs, (likeliest[confused], given.codes[confused]), 1)
+    seen = pairs.T[given.codes] - own + concentration * redraw_by_priors(given)
+    return np.asarray(seen / (pairs.sum(axis=1) - own + concentration))
 
 
 @dataclass(frozen=True, eq=False)
 class NoiseModel:
-    """A stack's `weights` and `intercept`, the `transition[true, given]` matrix, and the labels' mean log `loss`."""
+    """A stack's `weights` and `intercept`, and the `rates` of wrong labels: one for all the true classes, or one each.
+
+    `counts` are the labels that the learners saw. The share of wrong labels lies in `rate_range`, and `overlap` is
+    the share of the rows that are expected to look more like another class than their true one.
+    """
 
     weights: Array
     intercept: Array
-    transition: Array
-    loss: float
+    rates: Array
+    counts: Array
+    concentration: float
+    rate_range: tuple[float, float] = (0.0, MAX_RATE)
+    overlap: float = 0.0
 
     @classmethod
-    def fit(cls, scores: Array, target: Target, redraw: Array, n_rates: int = 1) -> Self:
+    def fit(cls, scores: Array, given: Target, counts: Array) -> "NoiseModel":
         """`scores` are out of fold, rows × classes × terms, and 0 where they say nothing."""
-        loss = NoisyLogLoss(target, redraw, n_rates)
-        weights, parameters = minimise_loss(scores, loss, 1 / scores.shape[2], WEIGHT_VARIANCE, maxiter=80, ftol=1e-6)
-        intercept, rate = np.split(parameters, [-n_rates])
-        transition = (1 - rate[:, None]) * np.eye(len(redraw)) + rate[:, None] * redraw
-        likelihood = (softmax(scores @ weights + intercept, axis=1) * transition.T[target.codes]).sum(axis=1)
-        return cls(weights, intercept, transition, float(-np.log(likelihood + 1e-12).mean()))
+
+        def fitted(loss: NoisyLogLoss, concentration: float) -> NoiseModel:
+            mean = 1 / scores.shape[2]
+            weights, parameters = minimise_loss(scores, loss, mean, WEIGHT_VARIANCE, maxiter=80, ftol=1e-6)
+            return cls(weights, parameters[: -loss.n_rates], parameters[-loss.n_rates :], counts, concentration)
+
+        def cost(model: NoiseModel) -> float:
+            return model.loss(model.logits(scores), given)
+
+        loss = NoisyLogLoss(given, redraw_by_priors(given), counts=counts)
+        best = fitted(loss, BY_PRIORS)
+        if given.n_classes > 2:
+            confused = min((replace(best, concentration=one) for one in STEADY + UNSTEADY), key=cost)
+            if cost(confused) < cost(best):
+                loss = replace(loss, redraw=redraw_by_confusion(best.logits(scores), given, confused.concentration))
+                best = fitted(loss, confused.concentration)
+        by_class = fitted(replace(loss, n_rates=given.n_classes), best.concentration)
+        if cost(best) - cost(by_class) > RATE_GAIN * given.n_classes:
+            best = by_class
+        elif best.concentration in STEADY:
+            best = fitted(replace(loss, prior=(STEADY_RATE, len(scores) / STEADY_RATE)), best.concentration)
+        return best._at_posterior_mean(best.logits(scores), given)
 
     def logits(self, scores: Array) -> Array:
-        return np.asarray(scores @ self.weights + self.intercept)
+        return np.asarray(scores @ self.weights.astype(scores.dtype) + self.intercept.astype(scores.dtype))
 
-    def posterior(self, logits: Array, target: Target) -> Array:
-        """Rows × classes: the probability of each true class, given the logits and the row's label."""
-        return normalise_rows(softmax(logits, axis=1) * self.transition.T[target.codes])
+    def loss(self, logits: Array, given: Target) -> float:
+        """The labels' summed log loss."""
+        right, wrong = self._joint(logits, given)
+        return float(-np.log((right + wrong).sum(axis=1) + 1e-12).sum())
 
+    def gain(self, logits: Array, given: Target) -> float:
+        """The nats by which the labels' log loss is below that of their priors."""
+        return float(len(logits) * entropy(given.priors)) - self.loss(logits, given)
 
-def redraw_by_priors(target: Target) -> Array:
-    """A wrong label is that of a random row of another class."""
-    return normalise_rows((target.priors + 1e-9) * (1 - np.eye(target.n_classes)))
+    def if_mislabelled(self, logits: Array, given: Target) -> Array:
+        """Rows × classes: the posterior probability that the row's label is wrong and its true class is this."""
+        right, wrong = self._joint(logits, given)
+        return np.asarray(wrong / ((right + wrong).sum(axis=1, keepdims=True) + 1e-30))
 
+    def less_exceptions(self, suspicion: Array) -> Array:
+        """In the same order. Overlapping classes have heavier tails than the logits, which the fit takes for noise."""
+        odds = min(EXCEPTION_ODDS * (self.overlap / (suspicion.mean() + 1e-9)) ** 2, MAX_EXCEPTION_ODDS)
+        return np.asarray(suspicion / (1 + odds * suspicion))
 
-def redraw_by_confusion(logits: Array, target: Target) -> Array:
-    """A wrong label follows the confusion matrix, as where one class is steadily taken for another."""
-    pairs = np.zeros((target.n_classes, target.n_classes))
-    np.add.at(pairs, (logits.argmax(axis=1), target.codes), 1)
-    return normalise_rows((pairs + 2 * target.priors + 1e-9) * (1 - np.eye(target.n_classes)))
+    def _joint(self, logits: Array, given: Target) -> tuple[Array, Array]:
+        """Rows × true classes: the probability of the class with the row's label as right, and as wrong."""
+        clean, rates = softmax(logits, axis=1), self.rates.astype(np.float32)
+        redraw = redraw_by_confusion(logits, given, self.concentration)
+        return clean * (1 - rates) * if_right(given, self.counts), clean * rates * redraw
 
+    def _at_posterior_mean(self, logits: Array, given: Target) -> Self:
+        """With the rate and the logits' sharpness integrated together on a grid, since either can stand for the other.
 
-@dataclass(frozen=True)
-class LabelIssues:
-    """`suspicion` is the probability that the label is wrong, `posterior` is rows × classes, `rate` the share wrong."""
-
-    suspicion: Array
-    posterior: Array
-    flagged: Array
-    rate: float
-    informative: bool
-
-
-def by_stack(views: Views, target: Target, graph: str) -> LabelIssues:
-    """A stack whose weights are fitted under the loss for label noise."""
-    progress.report("Judging each label by the others", 0.15)
-    sample, has = Sample.of(views, target, MAX_LABELS), (bool(views.columns), views.links is not None)
-    folds = Folds.of(sample.target, views.seed, FOLDS if len(sample.rows) < MANY_LABELS else 3, enough=views.size)
-    learners = {name: entry.learner for name, entry in AUDIT_LEARNERS.items() if entry.applies(graph, *has)}
-    fits = fit_learners(learners, views, target, sample, folds)
-    scores = _sparing_rare_classes(np.dstack([fit.out_of_fold for fit in fits.values()]), folds.held_out, target)
-
-    progress.report("Estimating the share of wrong labels", 0.5)
-    some = np.random.default_rng(views.seed).permutation(len(scores))[:NOISE_MODEL_ROWS]
-    fitted = folds.held_out.take(some)
-    first = NoiseModel.fit(scores[some], fitted, redraw_by_priors(target))
-    redraw = redraw_by_confusion(first.logits(scores), folds.held_out)
-    noise, by_class = (NoiseModel.fit(scores[some], fitted, redraw, rates) for rates in (1, target.n_classes))
-    if (noise.loss - by_class.loss) * len(some) > RATE_GAIN * target.n_classes:
-        noise = by_class
-
-    logits, held = np.empty((views.size, target.n_classes), np.float32), sample.rows[folds.rows]
-    logits[held] = noise.logits(scores)
-    if len(others := np.setdiff1d(target.known, held, assume_unique=True)):
-        models = {name: fit.model for name, fit in fits.items() if fit.model}
-        stack = Stack(models, split_weights(noise.weights, fits), noise.intercept, target.priors, sample.views.space)
-        logits[others] = np.vstack(list(views.take(others).map(stack.logits, stack.space)))
-        if by_links := stack.transduction(fits):
-            logits[others] += by_links.scores[others]
-    given = target.take(target.known)
-    posterior = noise.posterior(logits[target.known], given)
-    return _flagged(_suspicion(posterior, given), posterior, first, fitted)
+        The range's high end goes by the likelihood alone. Its low end is less the overlap, which can pass for noise.
+        """
+        log_priors, relative = np.log(given.priors + 1e-4), self.rates / (self.rates * given.priors).sum()
+        right, wrong = if_right(given, self.counts), redraw_by_confusion(logits, given, self.concentration)
+        change, rates = (wrong - right) * relative.astype(np.float32), RATES.astype(np.float32)
+        # The more rows, the nearer the sharpness lies to its fitted value.
+        steps = LOG_SHARPNESS * min(1, np.sqrt(1000 / len(logits)))
+        evidence = np.empty((len(steps), len(RATES)))
+        for at, step in enumerate(steps.tolist()):
+            clean = softmax(np.e**step * (logits - log_priors) + log_priors, axis=1)
+            likelihood = (clean * right).sum(axis=1)[:, None] + (clean * change).sum(axis=1)[:, None] * rates
+            evidence[at] = np.log(likelihood.clip(1e-12)).sum(axis=0, dtype=float) - step**2 / (2 * SHARPNESS_VARIANCE)
+        posterior = softmax(evidence + np.log(_rate_prior(len(logits))))
+        by_rate, by_likelihood = posterior.sum(axis=0), softmax(evidence + np.log(np.gradient(RATES))).sum(axis=0)
+        sharpness = np.exp(posterior.sum(axis=1) @ steps)
+        overlap = 1 - softmax(sharpness * (logits - log_priors) + log_priors, axis=1).max(axis=1).mean()
+        low = RATES[(by_rate.cumsum() > 0.05).argmax()] - overlap
+        return replace(
+            self,
+            weights=sharpness * self.weights,
+            intercept=sharpness * (self.intercept - log_priors) + log_priors,
+            rates=(by_rate @ RATES * relative).clip(max=MAX_RATE),
+            rate_range=(max(float(low), 0.0), float(RATES[(by_likelihood.cumsum() > 0.99).argmax()])),
+            overlap=float(overlap),
+        )
 
 
-def by_compatibility(views: Views, target: Target, graph: str) -> LabelIssues:
-    """Suspect if the row's class has a low compatibility χ with the class of every one of its neighbours."""
-    labels, known = target.one_hot(), target.known
-    beside = _graph(views, graph) @ labels
-    chi = normalise_rows(labels.T @ beside / target.counts.clip(1) + 1e-9)
-    best = (chi[target.codes[known]] * (beside[known] > 0)).max(axis=1)
-    return _ranked(-best, beside[known].max(axis=1) > 0, beside[known] @ chi.T / chi.mean(), target)
-
-
-def by_margin(views: Views, target: Target, graph: str) -> LabelIssues:
-    """Suspect if, once the labels have spread, the row's two likeliest classes are close."""
-    chosen, mass = _graph(views, graph), target.one_hot()
-    first_step = (chosen @ mass)[target.known]
-    for _ in range(MARGIN_STEPS):
-        mass = normalise_rows(chosen @ mass)
-    best = np.sort(mass[target.known], axis=1)
-    return _ranked(best[:, -2] - best[:, -1], best[:, -1] > 0, first_step, target)
-
-
-def _graph(views: Views, name: str) -> Graph:
-    return views.graph(name if name != "auto" else "neighbours" if views.links is None else "links")
-
-
-def _ranked(score: Array, has_neighbours: Array, votes: Array, target: Target) -> LabelIssues:
-    """The paper's scores give an order but no threshold. So the noise model's suspicions are assigned in that order."""
-    given = target.take(target.known)
-    lift = np.log(normalise_rows(votes + 1e-9 * target.priors) / (target.priors + 1e-9) + 0.05)
-    scores = _sparing_rare_classes(np.atleast_3d(lift), given, target)
-    noise = NoiseModel.fit(scores, given, redraw_by_priors(target))
-    posterior = noise.posterior(noise.logits(scores), given)
-    by_votes, suspicion = _suspicion(posterior, given), np.empty(len(score))
-    suspicion[np.lexsort((by_votes, np.where(has_neighbours, score, np.median(score))))] = np.sort(by_votes)
-    return _flagged(suspicion, posterior, noise, given)
-
-
-def _suspicion(posterior: Array, given: Target) -> Array:
-    return np.asarray(1 - posterior[np.arange(len(posterior)), given.codes])
-
-
-def _sparing_rare_classes(scores: Array, given: Target, target: Target) -> Array:
-    """No term counts against a row's own class if the `target` has too few labels of it."""
-    scores, rare = scores.astype(np.float32, copy=False), np.flatnonzero(target.counts[given.codes] < MIN_CLASS_LABELS)
-    scores[rare, given.codes[rare]] = scores[rare, given.codes[rare]].clip(0)
-    return scores
-
-
-def _flagged(suspicion: Array, posterior: Array, noise: NoiseModel, fitted: Target) -> LabelIssues:
-    """Flags down to where the expected F1 is highest."""
-    baseline = entropy(fitted.priors)
-    gain = baseline - noise.loss
-    informative = bool(gain > MIN_GAIN * baseline and gain * len(fitted.known) > CHANCE_GAIN + 1)
-    ranked = np.sort(suspicion)[::-1].astype(float)
-    expected_f1 = ranked.cumsum() / (np.arange(1, len(ranked) + 1) + ranked.sum())
-    flagged = informative & (suspicion >= max(ranked[expected_f1.argmax()], MIN_SUSPICION))
-    return LabelIssues(suspicion.clip(0, 0.998), posterior, flagged, float(ranked.mean()), informative)
-
-
-DETECTORS: dict[str, Callable[[Views, Target, str], LabelIssues]] = {
-    "auto": by_stack,
-    "compatibility": by_compatibility,
-    "margin": by_margin,
-}
+def _rate_prior(labels: int) -> Array:
+    """The mass at each of the `RATES`."""
+    spike, slab = (np.gradient(RATES) * RATES ** (a - 1) * (1 - RATES) ** (b - 1) for a, b in (SPIKE, SLAB))
+    weight = max(np.exp(-labels / CAREFUL_LABELS), MIN_SPIKE)
+    return np.asarray(weight * spike / spike.sum() + (1 - weight) * slab / slab.sum())

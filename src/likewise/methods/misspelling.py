@@ -5,8 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 from rapidfuzz.distance import Indel
+from scipy.special import softmax
 
 from likewise.arrays import Array
+from likewise.graphs.views import Views
+from likewise.table.target import Target
 
 # A misspelt class is used at most this often, and the right spelling this many times as often.
 MAX_USES, MIN_RATIO = 2, 3
@@ -16,6 +19,14 @@ MIN_LEVEL_RATIO = 10
 MAX_RARE, MAX_COMMON = 500, 100
 # One changed or swapped letter is this many insertions and deletions; a long word may have two such typos.
 ONE_TYPO, LONG_WORD, SHORTEST_WORD = 2, 8, 4
+# A name one keystroke from a common one is taken to be this many times likelier a typo than a class of its own.
+TYPO_ODDS = 100
+# The rows' evidence against it grows as the root of their number, up to this many, since it is not independent.
+EVIDENCE_ROWS = 20
+# So many rows of a class show how far it spreads.
+SPREAD_ROWS = 500
+# Tukey's fence for far-out values, in interquartile ranges. It widens by FEW_ROWS / rows, as few rows understate it.
+FAR_OUT, FEW_ROWS = 3.0, 10
 
 
 def misspellings(
@@ -38,6 +49,43 @@ def misspellings(
         if first != code and _typo_grade(names[code], names[first]) == 0:
             found[code] = first, True
     return found
+
+
+def misspelt_classes(views: Views, target: Target, logits: Array) -> dict[int, int]:
+    """The class that each near spelling stands for, unless the evidence shows it to be a class of its own.
+
+    `logits` are the labelled rows', each without its own label. They tell which class a row is most like, but not
+    whether it is like any, so the rows must also lie within the spread of the class meant.
+    """
+    found, codes = {}, target.codes[target.known]
+    for rare, (meant, certain) in misspellings(target.classes, target.counts).items():
+        own = codes == rare
+        if not own.any():
+            continue
+        probabilities = softmax(logits[own], axis=1)
+        lift = probabilities / (target.priors + 1e-9)
+        # A class of a few rows cannot be learnt, so it does not count against it that its rows are not recognised.
+        log_ratio = np.log(lift[:, meant] / lift[:, rare].clip(1) + 1e-9).mean()
+        log_ratio *= np.sqrt(min(own.sum(), EVIDENCE_ROWS))
+        likeliest = np.where(np.arange(target.n_classes) == rare, 0, probabilities.mean(axis=0)).argmax()
+        alike = log_ratio > -np.log(TYPO_ODDS) and (certain or likeliest == meant)
+        if alike and not _far_out(views, target.known[own], target.known[codes == meant]):
+            found[rare] = meant
+    return found
+
+
+def _far_out(views: Views, rows: Array, others: Array) -> bool:
+    """Whether most `rows` lie further from the centre of the `others` than nearly all of those, and Tukey's fence."""
+    if not views.columns:
+        return False
+    rows, others = (some[:: -(-len(some) // SPREAD_ROWS)] for some in (rows, others))
+    points, count = views.take(np.r_[others, rows]).points, len(others)
+    centre = points.take(slice(count)).mean()
+    squares = np.square(points.dense).sum(axis=1) + points.sparse.power(2).sum(axis=1)
+    distances = np.sqrt((squares - 2 * points.times(centre) + centre @ centre).clip(0))
+    lower, upper, last = np.quantile(distances[:count], [0.25, 0.75, 0.99])
+    fence = max(upper + FAR_OUT * (upper - lower), last) * (1 + FEW_ROWS / count)
+    return bool(np.median(distances[count:]) > fence + 1e-3)
 
 
 def misspelt_levels(levels: Sequence[str], counts: Array) -> Array:
