@@ -83,7 +83,7 @@ def with_all_labels(stack: Stack, table: DistributedTable) -> Stack:
     if isinstance(abdg := models.get("abdg"), Abdg):
         progress.report("Counting the labelled rows", 0.4)
         models["abdg"] = tree_sum(table.partitions.map(_counted, broadcast(abdg.emptied()), table.tables)).compute()
-    ratios = stack.shift.prior_ratios if stack.shift and stack.shift.prior_ratios is not None else 1
+    ratios = 1 if stack.shift.prior_ratios is None else stack.shift.prior_ratios
     return replace(stack, models=models, priors=normalise_rows(table.counts * ratios).astype(np.float32))
 
 

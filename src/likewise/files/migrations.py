@@ -28,7 +28,8 @@ def _model_1_to_2(old: Content) -> Content:
             "scaling": unscaled,
         },
         "range_check": old["reach"],
-        **dict.fromkeys(("space", "novelty", "out_of_fold", "shift")),
+        **dict.fromkeys(("space", "novelty", "out_of_fold")),
+        "shift": {"support": {"binnings": [], "counts": []}, "gap": None, "prior_ratios": None, "recalibrations": []},
     }
     items, counts = [], np.zeros((0, len(priors)))
     if "abdg" in learners:  # the reasons name its vertices, but for those of a vector's coordinates
@@ -41,7 +42,14 @@ def _model_1_to_2(old: Content) -> Content:
     explainer = {"items": items, "counts": counts, "priors": priors, "codes": codes, "coordinates": None}
     kept = {key: value for key, value in old.items() if key not in ("classifier", "trust", "reach", "tried")}
     kept["method"], kept["held_out_accuracy"] = next(iter(old["tried"].items()))
-    return kept | {"stack": stack, "explainer": explainer, "attribute_graph": None, "tally": None, "unlabelled": 0}
+    return kept | {
+        "stack": stack,
+        "explainer": explainer,
+        "attribute_graph": None,
+        "constants": {},
+        "tally": None,
+        "unlabelled": 0,
+    }
 
 
 # For each kind of file, the steps from format 1 on. Add one whenever what that kind saves changes.

@@ -27,18 +27,6 @@ def checked_seed(seed: int) -> int:
     return int(seed)
 
 
-def check_min_confidence(least: float) -> None:
-    if not 0 <= least <= 1:
-        raise InputError(f"--min-confidence must lie between 0 and 1, such as 0.8, not {least}.")
-
-
-def check_precision(precision: float | None, min_confidence: float = 0.0) -> None:
-    if precision is not None and not 0 < precision < 1:
-        raise InputError(f"--precision must lie above 0 and below 1, such as 0.95, not {precision}.")
-    if precision is not None and min_confidence:
-        raise InputError("--precision finds the least confidence to fill by itself. Leave out --min-confidence.")
-
-
 def views_of(table: Table, seed: int) -> Views:
     names = [field.name for field in table.schema.fields if field.kind is Kind.ID and field.name != table.id]
     codes = (Distinct.of(texts_of(table.sheet.cells[name])).without_blanks().codes for name in names)

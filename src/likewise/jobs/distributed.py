@@ -1,7 +1,6 @@
 """`label`, `pick`, `train` and `predict` on a distributed table. Dask is imported only when such a table is given."""
 
 import os
-from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
@@ -41,23 +40,20 @@ from likewise.errors import InputError
 from likewise.files.arrow import write_parquet
 from likewise.graphs.centrality import CENTRALITIES
 from likewise.graphs.views import Views
-from likewise.jobs.base import Summarised, check_evidence, target_of, views_of
+from likewise.jobs.base import check_evidence, target_of, views_of
+from likewise.jobs.filling import Assessed, Filling
 from likewise.jobs.labelled import Labelled, Predicted
 from likewise.methods.active.pool import Pool, Query
 from likewise.methods.assessment import Assessment
 from likewise.methods.base import Learner, Transduction
 from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import Stack
-from likewise.methods.metrics import Accuracy
-from likewise.methods.promise import Promise
 from likewise.methods.registry import Setting
 from likewise.models.trained import TrainedModel
 from likewise.report.counts import LabelCounts
-from likewise.report.label import label_remarks, label_summary, predict_summary
+from likewise.report.label import label_summary, predict_summary
 from likewise.report.pick import Selection
 from likewise.report.reasons import Reasons
-from likewise.report.shares import shares_frame
-from likewise.report.shift import shift_remarks
 from likewise.report.summary import Summary
 from likewise.table.names import find_column, matching_columns
 from likewise.table.table import Table, TableOptions, several
@@ -83,7 +79,7 @@ def _gathered(name: str) -> Any:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class DistributedResult(Summarised):
+class DistributedResult(Assessed):
     """The fields of `Labelled`, as Dask's. Each of `results` is a task for a partition's own, run when it is needed."""
 
     partitions: Partitions
@@ -106,14 +102,6 @@ class DistributedResult(Summarised):
     @property
     def counts(self) -> LabelCounts:
         return reduce(add, (counts for counts, _ in self.by_partition))
-
-    @property
-    @abstractmethod
-    def assessment(self) -> Assessment: ...
-
-    @property
-    def shares(self) -> pd.DataFrame:
-        return shares_frame(self.class_values, self.counts, self.assessment)
 
     def write(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
         """Write a folder of Parquet parts, in a place that every worker can reach."""
@@ -147,22 +135,6 @@ class DistributedLabelled(DistributedResult):
     def assessment(self) -> Assessment:
         return Assessment.of(self.stack, self.counts.labelled, self.counts.of_unlabelled, self.checks)
 
-    @property
-    def accuracy(self) -> Accuracy | None:
-        return self.assessment.accuracy
-
-    @property
-    def measured(self) -> Accuracy | None:
-        return self.assessment.measured
-
-    @property
-    def promise(self) -> Promise | None:
-        return self.checks.promise
-
-    @property
-    def remarks(self) -> list[str]:
-        return label_remarks(self.assessment, self.sample)
-
     @cached_property
     def summary(self) -> Summary:
         return label_summary(self.sample, self.counts, self.assessment)
@@ -174,19 +146,9 @@ class DistributedPredicted(DistributedResult):
 
     predicted = _gathered("predicted")
 
-    @property
-    def accuracy(self) -> Accuracy | None:
-        return self.assessment.expected(self.counts.of_filled)
-
-    @property
-    def remarks(self) -> list[str]:
-        return shift_remarks(self.assessment, self.trained.schema, self.trained.classes, saved=True)
-
     @cached_property
     def assessment(self) -> Assessment:
-        counts = self.counts
-        assert counts.sample
-        return Assessment.of_new_rows(self.trained.stack, sum(self.trained.counts), counts.of_unlabelled, counts.sample)
+        return self.counts.assessed_as_new(self.trained)
 
     @cached_property
     def summary(self) -> Summary:
@@ -206,14 +168,7 @@ def _load(
 
 
 def label_distributed(
-    source: Any,
-    target: str,
-    setting: Setting,
-    min_confidence: float,
-    precision: float | None,
-    probabilities: bool,
-    seed: int,
-    options: TableOptions,
+    source: Any, target: str, setting: Setting, filling: Filling, seed: int, options: TableOptions
 ) -> DistributedLabelled:
     check_on_cluster(setting)
     table, views, labels = _load(source, target, seed, options)
@@ -222,11 +177,10 @@ def label_distributed(
     def confidence_of(rows: Array) -> Array:
         return stack.predict(views.take(rows), own and own.take(table.rows[rows], gather_rows)).confidence
 
-    checks = Checks.of(stack, views, labels, precision, confidence_of)
-    least = checks.promise.threshold if checks.promise else min_confidence
+    checks = Checks.of(stack, views, labels, filling.precision, confidence_of)
     # The classes take their type from the sample, since a partition may have no label at all.
     class_values, reasons = labels.values(np.arange(labels.n_classes)), Reasons.of(stack, table.sample, labels)
-    shared = broadcast(class_values), broadcast(reasons), least, probabilities
+    shared = broadcast(class_values), broadcast(reasons), broadcast(filling.promised(checks))
     blocks = (own.scores, own.reached, own.link_scores, own.complete, own.beside_label) if own else ()
     results = table.partitions.map(_label_partition, table.tables, *shared, *blocks)
     sample = _noting_sampled_labels(table, "Reasons count")
@@ -234,14 +188,12 @@ def label_distributed(
 
 
 def _label_partition(
-    partition: Table, class_values: pd.Series, reasons: Reasons, min_confidence: float, probabilities: bool, *own: Any
+    partition: Table, class_values: pd.Series, reasons: Reasons, filling: Filling, *own: Any
 ) -> Labelled:
     """`own` are the fields of the partition's `Transduction`, if there is one."""
     target, stack = target_of(partition), reasons.stack
     prediction = stack.predict(Views(partition.columns, partition.size), Transduction(*own) if own else None)
-    return Labelled(
-        partition, target, class_values, stack, prediction.clamped(target), min_confidence, reasons, None, probabilities
-    )
+    return Labelled(partition, target, class_values, stack, prediction.clamped(target), filling, reasons)
 
 
 def _noting_sampled_labels(table: DistributedTable, subject: str) -> Table:
@@ -263,12 +215,7 @@ def train_distributed(
 
 
 def predict_distributed(
-    trained: TrainedModel,
-    source: Any,
-    min_confidence: float,
-    probabilities: bool,
-    options: TableOptions,
-    inputs: Sequence[Path],
+    trained: TrainedModel, source: Any, filling: Filling, options: TableOptions, inputs: Sequence[Path]
 ) -> DistributedPredicted:
     progress.report("Reading the parts", 0.0)
     partitions = open_partitions(source, trained.schema.evidence[0].name, trained.target, options)
@@ -276,7 +223,7 @@ def predict_distributed(
     if id_name := options.get("id") or (trained.id if has_own_id else None):
         Ids.of(partitions, find_column(id_name, partitions.names, "--id"))
     results = partitions.map(
-        Predicted.of, broadcast(trained), partitions.sheets, min_confidence, probabilities, broadcast(options), ()
+        Predicted.of, broadcast(trained), partitions.sheets, broadcast(filling), broadcast(options), ()
     )
     return DistributedPredicted(
         partitions, results, (*partitions.paths, *inputs), pd.Series(trained.class_values), trained

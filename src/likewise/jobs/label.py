@@ -1,12 +1,12 @@
 """`label`: a label, a confidence and a reason for every unlabelled row."""
 
-from dataclasses import replace
 from typing import Unpack, cast
 
 import numpy as np
 
 from likewise.graphs.views import Views
-from likewise.jobs.base import check_evidence, check_min_confidence, check_precision, checked_seed, target_of, views_of
+from likewise.jobs.base import check_evidence, checked_seed, target_of, views_of
+from likewise.jobs.filling import Filling
 from likewise.jobs.labelled import Labelled
 from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import fit_predict
@@ -43,30 +43,21 @@ def label(
     """
     setting = Setting(method, form, graph)
     setting.check()
-    check_min_confidence(min_confidence)
-    check_precision(precision, min_confidence)
+    filling = Filling(min_confidence, precision, probabilities)
+    filling.check()
     if is_distributed(table):
         from likewise.jobs.distributed import label_distributed
 
-        return cast(
-            Labelled,
-            label_distributed(
-                table, target, setting, min_confidence, precision, probabilities, checked_seed(seed), options
-            ),
-        )
+        return cast(Labelled, label_distributed(table, target, setting, filling, checked_seed(seed), options))
     source = load_table(table, target, **options)
-    result = label_table(source, views_of(source, seed), setting, min_confidence, precision)
-    return replace(result, probabilities=probabilities)
+    return label_table(source, views_of(source, seed), setting, filling)
 
 
-def label_table(
-    source: Table, views: Views, setting: Setting, min_confidence: float = 0.0, precision: float | None = None
-) -> Labelled:
+def label_table(source: Table, views: Views, setting: Setting, filling: Filling) -> Labelled:
     """`label` on a table that is already loaded, with views that earlier runs may have built."""
     target = target_of(source, needed=True)
     check_evidence(source)
     class_values = target.values(np.arange(target.n_classes))
     stack, prediction = fit_predict(views, target, setting)
-    checks = Checks.of(stack, views, target, precision, prediction.confidence.take)
-    least = checks.promise.threshold if checks.promise else min_confidence
-    return Labelled(source, target, class_values, stack, prediction, least, checks=checks)
+    checks = Checks.of(stack, views, target, filling.precision, prediction.confidence.take)
+    return Labelled(source, target, class_values, stack, prediction, filling.promised(checks), checks=checks)

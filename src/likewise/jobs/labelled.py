@@ -15,19 +15,18 @@ from likewise.errors import InputError
 from likewise.files.cell_text import text_array
 from likewise.graphs.views import Views
 from likewise.jobs.base import Result, per_row
-from likewise.methods.assessment import Assessment, RowSample
+from likewise.jobs.filling import Assessed, Filling
+from likewise.methods.assessment import Assessment
 from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import Prediction, Stack
-from likewise.methods.metrics import Accuracy
-from likewise.methods.promise import Promise
+from likewise.methods.tally import RowSample
 from likewise.models.trained import TrainedModel
 from likewise.report.counts import LabelCounts
-from likewise.report.label import label_remarks, label_summary, predict_summary
+from likewise.report.label import label_summary, predict_summary
 from likewise.report.reasons import Reasons
-from likewise.report.shares import shares_frame
-from likewise.report.shift import shift_remarks
 from likewise.report.summary import Summary
 from likewise.table.cells import level_cells, take_cells
+from likewise.table.constants import other_values
 from likewise.table.distinct import match_levels
 from likewise.table.names import RESULT_SUFFIXES, check_result_names, name_key, own_columns, probability_name
 from likewise.table.opening import Source
@@ -38,26 +37,24 @@ from likewise.table.writing import write_table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Labelled(Result):
+class Labelled(Result, Assessed):
     """Series and frames have a line for each input row. A given label is kept, with confidence 1.
 
     `class_values` are the `target`'s classes in its own type. `explained_by` is for a stack fitted on other rows.
-    With `probabilities`, the table has a column for each class.
     """
 
     target: Target
     class_values: pd.Series
     stack: Stack
     prediction: Prediction
-    min_confidence: float = 0.0
+    filling: Filling
     explained_by: Reasons | None = None
     checks: Checks | None = None
-    probabilities: bool = False
 
     @cached_property
     def labels(self) -> pd.Series:
-        """The given label, else the predicted one; missing below `min_confidence`."""
-        codes = np.where(self.prediction.confidence >= self.min_confidence, self.prediction.codes, -1)
+        """The given label, else the predicted one; missing below the least confidence."""
+        codes = np.where(self.prediction.confidence >= self.filling.min_confidence, self.prediction.codes, -1)
         codes = np.where(self.target.codes >= 0, self.target.codes, codes)
         return per_row(self.source, take_cells(self.class_values, codes), self.target.name)
 
@@ -70,38 +67,13 @@ class Labelled(Result):
         classes = pd.Index(self.class_values[: len(self.stack.priors)])
         return pd.DataFrame(self.prediction.probabilities[self.source.entity], self.source.sheet.cells.index, classes)
 
-    @property
-    def accuracy(self) -> Accuracy | None:
-        """On the unlabelled rows. None with under ten labels, or with nothing to fill."""
-        return self.assessment.accuracy
-
-    @property
-    def measured(self) -> Accuracy | None:
-        """By the random checks alone. None with under ten."""
-        return self.assessment.measured
-
-    @property
-    def promise(self) -> Promise | None:
-        """What the checks show about the `precision`, if one was asked for."""
-        return self.checks.promise if self.checks else None
-
-    @property
-    def shares(self) -> pd.DataFrame:
-        """Each class's share of the whole table as `value`, with a 90% range from `low` to `high`."""
-        return shares_frame(self.class_values, self.counts, self.assessment)
-
-    @property
-    def remarks(self) -> list[str]:
-        """How the labels differ from the other rows, and what the checks show."""
-        return label_remarks(self.assessment, self.source)
-
     @cached_property
     def assessment(self) -> Assessment:
         return Assessment.of(self.stack, self.counts.labelled, self.counts.of_unlabelled, self.checks)
 
     @cached_property
     def counts(self) -> LabelCounts:
-        return LabelCounts.of(self.source, self.target.codes, self.prediction, self.min_confidence)
+        return LabelCounts.of(self.source, self.target.codes, self.prediction, self.filling.min_confidence)
 
     @cached_property
     def summary(self) -> Summary:
@@ -115,7 +87,9 @@ class Labelled(Result):
         names = [self.target.name + suffix for suffix in RESULT_SUFFIXES]
         by_class = [probability_name(self.target.name, name) for name in self.target.classes[: len(self.stack.priors)]]
         written = set(own_columns(cells.columns, self.target.name))
-        if self.probabilities and (taken := [name for name in by_class if name in cells and name not in written]):
+        if self.filling.probabilities and (
+            taken := [name for name in by_class if name in cells and name not in written]
+        ):
             raise InputError(f"The table has a column '{taken[0]}', and --probabilities writes one. Rename it.")
         keys = set(map(name_key, [*names, *written.intersection(by_class)]))
         frame = cells.drop(columns=[column for column in cells.columns if name_key(column) in keys])
@@ -129,7 +103,7 @@ class Labelled(Result):
         frame = frame.assign(
             **{name: one.array for name, one in zip(names, (self.labels, rounded, reasons), strict=True)}
         )
-        if not self.probabilities:
+        if not self.filling.probabilities:
             return frame
         return pd.concat([frame, self.proba.astype(float).round(4).set_axis(by_class, axis=1)], axis=1)
 
@@ -156,8 +130,7 @@ class Predicted(Labelled):
         cls,
         trained: TrainedModel,
         table: Source | Sheet,
-        min_confidence: float,
-        probabilities: bool,
+        filling: Filling,
         options: TableOptions,
         inputs: Sequence[Path],
     ) -> Self:
@@ -168,46 +141,24 @@ class Predicted(Labelled):
         stack, (target, class_values) = trained.stack, _in_the_models_classes(source, trained)
         prediction = stack.predict(Views(source.columns, source.size))
         reasons = Reasons(stack, trained.explainer, trained.example_names, trained.schema, trained.classes, saved=True)
-        return cls(
-            source,
-            target,
-            class_values,
-            stack,
-            prediction,
-            min_confidence,
-            reasons,
-            None,
-            probabilities,
-            trained=trained,
-        )
+        return cls(source, target, class_values, stack, prediction, filling, reasons, trained=trained)
 
     @cached_property
     def predicted(self) -> pd.Series:
         return per_row(self.source, take_cells(self.class_values, self.prediction.codes), self.target.name)
 
-    @property
-    def accuracy(self) -> Accuracy | None:
-        """On the filled rows."""
-        return self.assessment.expected(self.counts.of_filled)
-
-    @property
-    def remarks(self) -> list[str]:
-        return shift_remarks(self.assessment, self.trained.schema, self.trained.classes, saved=True)
-
     @cached_property
     def counts(self) -> LabelCounts:
-        views = Views(self.source.columns, self.source.size)
-        sample = RowSample.of(self.stack, views, np.flatnonzero(self.target.codes < 0))
+        source, unlabelled = self.source, np.flatnonzero(self.target.codes < 0)
         return replace(
-            LabelCounts.of(self.source, self.target.codes, self.prediction, self.min_confidence), sample=sample
+            LabelCounts.of(source, self.target.codes, self.prediction, self.filling.min_confidence),
+            sample=RowSample.of(self.stack, Views(source.columns, source.size), unlabelled),
+            elsewhere=other_values(source, self.trained.constants, unlabelled),
         )
 
     @cached_property
     def assessment(self) -> Assessment:
-        assert self.counts.sample
-        return Assessment.of_new_rows(
-            self.stack, sum(self.trained.counts), self.counts.of_unlabelled, self.counts.sample
-        )
+        return self.counts.assessed_as_new(self.trained)
 
     @cached_property
     def summary(self) -> Summary:

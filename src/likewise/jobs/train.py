@@ -13,7 +13,8 @@ from likewise.files.archive import damaged, load_archive, save_archive
 from likewise.files.codec import decode, encode
 from likewise.files.output import check_output
 from likewise.graphs.views import Views
-from likewise.jobs.base import Summarised, check_evidence, check_min_confidence, checked_seed, target_of, views_of
+from likewise.jobs.base import Summarised, check_evidence, checked_seed, target_of, views_of
+from likewise.jobs.filling import Filling
 from likewise.jobs.labelled import Predicted
 from likewise.jobs.rules import Rules
 from likewise.methods.metrics import Accuracy
@@ -60,14 +61,13 @@ class Model(Summarised):
         **options: Unpack[TableOptions],
     ) -> Predicted:
         """Label a file or a frame that has the model's columns, in any order and among any others."""
-        check_min_confidence(min_confidence)
+        filling = Filling(min_confidence, probabilities=probabilities)
+        filling.check()
         if is_distributed(table):
             from likewise.jobs.distributed import predict_distributed
 
-            return cast(
-                Predicted, predict_distributed(self.trained, table, min_confidence, probabilities, options, self.inputs)
-            )
-        return Predicted.of(self.trained, table, min_confidence, probabilities, options, self.inputs)
+            return cast(Predicted, predict_distributed(self.trained, table, filling, options, self.inputs))
+        return Predicted.of(self.trained, table, filling, options, self.inputs)
 
     def rules(self) -> Rules:
         """A short ordered list of rules, with their coverage and their precision on held-out rows."""

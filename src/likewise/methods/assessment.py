@@ -1,25 +1,20 @@
-"""What a stack's predictions come to: their accuracy and the size of each class, with 90% ranges.
+"""What a stack's predictions come to: their accuracy and the size of each class, with 90% ranges."""
 
-Both are worked out from sums over the rows, which add up over a table's partitions.
-"""
-
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from likewise import progress
-from likewise.arrays import Array
-from likewise.files.codec import stored
-from likewise.graphs.views import Views
 from likewise.methods.checks import Checks
-from likewise.methods.ensemble.stacking import Prediction, Stack
+from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.metrics import MIN_LABELS, Accuracy, around, sampling_margin
 from likewise.methods.shares import Estimate, unlabelled_counts
-from likewise.methods.shift.detection import COMPARED_ROWS, TRUST, Shift
+from likewise.methods.shift.detection import Shift
 from likewise.methods.shift.priors import effective_size
-from likewise.methods.shift.support import Cause
+from likewise.methods.shift.recalibration import Recalibration
+from likewise.methods.shift.support import MIN_SHARE, Cause, Gap
+from likewise.methods.tally import RowSample, Tally
 
 # A region counts once it holds this share of the rows.
 NOTABLE = 0.2
@@ -34,62 +29,12 @@ EXTRAPOLATION = 0.5
 SHARE_DOUBT = 1.5
 
 
-@stored("rows", "expected", "undiscounted", "membership", "probabilities")
-@dataclass(frozen=True)
-class Tally:
-    """Sums over so many `rows` of their `Prediction`. `probabilities` are undiscounted."""
-
-    rows: int
-    expected: float
-    undiscounted: float
-    membership: Array
-    probabilities: Array
-
-    @classmethod
-    def of(cls, prediction: Prediction, rows: Array) -> Self:
-        """`rows` is a mask."""
-        uniform, stretch = 1 / prediction.probabilities.shape[1], rows / prediction.shrinkage.astype(float)
-        probabilities = np.einsum("i,ij->j", stretch, prediction.probabilities) + (rows.sum() - stretch.sum()) * uniform
-        expected, undiscounted = (
-            float(one[rows].sum(dtype=float)) for one in (prediction.expected, prediction.undiscounted)
-        )
-        return cls(
-            int(rows.sum()), expected, undiscounted, prediction.membership[rows].sum(axis=0), probabilities.clip(0)
-        )
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
-
-
-@dataclass(frozen=True)
-class RowSample:
-    """A bottom-k sample of rows, so that two merge into one: their `bins` and their calibrated `probabilities`."""
-
-    keys: Array
-    bins: Array
-    probabilities: Array
-
-    @classmethod
-    def of(cls, stack: Stack, views: Views, rows: Array) -> Self:
-        keys = np.random.default_rng(0).random(len(rows))
-        some = np.argsort(keys)[:COMPARED_ROWS]
-        views, probabilities = views.take(rows[some]), np.zeros((0, len(stack.priors)), np.float32)
-        if len(some):
-            with progress.listening(None):
-                probabilities = stack.without_discounts().calibrated(views, None)[0]
-        return cls(keys[some], (stack.shift or Shift()).support.bins(views), probabilities)
-
-    def __add__(self, other: Self) -> Self:
-        joined = [np.concatenate([getattr(self, field.name), getattr(other, field.name)]) for field in fields(self)]
-        some = np.argsort(joined[0], kind="stable")[:COMPARED_ROWS]
-        return type(self)(*(values[some] for values in joined))
-
-
 @dataclass(frozen=True, eq=False)
 class Assessment:
     """Of the `unlabelled` rows, by a stack with so many `labels`. `shift` is how these rows differ from those.
 
-    `correction` is what that adds to the mean confidence, where the stack was fitted for other rows.
+    A stack that was fitted for other rows could not allow for that, and its mean confidence needs a `correction`.
+    The accuracy is that of the `reported` rows, if those are only some.
     """
 
     stack: Stack
@@ -98,42 +43,41 @@ class Assessment:
     shift: Shift
     checks: Checks | None = None
     correction: float = 0.0
+    reported: Tally | None = None
 
     @classmethod
     def of(cls, stack: Stack, labels: int, unlabelled: Tally, checks: Checks | None = None) -> Self:
         """For rows of the fitted table."""
-        return cls(stack, labels, unlabelled, stack.shift or Shift(), checks)
+        return cls(stack, labels, unlabelled, stack.shift, checks)
 
-    @classmethod
-    def of_new_rows(cls, stack: Stack, labels: int, unlabelled: Tally, sample: RowSample) -> Self:
-        fitted = cls.of(stack, labels, unlabelled)
-        if not (stack.out_of_fold and stack.shift) or len(sample.keys) < MIN_LABELS:
-            return fitted
-        shift = stack.shift.compared(sample.bins, sample.probabilities, stack.out_of_fold, fitted.region_shares)
-        if not shift.gap and stack.shift.gap and unlabelled.membership[0] >= NOTABLE * unlabelled.rows:
-            shift = replace(stack.shift, gap=replace(stack.shift.gap, share=unlabelled.membership[0] / unlabelled.rows))
+    def as_new_rows(self, sample: RowSample, gap: Gap | None = None) -> Self:
+        """For rows of another table, with a `sample` of them and any `gap` in a column that the stack does not read."""
+        fitted, rows, held = self.stack.shift, self.unlabelled, self.stack.out_of_fold
+        shift = replace(fitted, gap=None)
+        if held and len(sample.keys) >= MIN_LABELS:
+            shift = fitted.compared(sample.bins, sample.probabilities, held, rows.region_shares[1:])
+        foreseen = fitted.gap and replace(fitted.gap, share=float(rows.region_shares[0]))
+        gaps = [one for one in (foreseen, shift.gap, gap) if one and one.share >= MIN_SHARE]
+        if gap := max(gaps, key=lambda one: one.loss, default=None):
+            loss = 0 if gap is foreseen or gap.cause is Cause.HIDDEN else gap.loss
+            return replace(self, shift=replace(fitted, gap=gap), correction=-loss * rows.expected / rows.rows)
         if shift.prior_ratios is None:
-            unforeseen = shift.gap and not stack.shift.gap and shift.gap.cause is not Cause.HIDDEN
-            loss = (1 - TRUST[shift.gap.cause]) * shift.gap.share if shift.gap and unforeseen else 0
-            shift = replace(shift, prior_ratios=stack.shift.prior_ratios)
-            return replace(fitted, shift=shift, correction=-loss * unlabelled.expected / unlabelled.rows)
-        stated, likelier = stack.shift.reweighted(sample.probabilities), shift.reweighted(sample.probabilities)
-        change = likelier - stated
-        unlabelled = replace(
-            unlabelled, probabilities=(unlabelled.probabilities + unlabelled.rows * change.mean(0)).clip(0)
-        )
-        return cls(
-            stack, labels, unlabelled, shift, None, float(change[np.arange(len(change)), stated.argmax(1)].mean())
-        )
+            return replace(self, shift=replace(fitted, gap=None))
+        stated = fitted.reweighted(sample.probabilities)
+        change = shift.reweighted(sample.probabilities) - stated
+        rows = replace(rows, probabilities=(rows.probabilities + rows.rows * change.mean(axis=0)).clip(0))
+        correction = float(change[np.arange(len(change)), stated.argmax(axis=1)].mean())
+        return replace(self, unlabelled=rows, shift=shift, correction=correction)
 
     @property
-    def region_shares(self) -> Array:
-        """The share of the rows under each recalibration."""
-        return np.asarray(self.unlabelled.membership[1:] / max(self.unlabelled.rows, 1))
+    def validations(self) -> list[tuple[Recalibration, float]]:
+        """The recalibrations that apply to many of the rows, each with their share."""
+        shares = zip(self.shift.recalibrations, self.unlabelled.region_shares[1:], strict=True)
+        return [(one, share) for one, share in shares if share >= NOTABLE]
 
     @property
     def shifted(self) -> bool:
-        return bool(self.shift.gap or self.shift.prior_ratios is not None or (self.region_shares >= NOTABLE).any())
+        return bool(self.shift.gap or self.shift.prior_ratios is not None or self.validations)
 
     @cached_property
     def measured(self) -> Accuracy | None:
@@ -143,7 +87,7 @@ class Assessment:
     @cached_property
     def accuracy(self) -> Accuracy | None:
         """The measured one, if it is more exact than the expected one or contradicts it."""
-        expected, measured = self.expected(self.unlabelled), self.measured
+        expected, measured = self.expected(self.reported or self.unlabelled), self.measured
         if not (expected and measured):
             return expected
         contradicts = not measured.low <= expected.value <= measured.high
@@ -153,29 +97,33 @@ class Assessment:
         """From the confidence of some or all of the rows. None with too few labels."""
         if self.labels < MIN_LABELS or not part.rows:
             return None
-        value = float(np.clip(part.expected / part.rows + self.correction, 0, 1))
-        hopeful, (held_out, labels) = (
-            part.undiscounted / part.rows + self.correction * (not self.shift.gap),
-            self._held_out,
-        )
-        for inside, one in zip(part.membership[1:], self.shift.recalibrations, strict=True):
-            labels = min(labels, one.labels * part.rows / inside) if inside else labels
-        easier = max(self.unlabelled.undiscounted / self.unlabelled.rows + self.correction - held_out, 0)
+        value, hopeful = self._means(part)
+        held_out, labels = self._held_out
+        for share, one in zip(part.region_shares[1:], self.shift.recalibrations, strict=True):
+            labels = min(labels, one.labels / share) if share else labels
+        easier = max(self._means(self.unlabelled)[1] - held_out, 0)
         margin = max(sampling_margin(share, labels, part.rows) for share in (value, value - easier))
-        gap, loss, bound = self.shift.gap, EXTRAPOLATION * easier, 1.0
-        if gap and gap.cause is Cause.RANGE:
-            loss = max(loss, RANGE_LOSS * gap.share)
-        elif gap:
-            # In the gap the rule may be no better than chance, or with a hidden cause the classes may be others.
-            bound = value - gap.share * max(value - 1 / len(self.stack.priors), 0)
-            if gap.cause is Cause.HIDDEN:
-                value, bound = (
-                    min(value, hopeful * (1 - HIDDEN_LOSS * gap.share)),
-                    hopeful * (1 - UNDETECTED * gap.share),
-                )
-            bound -= sampling_margin(0.5, np.inf, part.rows) + 1 / labels
-        low, high = min(value - np.hypot(margin, loss), bound), value + np.hypot(margin, hopeful - value)
+        low = value - np.hypot(margin, EXTRAPOLATION * easier)
+        high = value + np.hypot(margin, hopeful - value)
+        if gap := self.shift.gap:
+            share, noise = self._gap_share(gap, part), sampling_margin(0.5, np.inf, part.rows) + 1 / labels
+            if gap.cause is Cause.RANGE:
+                low = min(low, value - np.hypot(margin, RANGE_LOSS * share))
+            elif gap.cause is Cause.HIDDEN:
+                value = min(value, hopeful * (1 - HIDDEN_LOSS * share))
+                low = min(low, value - margin, hopeful * (1 - UNDETECTED * share) - noise)
+            else:  # in the gap the rule may be no better than chance
+                low = min(low, value - share * (value - 1 / len(self.stack.priors)) - noise)
         return Accuracy(value, float(max(low, 0)), float(min(high, 1)))
+
+    def _means(self, part: Tally) -> tuple[float, float]:
+        """The chance of being right, and that chance if novelty and gaps cost nothing."""
+        value = float(np.clip(part.expected / part.rows + self.correction, 0, 1))
+        return value, part.undiscounted / part.rows + (0 if self.shift.gap else self.correction)
+
+    def _gap_share(self, gap: Gap, part: Tally) -> float:
+        whole = self.unlabelled.region_shares[0]
+        return float(min(gap.share * part.region_shares[0] / whole, 1)) if whole and not self.correction else gap.share
 
     @cached_property
     def _held_out(self) -> tuple[float, float]:
@@ -199,7 +147,7 @@ class Assessment:
         if held:
             if_random = unlabelled_counts(predicted, rows, held.codes, held.probabilities)
             below, above = (predicted - if_random.low).clip(0), (if_random.high - predicted).clip(0)
-        hopeful = self.unlabelled.undiscounted / rows + self.correction
+        hopeful = self._means(self.unlabelled)[1]
         doubt = max(hopeful, (hopeful + self._held_out[0]) / 2) - self.accuracy.low
         shifted = SHARE_DOUBT * doubt * np.sqrt(predicted * (rows - predicted).clip(0))
         low, high = predicted - np.hypot(below, shifted), predicted + np.hypot(above, shifted)
@@ -211,7 +159,7 @@ def validated_accuracies(stack: Stack) -> tuple[Accuracy, list[Accuracy]]:
     held = stack.out_of_fold
     assert held
     confidence = float(stack.discount.confidence(held.probabilities, stack.priors).mean())
-    blocked = [around(one.accuracy, one.labels) for one in (stack.shift or Shift()).recalibrations]
+    blocked = [around(one.accuracy, one.labels) for one in stack.shift.recalibrations]
     return around(confidence, len(held.codes)), blocked
 
 

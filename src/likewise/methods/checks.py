@@ -11,7 +11,7 @@ from likewise.graphs.views import Views
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.metrics import Accuracy, measured_accuracy
 from likewise.methods.promise import Promise, promise
-from likewise.methods.shift.detection import COMPARED_ROWS, Shift
+from likewise.methods.shift.detection import COMPARED_ROWS
 from likewise.table.target import Target
 
 
@@ -37,7 +37,7 @@ class Checks:
         held = stack.out_of_fold
         assert held
         answered, skipped = np.isin(held.rows, target.checks), np.isin(held.rows, target.skipped_checks)
-        drawn, shift = answered | skipped, stack.shift or Shift()
+        drawn, shift = answered | skipped, stack.shift
         probabilities = shift.reweighted(held.probabilities[answered])
         checks = cls(held.codes[answered], probabilities, len(target.skipped_checks))
         if precision is None or confidence_of is None:

@@ -13,7 +13,7 @@ from likewise.features.items import Items
 from likewise.files.codec import stored
 from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.views import Views
-from likewise.methods.assessment import Assessment, Tally, held_out_accuracy
+from likewise.methods.assessment import Assessment, held_out_accuracy
 from likewise.methods.base import Learner
 from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import Stack, fit_stack
@@ -24,8 +24,10 @@ from likewise.methods.learners.kaog import Kaog
 from likewise.methods.metrics import MIN_LABELS, Accuracy
 from likewise.methods.rules.decision_list import RuleList
 from likewise.methods.rules.extraction import rules_from_rows
+from likewise.methods.tally import Tally
 from likewise.methods.validation import ENOUGH_HELD_OUT, sampled_unlabelled, some_labelled
 from likewise.table.columns import Sets, take
+from likewise.table.constants import constant_digests
 from likewise.table.schema import Schema
 from likewise.table.table import Table
 from likewise.table.target import Target
@@ -38,7 +40,17 @@ MIN_PLOTTED_ROWS = 5
 
 @stored(
     *("schema", "target", "id", "classes", "class_values", "counts", "unlabelled"),
-    *("method", "held_out_accuracy", "accuracy", "tally", "stack", "explainer", "rules", "attribute_graph"),
+    *(
+        "method",
+        "held_out_accuracy",
+        "accuracy",
+        "tally",
+        "constants",
+        "stack",
+        "explainer",
+        "rules",
+        "attribute_graph",
+    ),
     example_names="names",
     leaking="giveaways",
 )
@@ -47,6 +59,7 @@ class TrainedModel:
     """`classes` are in words and `class_values` in the target's own type; `counts` are the labels of each.
 
     `unlabelled` counts the other rows that it learned from. If the `accuracy` is for such rows, `tally` is theirs.
+    `constants` has a hash for each column with one value throughout, by which rows from elsewhere show.
     """
 
     schema: Schema
@@ -60,6 +73,7 @@ class TrainedModel:
     held_out_accuracy: float
     accuracy: Accuracy | None
     tally: Tally | None
+    constants: dict[str, str]
     stack: Stack
     explainer: Explainer
     example_names: list[str]
@@ -88,6 +102,7 @@ class TrainedModel:
             held_out_accuracy=float(stack.out_of_fold.right.mean()),
             accuracy=found.accuracy if found else held_out_accuracy(stack),
             tally=found.unlabelled if found else None,
+            constants=constant_digests(table),
             stack=replace(stack, out_of_fold=stack.out_of_fold.anonymous()),
             explainer=explainer,
             example_names=[f"row {table.sheet.line(row)}" for row in table.first_rows[examples]],

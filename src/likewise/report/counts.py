@@ -1,13 +1,17 @@
 """What the summaries of `label` and `predict` need of the rows, as counts that add up over a table's partitions."""
 
-from dataclasses import dataclass, fields, replace
+from collections import Counter
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.methods.assessment import RowSample, Tally
+from likewise.methods.assessment import Assessment
 from likewise.methods.ensemble.stacking import Prediction
+from likewise.methods.shift.support import Cause, Gap
+from likewise.methods.tally import RowSample, Tally
+from likewise.models.trained import TrainedModel
 from likewise.table.table import Table
 
 # The summary says how many filled labels have less confidence than this.
@@ -20,7 +24,8 @@ class LabelCounts:
     """Of entities, but for `rows`. `given`, `filled` and the summed `confidence` of the filled are by class.
 
     `agreed` counts the given labels that the model repeats. `examples` name novel rows, and `out_of_range` the columns
-    in which some lie far out. Rows that are new to the model have a `sample`.
+    in which some lie far out. Rows that are new to the model have a `sample`, and `elsewhere` counts those
+    with another value in each of its constant columns.
     """
 
     rows: int
@@ -38,6 +43,7 @@ class LabelCounts:
     examples: tuple[str, ...]
     out_of_range: tuple[str, ...]
     sample: RowSample | None = None
+    elsewhere: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, table: Table, given: Array, prediction: Prediction, min_confidence: float) -> Self:
@@ -63,7 +69,7 @@ class LabelCounts:
         )
 
     def __add__(self, other: Self) -> Self:
-        pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
+        pairs = ((getattr(self, one.name), getattr(other, one.name)) for one in fields(self))
         values: list[Any] = [ours if ours is None else ours + theirs for ours, theirs in pairs]
         sums = type(self)(*values)
         return replace(sums, examples=sums.examples[:EXAMPLES], out_of_range=tuple(dict.fromkeys(sums.out_of_range)))
@@ -83,6 +89,15 @@ class LabelCounts:
     @property
     def mean_confidence(self) -> Array:
         return np.asarray(self.confidence / self.filled.clip(1))
+
+    def assessed_as_new(self, trained: TrainedModel) -> Assessment:
+        """With the accuracy of the filled rows."""
+        assert self.sample
+        gaps = [
+            Gap(Cause.GROUP, (), n / self.unlabelled, column=name) for name, n in self.elsewhere.most_common(1) if n
+        ]
+        found = Assessment.of(trained.stack, sum(trained.counts), self.of_unlabelled).as_new_rows(self.sample, *gaps)
+        return replace(found, reported=self.of_filled)
 
     def facts(self) -> dict[str, Any]:
         """The keys that `label --json` and `predict --json` share."""

@@ -9,12 +9,13 @@ import numpy as np
 from likewise.methods.assessment import Assessment
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.leakage import leaking_columns
-from likewise.methods.metrics import MIN_LABELS, Accuracy
+from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.promise import Promise
 from likewise.models.trained import TrainedModel
+from likewise.report.checks import check_remarks
 from likewise.report.counts import HIGH_CONFIDENCE, LabelCounts
 from likewise.report.shares import class_grid, missed_classes, rare_classes, share_facts
-from likewise.report.shift import check_remarks, shift_remarks
+from likewise.report.shift import TO_CHECK, TO_RETRAIN, shift_remarks
 from likewise.report.summary import Grid, Summary
 from likewise.report.table import column_kinds, table_notes
 from likewise.table.table import Table
@@ -36,7 +37,7 @@ def label_summary(table: Table, counts: LabelCounts, found: Assessment) -> Summa
         _advice(table.target.name, counts, found),
         {
             **counts.facts(),
-            **_facts(classes, counts, found, found.accuracy, remarks),
+            **_facts(classes, counts, found, remarks),
             "entities": counts.entities,
             "checks": len(checks.codes) if checks else 0,
             "skipped_checks": checks.skipped if checks else 0,
@@ -50,17 +51,19 @@ def label_summary(table: Table, counts: LabelCounts, found: Assessment) -> Summa
     )
 
 
-def label_remarks(found: Assessment, table: Table) -> list[str]:
+def label_remarks(found: Assessment, table: Table, *, in_page: bool = False) -> list[str]:
+    """`serve`'s page asks for checks by itself, and so needs no advice on them."""
     assert table.target
-    return [*shift_remarks(found, table.schema, table.target.classes), *check_remarks(found)]
+    advice = "" if in_page else TO_CHECK
+    return [*shift_remarks(found, table.schema, table.target.classes, advice), *check_remarks(found, in_page)]
 
 
 def predict_summary(trained: TrainedModel, counts: LabelCounts, found: Assessment, notes: Sequence[str]) -> Summary:
-    classes, accuracy = trained.classes, found.expected(counts.of_filled)
+    classes, accuracy = trained.classes, found.accuracy
     agreement = counts.agreed / counts.labelled if counts.labelled else None
     headline = f"Filled {counted(counts.all_filled, 'label')} in {shortened(trained.target, 40)}."
     headline += _accuracy_sentences(classes, counts, found, f"Expected accuracy: {accuracy}") if accuracy else ""
-    remarks = shift_remarks(found, trained.schema, classes, saved=True)
+    remarks = shift_remarks(found, trained.schema, classes, TO_RETRAIN)
     parts: list[str | Grid] = [*remarks]
     if counts.unlabelled:
         parts += [class_grid(classes, counts, found), *missed_classes(classes, counts, found)]
@@ -71,7 +74,7 @@ def predict_summary(trained: TrainedModel, counts: LabelCounts, found: Assessmen
         )
     facts = {
         **counts.facts(),
-        **_facts(classes, counts, found, accuracy, remarks),
+        **_facts(classes, counts, found, remarks),
         "agreement": agreement,
         "classes": dict(zip(classes, counts.filled.tolist(), strict=True)),
     }
@@ -79,9 +82,8 @@ def predict_summary(trained: TrainedModel, counts: LabelCounts, found: Assessmen
     return Summary(headline + _unfilled(counts, found), parts, notes, facts=facts)
 
 
-def _facts(
-    classes: Sequence[str], counts: LabelCounts, found: Assessment, accuracy: Accuracy | None, remarks: list[str]
-) -> dict[str, Any]:
+def _facts(classes: Sequence[str], counts: LabelCounts, found: Assessment, remarks: list[str]) -> dict[str, Any]:
+    accuracy = found.accuracy
     return {"accuracy": accuracy and asdict(accuracy), "remarks": remarks, **share_facts(classes, counts, found)}
 
 

@@ -1,37 +1,32 @@
-"""Sentences on how the labels differ from the rows to fill, and on what the checks show."""
+"""Sentences on how the labels differ from the rows to fill."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from likewise.methods.assessment import NOTABLE, Assessment
-from likewise.methods.checks import Checks
-from likewise.methods.metrics import MIN_LABELS
-from likewise.methods.promise import Promise
+from likewise.methods.assessment import Assessment
 from likewise.methods.shift.recalibration import Recalibration
 from likewise.methods.shift.regions import Region
 from likewise.methods.shift.splits import Held
 from likewise.methods.shift.support import Cause, Gap
 from likewise.table.kinds import Field
 from likewise.table.schema import Schema
-from likewise.words import counted, listed, shortened
+from likewise.words import listed, shortened
 
 TO_CHECK = "Answer the random rows of `likewise pick --check` to measure the accuracy and to improve it."
 TO_RETRAIN = "Add these rows to the training table, label some with `likewise pick --check`, and train again."
 
 
-def shift_remarks(found: Assessment, schema: Schema, classes: Sequence[str], *, saved: bool = False) -> list[str]:
-    """One remark, or none where the labels pass for a random sample. With `saved`, they are another table's."""
+def shift_remarks(found: Assessment, schema: Schema, classes: Sequence[str], advice: str) -> list[str]:
+    """One remark, or none where the labels pass for a random sample. Checks that settle the matter need no `advice`."""
     shift, sentences = found.shift, []
     if shift.gap:
         sentences.append(f"{_coverage(shift.gap, schema)} {_RISKS[shift.gap.cause]}")
     if shift.prior_ratios is not None and found.unlabelled.rows:
         sentences.append(_priors(found, classes))
-    for share, one in zip(found.region_shares, shift.recalibrations, strict=True):
-        if share >= NOTABLE:
-            sentences.append(_validation(one, share, schema))
+    sentences += [_validation(one, share, schema) for one, share in found.validations]
     settled = found.measured and found.accuracy == found.measured
-    return [" ".join([*sentences, *[TO_RETRAIN if saved else TO_CHECK] * (not settled)])] if sentences else []
+    return [" ".join([*sentences, "" if settled else advice]).strip()] if sentences else []
 
 
 _RISKS = {
@@ -45,6 +40,8 @@ _RISKS = {
 def _coverage(gap: Gap, schema: Schema) -> str:
     if gap.cause is Cause.LINKS:
         return f"The labels lie in a few corners of the links: {gap.share:.0%} of the other rows are linked to none."
+    if gap.column:
+        return f"Every label is from one {shortened(gap.column, 40)}, and {gap.share:.0%} of these rows from another."
     regions = [one for one in gap.regions if isinstance(one, Region)]
     fields = [schema.evidence[one.binning.column] for one in regions]
     if gap.cause is Cause.HIDDEN:
@@ -75,7 +72,7 @@ def _priors(found: Assessment, classes: Sequence[str]) -> str:
     priors, shares = np.bincount(held.codes, minlength=len(ratios)) / len(held.codes), found.counts.value
     shares = shares / shares.sum()
     most = int((priors - shares).argmax())
-    allowed = "The expected accuracy allows" if found.correction and not found.shift.gap else "The filled labels allow"
+    allowed = "The expected accuracy allows" if found.correction else "The filled labels allow"
     return (
         f"{shortened(classes[most], 40)} has {priors[most]:.0%} of the labels, but only about {shares[most]:.0%} of "
         f"the other rows. {allowed} for that."
@@ -101,36 +98,3 @@ def _validation(one: Recalibration, share: float, schema: Schema) -> str:
         f"{name} repeats among the labels, and {share:.0%} of the rows to fill have a new one. "
         f"When all the labels of one {name} were held out together, {right}."
     )
-
-
-def check_remarks(found: Assessment) -> list[str]:
-    checks = found.checks
-    if not checks or not found.unlabelled.rows:
-        return []
-    return [*_measurement(checks, found), *([_promise(checks.promise)] if checks.promise else [])]
-
-
-def _measurement(checks: Checks, found: Assessment) -> list[str]:
-    if not len(checks.codes) + checks.skipped:
-        return []
-    counts = f"Of {counted(len(checks.codes), 'random check')}, the model had {checks.right.sum():,} right"
-    skipped = f" The {checks.skipped:,} skipped count as wrong at the low end." * bool(checks.skipped)
-    if not found.measured:
-        return [f"{counts}. It takes {MIN_LABELS} to measure the accuracy."]
-    return [f"{counts} without seeing the answer, which measures the accuracy at {found.measured}.{skipped}"]
-
-
-def _promise(promise: Promise) -> str:
-    wanted = f"{100 * promise.precision:g}%"
-    skipped = f", with {promise.skipped:,} skipped and counted as wrong" * bool(promise.skipped)
-    checks = counted(promise.checks, "check") + skipped + "," * bool(skipped)
-    if np.isfinite(promise.threshold):
-        return f"By the {checks} it is 90% certain that at least {wanted} of the filled labels are right."
-    nothing = f"No row was filled, since {checks} cannot promise that {wanted} are right."
-    if promise.more_needed is None:
-        return (
-            f"{nothing} The model errs too often for more checks to help. "
-            "Label the rows that `likewise pick` chooses, or ask for a lower --precision."
-        )
-    more = promise.more_needed
-    return f"{nothing} That takes about {more:,} more: answer those of `likewise pick --check -n {more}`."

@@ -8,7 +8,7 @@ from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.shift.splits import Held
 from likewise.models.trained import TrainedModel
 from likewise.report.label import leakage_warnings, model_warnings
-from likewise.report.shift import shift_remarks
+from likewise.report.shift import TO_CHECK, shift_remarks
 from likewise.report.summary import Summary
 from likewise.words import counted, shortened
 
@@ -55,11 +55,11 @@ def train_summary(trained: TrainedModel, notes: Sequence[str]) -> Summary:
 def _remarks(trained: TrainedModel) -> list[str]:
     """How the table's unlabelled rows differ from the labels, and both figures wherever later rows might."""
     stack, remarks = trained.stack, []
-    if not (stack.shift and trained.accuracy):
+    if not (stack.out_of_fold and trained.accuracy):
         return []
     found = trained.tally and Assessment.of(stack, sum(trained.counts), trained.tally)
     if found and (found.shift.gap or found.shift.prior_ratios is not None):
-        remarks = shift_remarks(found, trained.schema, trained.classes)
+        remarks = shift_remarks(found, trained.schema, trained.classes, TO_CHECK)
     plain, blocked = validated_accuracies(stack)
     for one, accuracy in zip(stack.shift.recalibrations, blocked, strict=True):
         name = shortened(one.column, 40)

@@ -23,6 +23,7 @@ from likewise.words import listed
 
 # Typing a shorter column is mostly Python, and threads only get in each other's way.
 THREADED_ROWS = 50_000
+CONSTANT = "the same on every row"
 
 
 @stored("fields", "conventions")
@@ -187,6 +188,6 @@ def _screened(field: Field, column: Column) -> Typed:
     if first.empty.all() and column.empty.all():
         return Field(field.name, Kind.IGNORED, "empty"), None
     if len(first.empty) > 1 and column.is_constant:
-        return Field(field.name, Kind.IGNORED, "the same on every row"), None
+        return Field(field.name, Kind.IGNORED, CONSTANT), None
     why = field.column_kind.id_reason(field, column)
     return (Field(field.name, Kind.ID, why), None) if why else (field, column)

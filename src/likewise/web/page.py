@@ -200,7 +200,7 @@ def _class_counts(snapshot: Snapshot, classes: list[str]) -> list[Screen]:
     assert target
     codes = target.codes
     if labelled := snapshot.labelled:
-        confident = labelled.prediction.confidence >= labelled.min_confidence
+        confident = labelled.prediction.confidence >= labelled.filling.min_confidence
         codes = np.where((codes < 0) & confident, labelled.prediction.codes, codes)
     names = np.array([*target.classes, None], object)[codes]
     given, filled = Counter(names[target.codes >= 0]), Counter(names[target.codes < 0])

@@ -19,13 +19,15 @@ from likewise.files.answer_log import AnswerLog
 from likewise.files.cell_text import text_array
 from likewise.graphs.views import Views
 from likewise.jobs.audit import Audited, audit_table
-from likewise.jobs.base import check_evidence, check_precision, target_of, views_of
+from likewise.jobs.base import check_evidence, target_of, views_of
+from likewise.jobs.filling import Filling
 from likewise.jobs.label import label, label_table
 from likewise.jobs.labelled import Labelled
 from likewise.jobs.serve.history import History, StaleError
 from likewise.methods.active.pool import Pool
 from likewise.methods.layout import Layout
 from likewise.methods.registry import Setting
+from likewise.report.label import label_remarks
 from likewise.report.pick import pick_reason
 from likewise.table.distinct import match_levels
 from likewise.table.raw_column import filled_labels
@@ -54,14 +56,15 @@ class Snapshot:
     @classmethod
     def of(cls, table: Table, views: Views, excluded: Array, current: int | None, precision: float | None) -> Self:
         target = target_of(table)
-        labelled = label_table(table, views, Setting(), precision=precision) if target.n_classes > 1 else None
+        labelled = label_table(table, views, Setting(), Filling(precision=precision)) if target.n_classes > 1 else None
         probabilities = labelled.prediction.probabilities if labelled else None
         pool = Pool(views, target, seed=views.seed, probabilities=probabilities, excluded=excluded)
         queries = pool.select("auto", QUEUE_LENGTH)
         queue = {int(query.row): pick_reason(query, target.classes) for query in queries}
         rows = np.array([*queue, *([] if current is None else [current])], int)
         reasons = dict(zip(rows.tolist(), labelled.reasons(rows), strict=True)) if labelled else {}
-        return cls(table, pool, labelled, queue, reasons, labelled.remarks if labelled else [])
+        remarks = label_remarks(labelled.assessment, table, in_page=True) if labelled else []
+        return cls(table, pool, labelled, queue, reasons, remarks)
 
     def prediction(self, row: int) -> tuple[str, float] | None:
         """The likeliest class and its confidence, for a row that had no label when this was fitted."""
@@ -99,7 +102,7 @@ class Session:
         precision: float | None = None,
         **options: Unpack[TableOptions],
     ) -> None:
-        check_precision(precision)
+        Filling(precision=precision).check()
         self.table, self._options = load_table(source, target, need_target=False, **options), options
         assert self.table.target
         self.target, self.precision = self.table.target, precision

@@ -104,7 +104,7 @@ class Stack:
     novelty: Novelty | None = None
     range_check: RangeCheck | None = None
     out_of_fold: OutOfFold | None = None
-    shift: Shift | None = None
+    shift: Shift = Shift()  # noqa: RUF009
 
     @classmethod
     def fit(
@@ -169,7 +169,7 @@ class Stack:
     def predict(self, views: Views, transduction: Transduction | None = None) -> Prediction:
         """For any rows; with their `transduction`, for rows of the fitted table."""
         probabilities, reached, familiarity, out_of_range, membership = self.calibrated(views, transduction)
-        if self.shift and self.shift.gap and self.shift.gap.cause is Cause.LINKS and transduction:
+        if self.shift.gap and self.shift.gap.cause is Cause.LINKS and transduction:
             membership[:, 0] = ~np.asarray(transduction.beside_label)
         found = self.discounted(probabilities, familiarity, membership)
         found.probabilities[~reached], found.shrinkage[~reached] = self.priors, 1
@@ -194,7 +194,7 @@ class Stack:
 
     def discounted(self, probabilities: Array, familiarity: Array, membership: Array) -> Prediction:
         """From calibrated probabilities, and the rows' membership of the shift's regions."""
-        shift, rows = self.shift or Shift(), len(probabilities)
+        shift, rows = self.shift, len(probabilities)
         probabilities = shift.reweighted(probabilities)
         undiscounted = shift.recalibrated(self.discount.confidence(probabilities, self.priors), membership)
         familiarity = familiarity * shift.trust(membership)
@@ -217,10 +217,10 @@ class Stack:
         if self.novelty:
             familiarity = np.minimum(familiarity, self.novelty.familiarity(views))
         logits = np.where(reached[:, None], self.logits(views), self.intercept)
-        return logits, reached, familiarity, out_of_range, (self.shift or Shift()).membership(views)
+        return logits, reached, familiarity, out_of_range, self.shift.membership(views)
 
     def without_discounts(self) -> Self:
-        return replace(self, novelty=None, range_check=None, shift=None)
+        return replace(self, novelty=None, range_check=None, shift=Shift())
 
     def validated(self, fits: Mapping[str, Fit], folds: Folds) -> tuple[Array, Array]:
         """The confidence of the rows that other `folds` hold out, and whether each is right."""

@@ -16,14 +16,12 @@ from likewise.methods.shift.priors import MISFIT, confidence_excess, prior_ratio
 from likewise.methods.shift.recalibration import Recalibration
 from likewise.methods.shift.regions import Region
 from likewise.methods.shift.splits import drifting_columns
-from likewise.methods.shift.support import Cause, Gap, Support, differs
+from likewise.methods.shift.support import TRUST, Cause, Gap, Support, differs
 from likewise.methods.validation import OutOfFold, Sample
 from likewise.table.kinds import KINDS
 
 # So many rows show how a table differs from its labels.
 COMPARED_ROWS = 2000
-# The share of its confidence that a row keeps in a gap, as it measured on public tables with one-sided labels.
-TRUST = {Cause.RANGE: 0.95, Cause.GROUP: 0.92, Cause.LINKS: 0.85, Cause.HIDDEN: 0.45}
 # With so many checks in a gap, they show what it costs.
 MEASURED_GAP = 30
 # A share of the rows that is enough to explain why they differ from the labels.
@@ -165,4 +163,4 @@ def _with_domain_gap(gap: Gap | None, views: Views, known: Array, others: Array,
     if not differs((labelled < region.limit).sum(), len(labelled), (scores < region.limit).sum(), len(scores)):
         return gap
     share = 1 - (1 - foreign_share(labelled, scores)) * len(rest) / len(others)
-    return Gap(Cause.HIDDEN, (*(gap.regions if gap else ()), region), share, 0.0)
+    return Gap(Cause.HIDDEN, (*(gap.regions if gap else ()), region), share)

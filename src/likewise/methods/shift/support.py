@@ -44,15 +44,28 @@ class Cause(StrEnum):
     HIDDEN = "hidden"
 
 
-@stored("cause", "regions", "share", "labelled")
+# The share of its confidence that a row keeps in a gap, as it measured on public tables with one-sided labels.
+TRUST = {Cause.RANGE: 0.95, Cause.GROUP: 0.92, Cause.LINKS: 0.85, Cause.HIDDEN: 0.45}
+
+
+@stored("cause", "regions", "share", "labelled", "column")
 @dataclass(frozen=True, eq=False)
 class Gap:
-    """The `regions`, largest first, hold this `share` of the rows. The first has only this share of the `labelled`."""
+    """The `regions`, largest first, hold this `share` of the rows. The first has only this share of the `labelled`.
+
+    A gap in a `column` that is no evidence has no regions.
+    """
 
     cause: Cause
     regions: tuple[Region | Unlike, ...]
     share: float
-    labelled: float
+    labelled: float = 0.0
+    column: str = ""
+
+    @property
+    def loss(self) -> float:
+        """The share of all the rows' confidence that it costs."""
+        return (1 - TRUST[self.cause]) * self.share
 
     def contains(self, views: Views) -> Array:
         return reduce(or_, (region.contains(views) for region in self.regions), np.zeros(views.size, bool))
