@@ -18,7 +18,8 @@ from likewise.graphs.hypergraph import rarity_weights
 from likewise.graphs.operators import Graph, Joined, normalise_rows
 from likewise.graphs.views import FeatureSpace, Views
 from likewise.methods.base import Fit, Transduction, link_scores, log_distribution, transductive_fit
-from likewise.methods.ensemble.stacking import Stack, fit_learners, stack_folds, stack_learners
+from likewise.methods.ensemble.fitting import fit_learners, stack_folds, stack_learners
+from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.learners.abdg import Abdg
 from likewise.methods.learners.links import LinkRidge, LinkSpreading, convolved, leading_coordinates, link_axes
 from likewise.methods.learners.propagation import HyperedgeMass, Propagation

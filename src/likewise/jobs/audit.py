@@ -12,7 +12,7 @@ from likewise.arrays import Array
 from likewise.catalog import AUDIT_METHODS, GRAPHS, check_choice
 from likewise.graphs.views import Views
 from likewise.jobs.base import Result, check_evidence, listed_rows, per_row, target_of, views_of
-from likewise.methods.ensemble.stacking import fit_predict
+from likewise.methods.ensemble.fitting import fit_predict
 from likewise.methods.label_issues import DETECTORS
 from likewise.methods.misspelling import misspelt_classes
 from likewise.methods.registry import Setting

@@ -9,7 +9,7 @@ from likewise.jobs.base import check_evidence, checked_seed, target_of, views_of
 from likewise.jobs.filling import Filling
 from likewise.jobs.labelled import Labelled
 from likewise.methods.checks import Checks
-from likewise.methods.ensemble.stacking import fit_predict
+from likewise.methods.ensemble.fitting import fit_predict
 from likewise.methods.registry import Setting
 from likewise.table.opening import Source, is_distributed
 from likewise.table.sheet import Sheet

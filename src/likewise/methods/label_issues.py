@@ -10,8 +10,9 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.graphs.operators import Graph, normalise_rows
 from likewise.graphs.views import Views
+from likewise.methods.ensemble.fitting import fit_learners
 from likewise.methods.ensemble.novelty import CHANCE_GAIN
-from likewise.methods.ensemble.stacking import Stack, fit_learners, split_weights
+from likewise.methods.ensemble.stacking import Stack, split_weights
 from likewise.methods.label_noise import NoiseModel
 from likewise.methods.learners.leave_one_out import MANY_LABELS
 from likewise.methods.registry import AUDIT_LEARNERS

@@ -21,7 +21,8 @@ from likewise.graphs.knn import NEIGHBOURS
 from likewise.graphs.operators import normalise_rows
 from likewise.graphs.views import Views
 from likewise.methods.base import Learner, Transduction
-from likewise.methods.ensemble.stacking import Stack, fit_stack
+from likewise.methods.ensemble.fitting import fit_stack
+from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.learners import ridge
 from likewise.methods.learners.propagation import NeighbourSpreading
 from likewise.methods.learners.trees import ExtraTrees

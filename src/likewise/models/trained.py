@@ -16,7 +16,8 @@ from likewise.graphs.views import Views
 from likewise.methods.assessment import Assessment, held_out_accuracy
 from likewise.methods.base import Learner
 from likewise.methods.checks import Checks
-from likewise.methods.ensemble.stacking import Stack, fit_stack
+from likewise.methods.ensemble.fitting import fit_stack
+from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.explain import Explainer
 from likewise.methods.leakage import leaking_columns
 from likewise.methods.learners.abdg import FINE, Abdg

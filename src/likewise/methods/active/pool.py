@@ -20,7 +20,7 @@ from likewise.graphs.centrality import CENTRALITIES, coverage, shared_hyperedges
 from likewise.graphs.knn import nearest, nearest_others, point_hashes
 from likewise.graphs.operators import Graph
 from likewise.graphs.views import Views
-from likewise.methods.ensemble.stacking import fit_predict
+from likewise.methods.ensemble.fitting import fit_predict
 from likewise.methods.learners.links import linked_features
 from likewise.methods.registry import Setting
 from likewise.methods.validation import Sample

@@ -9,7 +9,7 @@ import pandas as pd
 from likewise.arrays import Array
 from likewise.graphs.views import Views
 from likewise.methods.active.pool import Pool
-from likewise.methods.ensemble.stacking import fit_predict
+from likewise.methods.ensemble.fitting import fit_predict
 from likewise.methods.registry import Setting
 from likewise.table.target import Target
 
