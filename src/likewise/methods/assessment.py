@@ -159,7 +159,7 @@ def validated_accuracies(stack: Stack) -> tuple[Accuracy, list[Accuracy]]:
     held = stack.out_of_fold
     assert held
     confidence = float(stack.discount.confidence(held.probabilities, stack.priors).mean())
-    blocked = [around(one.accuracy, one.labels) for one in stack.shift.recalibrations]
+    blocked = [around(max(one.accuracy, 1 / len(stack.priors)), one.labels) for one in stack.shift.recalibrations]
     return around(confidence, len(held.codes)), blocked
 
 

@@ -24,7 +24,9 @@ from likewise.table.target import Target
 # over their median, and its own over that of their most remote tenth. The second is for a row far from all.
 NOVEL_DISTANCE, LONE_DISTANCE = 1.9, 2.2
 # A column that tells nothing of the labelled classes keeps this weight, since a class with no label may show in it.
-IRRELEVANT = 0.3
+IRRELEVANT = 0.02
+# Distances under this share of the table's spread are no sign of novelty, however close together the labels lie.
+NEGLIGIBLE = 0.05
 # A row is out of range once its numbers lie, in the root mean square, this many ranges outside the fitted rows'.
 RANGE_MARGIN = 0.25
 # The range of n rows falls short of the column's by about this / n of itself.
@@ -60,7 +62,7 @@ class Novelty:
         if len(labelled) < 2:
             return None
         smoothed, plain = knn.smoothed @ metric, knn.coordinates @ metric
-        epsilon = 0.01 * np.sqrt(plain.var(axis=0).sum()) + 1e-12
+        epsilon = NEGLIGIBLE * np.sqrt(plain.var(axis=0).sum()) + 1e-12
 
         def relative(points: Array, quantile: float) -> tuple[Array, float]:
             distances = _distances_to(points, labelled)
@@ -89,7 +91,7 @@ def relevance_metric(views: Views, target: Target) -> Array:
         features = features - features.mean(axis=0)
         between = np.bincount(column_of, (np.square(features.T @ labels) / target.counts.clip(1)).sum(axis=1))
         total = np.bincount(column_of, np.square(features).sum(axis=0))
-        eta_squared = (between / (total + 1e-9) - (target.n_classes - 1) / len(labels)).clip(0)
+        eta_squared = (between / (total + 1e-9) - 2 * (target.n_classes - 1) / len(labels)).clip(0)
         by_column = IRRELEVANT + (1 - IRRELEVANT) * (eta_squared / (eta_squared.mean() + 1e-9)).clip(max=1)
         by_column[[KINDS[views.columns[one.column].kind].drifts for one in encoders]] = 0
         weights[: len(column_of)] = by_column[column_of]

@@ -188,7 +188,8 @@ class Stack:
         """From calibrated probabilities, and the rows' membership of the shift's regions."""
         shift, rows = self.shift, len(probabilities)
         probabilities = shift.reweighted(probabilities)
-        undiscounted = shift.recalibrated(self.discount.confidence(probabilities, self.priors), membership)
+        plain = self.discount.confidence(probabilities, self.priors)
+        undiscounted = shift.recalibrated(plain, membership, len(self.priors))
         familiarity = familiarity * shift.trust(membership)
         expected = discounted(undiscounted, familiarity, len(self.priors))
         probabilities, shrinkage = shrunk(probabilities, expected)

@@ -11,11 +11,11 @@ from likewise.arrays import Array
 from likewise.files.codec import stored
 from likewise.graphs.views import FeatureSpace, Views
 from likewise.methods.metrics import MIN_LABELS
-from likewise.methods.shift.domain import domain_scores, foreign_share
+from likewise.methods.shift.domain import Domain
 from likewise.methods.shift.priors import MISFIT, confidence_excess, prior_ratios, reweighted
 from likewise.methods.shift.recalibration import Recalibration
 from likewise.methods.shift.regions import Region
-from likewise.methods.shift.splits import drifting_columns
+from likewise.methods.shift.splits import Held, drifting_columns
 from likewise.methods.shift.support import TRUST, Cause, Gap, Support, differs
 from likewise.methods.validation import OutOfFold, Sample
 from likewise.table.kinds import KINDS
@@ -28,6 +28,8 @@ MEASURED_GAP = 30
 MANY = 0.3
 # Rows of classes with no label are harder than the held-out labels, by so many standard errors in confidence.
 HARDER = 2.0
+# Fewer rows outside a gap than this share are mostly the ties at its edge.
+MIN_REST = 0.15
 # Labels lie in corners of the links if this much more of them than of the other rows are linked to a label.
 CORNERED = 0.3
 
@@ -77,7 +79,8 @@ class Shift:
             return replace(shift, gap=gap, prior_ratios=None) if gap else shift
         gap = shift.gap or _link_gap(beside_label, target.known, others)
         explained = (shares > MANY).any() or any(drifting_columns(views, target.known, others))
-        if space and views.columns and not explained and _excess(probabilities, out_of_fold) < -HARDER:
+        suspect = _excess(probabilities, out_of_fold) < (MISFIT if gap else -HARDER)
+        if space and views.columns and suspect and not explained:
             gap = _with_domain_gap(gap, views, target.known, others, unlabelled)
         is_check = np.isin(out_of_fold.rows, sample.rows[target.checks])
         if gap and is_check.any():
@@ -93,15 +96,13 @@ class Shift:
 
         `shares` of them lie under each recalibration. Where many do, their validation has shown any label shift.
         """
-        ratios = (
-            None if (shares > MANY).any() else prior_ratios(probabilities, out_of_fold.probabilities, out_of_fold.codes)
-        )
+        applying = [one for one, share in zip(self.recalibrations, shares, strict=True) if share > MANY]
+        ratios = None if applying else prior_ratios(probabilities, out_of_fold.probabilities, out_of_fold.codes)
         if ratios is not None and self.support.explained_by(ratios[out_of_fold.codes], bins):
             return replace(self, gap=None, prior_ratios=ratios)
-        measured = any(
-            isinstance(one.region, Gap) and share > MANY for one, share in zip(self.recalibrations, shares, strict=True)
-        )
-        gap = None if measured else self.support.gap(bins)
+        groups = (one.labels for one in applying if one.held is Held.NEW_GROUPS)
+        worth = min(2 * min(groups, default=np.inf) / len(out_of_fold.codes), 1)
+        gap = None if any(one.held is Held.CHECKED for one in applying) else self.support.gap(bins, worth)
         # Active learning leaves the easy rows without labels, in many columns at once, and they are none the worse.
         if gap and gap.cause is Cause.HIDDEN and _excess(probabilities, out_of_fold) > MISFIT:
             gap = None
@@ -118,11 +119,11 @@ class Shift:
     def trust(self, membership: Array) -> Array:
         return np.where(membership[:, 0], TRUST[self.gap.cause] if self.gap else 1, 1).astype(np.float32)
 
-    def recalibrated(self, confidence: Array, membership: Array) -> Array:
-        """A row under several recalibrations takes the lowest."""
+    def recalibrated(self, confidence: Array, membership: Array, n_classes: int) -> Array:
+        """A row under several recalibrations takes the lowest. Folds can score below chance, but new rows do not."""
         lowest = confidence
         for inside, one in zip(membership.T[1:], self.recalibrations, strict=True):
-            lowest = np.where(inside, np.minimum(lowest, one.scaling.apply(confidence)), lowest)
+            lowest = np.where(inside, np.minimum(lowest, one.scaling.apply(confidence).clip(1 / n_classes)), lowest)
         return lowest
 
 
@@ -157,10 +158,15 @@ def _with_domain_gap(gap: Gap | None, views: Views, known: Array, others: Array,
     if gap and gap.cause is Cause.LINKS:
         return gap
     rest = others[~gap.contains(unlabelled)] if gap else others
-    if len(rest) < MANY * len(others) or len(known) < MIN_LABELS:
+    if len(rest) < MIN_REST * len(others) or len(known) < MIN_LABELS:
         return gap
-    region, labelled, scores = domain_scores(views, known, rest)
-    if not differs((labelled < region.limit).sum(), len(labelled), (scores < region.limit).sum(), len(scores)):
+    tried = Domain.by_ridge(views, known, rest), Domain.by_distance(views, known, rest)
+    told = (
+        one
+        for one in tried
+        if differs(one.below(one.labelled), len(one.labelled), one.below(one.others), len(one.others))
+    )
+    if not (best := max(told, key=lambda one: one.foreign_share, default=None)):
         return gap
-    share = 1 - (1 - foreign_share(labelled, scores)) * len(rest) / len(others)
-    return Gap(Cause.HIDDEN, (*(gap.regions if gap else ()), region), share)
+    share = 1 - (1 - best.foreign_share) * len(rest) / len(others)
+    return Gap(Cause.HIDDEN, (*(gap.regions if gap else ()), best.region), share)

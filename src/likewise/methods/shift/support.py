@@ -19,7 +19,7 @@ from likewise.graphs.views import Views
 from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.shift.domain import Unlike
 from likewise.methods.shift.priors import effective_size
-from likewise.methods.shift.regions import Binning, Region
+from likewise.methods.shift.regions import Binning, Region, Remote
 from likewise.table.columns import Categories
 from likewise.table.kinds import KINDS
 
@@ -57,7 +57,7 @@ class Gap:
     """
 
     cause: Cause
-    regions: tuple[Region | Unlike, ...]
+    regions: tuple[Region | Remote | Unlike, ...]
     share: float
     labelled: float = 0.0
     column: str = ""
@@ -95,18 +95,18 @@ class Support:
         bins = [one.bins(views) for one in self.binnings]
         return np.column_stack(bins) if bins else np.zeros((views.size, 0), np.uint8)
 
-    def gap(self, bins: Array) -> Gap | None:
-        """For the rows that have these `bins`.
+    def gap(self, bins: Array, worth: float = 1.0) -> Gap | None:
+        """For the rows that have these `bins`. Each label is `worth` so many independent ones.
 
         If one column chose the labels, they are a fair sample of the rows that it lets through. If they are not,
         something else did, such as the class itself.
         """
-        found = self._regions(bins)
+        found = self._regions(bins, worth=worth)
         if not found:
             return None
         inside = np.array([region.chosen[bins[:, at]] for at, region, _ in found])
         regions, labelled = tuple(region for _, region, _ in found), found[0][2]
-        if self._regions(bins[~inside[0]], skipped=found[0][0]):
+        if self._regions(bins[~inside[0]], skipped=found[0][0], worth=worth):
             return Gap(Cause.HIDDEN, regions, float(inside.any(axis=0).mean()), labelled)
         cause = Cause.RANGE if regions[0].binning.ordered else Cause.GROUP
         return Gap(cause, regions[:1], float(inside[0].mean()), labelled)

@@ -1,0 +1,254 @@
+"""Labels that are no random sample of the rows to fill. The stated range must hold, and the summary must say why."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import accuracy, animals, keeping, named, tickets
+
+import likewise
+
+SEEDS = range(3)
+
+
+def labelled_where(truth, known, **options):
+    """The result, and its true accuracy."""
+    found = likewise.label(truth.assign(kind=truth["kind"].where(known)), "kind", **options)
+    return found, accuracy(found.labels[~known], truth["kind"][~known])
+
+
+def predicted(model, rows):
+    found = model.predict(rows.drop(columns="kind"))
+    return found, accuracy(found.labels, rows["kind"])
+
+
+def holds(stated, true):
+    return stated.low <= true <= stated.high
+
+
+def sites(seed, rows=450):
+    """In the north `a` decides, and elsewhere `b`."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(rows, 4)).round(2), columns=list("abcd"))
+    site = rng.choice(["north", "south", "east"], rows)
+    return table.assign(site=site, kind=np.where(np.where(site == "north", table["a"], table["b"]) > 0, "pass", "fail"))
+
+
+def patients(seed, count=100, visits=4):
+    """Each has several nearly equal rows, and a class that nothing else predicts."""
+    rng = np.random.default_rng(seed)
+    who = np.repeat(np.arange(count), visits)
+    cells = rng.normal(size=(count, 5))[who] + 0.05 * rng.normal(size=(len(who), 5))
+    names = np.array([f"P{at:03d}" for at in rng.permutation(count)])
+    table = pd.DataFrame(cells.round(2), columns=list("abcde"))
+    return table.assign(patient=names[who], kind=rng.choice(["ill", "well"], count)[who])
+
+
+def purchases(seed, rows=400, change=0.0):
+    """Sixty days, in which the merchant decides. From day 22 on, it does not for a share of the rows."""
+    rng = np.random.default_rng(seed)
+    day, merchant = np.sort(rng.integers(60, size=rows)), rng.integers(6, size=rows)
+    kind = np.where((day >= 22) & (rng.random(rows) < change), rng.integers(3, size=rows), merchant % 3)
+    return pd.DataFrame(
+        {
+            "date": pd.Timestamp("2024-01-02") + pd.to_timedelta(day, "D"),
+            "month": np.where(day < 30, "January", "February"),
+            "merchant": np.array(["aldi", "esso", "uber", "lidl", "shell", "bolt"])[merchant],
+            "amount": rng.integers(5, 99, size=rows),
+            "kind": np.array(["food", "fuel", "taxi"])[kind],
+        }
+    )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("table", [animals, tickets])
+def test_random_labels_draw_no_remark(table, seed):
+    truth = table(300, seed).rename(columns={"team": "kind"})
+    assert likewise.label(keeping(truth, 60), "kind").remarks == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_labels_from_one_site(seed):
+    truth = sites(seed)
+    known = (truth["site"] == "north") & (truth.index < 300)
+    found, true = labelled_where(truth, known)
+    assert true < 0.7
+    assert holds(found.accuracy, true)
+    assert found.remarks[0].startswith("Every label is from site = north")
+    assert "pick --check" in found.remarks[0]
+    by_site = found.confidence[~known].groupby(truth["site"]).max()
+    assert by_site["south"] < 0.96 < by_site["north"]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("with_others", [False, True], ids=["the site is constant", "beside unlabelled rows"])
+def test_a_model_from_one_site_knows_rows_from_another(seed, with_others, tmp_path):
+    truth, later = sites(seed), sites(seed + 10, 900)
+    north = truth["site"] == "north"
+    likewise.train(truth.assign(kind=truth["kind"].where(north)) if with_others else truth[north], "kind").save(
+        tmp_path / "model"
+    )
+    model = likewise.load(tmp_path / "model")
+    away, true = predicted(model, later[later["site"] != "north"])
+    assert holds(away.accuracy, true)
+    assert "site" in away.remarks[0]
+    home, _ = predicted(model, later[later["site"] == "north"])
+    assert home.accuracy.low > 0.85
+    assert home.remarks == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_labels_from_one_end_of_a_column(seed):
+    truth = animals(400, seed, spread=2).assign(age=np.random.default_rng(seed).integers(18, 80, 400))
+    found, true = labelled_where(truth, truth["age"] <= 27)
+    assert holds(found.accuracy, true)
+    assert found.remarks[0].startswith("Every label has age between 18 and 27")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("text", [False, True], ids=["numbers", "text"])
+def test_the_top_of_a_file_sorted_by_class(seed, text):
+    rng, code = np.random.default_rng(seed), np.repeat(np.arange(10), 50)
+    truth = pd.DataFrame((1.5 * rng.normal(size=(10, 8))[code] + rng.normal(size=(500, 8))).round(2)).add_prefix("x")
+    if text:
+        words = np.array([a + b + c for a in ("ba", "ko", "mi", "ru", "te") for b in "dlnsv" for c in "aeiou"])
+        drawn = np.where(
+            rng.random((500, 9)) < 0.4,
+            8 * code[:, None] + rng.integers(8, size=(500, 9)),
+            80 + rng.integers(45, size=(500, 9)),
+        )
+        truth = pd.DataFrame({"message": [" ".join(row) for row in words[drawn]]})
+    found, true = labelled_where(truth.assign(kind=[f"k{at}" for at in code]), np.arange(500) < 80)
+    assert true < 0.1
+    assert holds(found.accuracy, true)
+    assert found.accuracy.value < 0.5
+    assert "classes that have no label" in found.remarks[0]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_labels_from_a_few_corners_of_the_links(seed):
+    """On a ring, with the classes in long arcs that the columns show only faintly."""
+    rng, at = np.random.default_rng(seed), np.arange(600)
+    code = at // 50 % 2
+    truth = named(pd.DataFrame({"a": (code + 1.2 * rng.normal(size=600)).round(2), "kind": np.array(["x", "y"])[code]}))
+    links = pd.DataFrame(
+        {"from": np.tile(truth["name"], 2), "to": np.r_[np.roll(truth["name"], 1), np.roll(truth["name"], 2)]}
+    )
+    found, true = labelled_where(truth, (at % 150 >= 15) & (at % 150 < 30), id="name", links=links)
+    assert holds(found.accuracy, true)
+    assert "corners of the links" in found.remarks[0]
+
+
+def screening(seed, rows=1200, share=0.08):
+    rng = np.random.default_rng(seed)
+    positive = rng.random(rows) < share
+    table = pd.DataFrame((rng.normal(size=(rows, 4)) + positive[:, None]).round(2), columns=list("abcd"))
+    return table.assign(kind=np.where(positive, "yes", "no"))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_mostly_positives_were_labelled(seed):
+    truth = screening(seed)
+    known = truth.groupby("kind").cumcount() < np.where(truth["kind"] == "yes", 60, 25)
+    found, true = labelled_where(truth, known)
+    assert true > 0.88
+    assert holds(found.accuracy, true)
+    assert holds(found.shares.loc["yes"], np.mean(truth["kind"] == "yes"))
+    assert found.remarks[0].startswith("yes has 71% of the labels")
+    later, true = predicted(likewise.train(truth[known], "kind"), truth[~known])
+    assert true < 0.85
+    assert holds(later.accuracy, true)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_later_date_alone_lowers_no_confidence(seed):
+    truth = purchases(seed)
+    known = truth["month"] == "January"
+    found, true = labelled_where(truth, known, min_confidence=0.9)
+    assert true == 1
+    assert found.accuracy.low > 0.9
+    assert "later than the labels" in found.remarks[0]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_forward_validation_shows_what_time_costs(seed):
+    truth = purchases(seed, 800, change=0.6)
+    known = truth["month"] == "January"
+    model = likewise.train(truth[known], "kind")
+    assert "later rows" in model.summary.text()
+    for found, true in (labelled_where(truth, known), predicted(model, truth[~known])):
+        assert found.accuracy.low <= true < 0.7
+        assert found.accuracy.high == pytest.approx(true, abs=0.2)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("column", ["patient", "patient_id", None])
+def test_new_patients_are_not_judged_by_their_own_other_rows(seed, column):
+    truth = patients(seed).rename(columns={"patient": column}) if column else patients(seed).drop(columns="patient")
+    found, true = labelled_where(truth, truth.index < 200)
+    assert holds(found.accuracy, true)
+    assert found.accuracy.high < 0.85
+    assert found.remarks[0].startswith(f"{column} repeats" if column else "The labelled rows repeat")
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("column", ["patient", "patient_id", None])
+def test_train_gives_both_figures_and_predict_the_one_for_its_rows(seed, column):
+    truth = patients(seed).rename(columns={"patient": column or "patient"})
+    if not column:
+        truth = truth.iloc[truth.index // 4 * 4].drop(columns="patient").reset_index(drop=True)
+    seen, back = truth.index < 240, truth.index % 4 == 0
+    model = likewise.train(truth[seen & ~back], "kind")
+    assert model.summary.facts["remarks"][0].startswith(f"{column} repeats" if column else "Rows repeat")
+    new, true = predicted(model, truth[~seen])
+    assert holds(model.accuracy, true)
+    assert holds(new.accuracy, true)
+    assert new.accuracy.high < 0.85
+    returning, true = predicted(model, truth[seen & back])
+    assert true > 0.95
+    assert returning.accuracy.value > 0.88
+
+
+def test_patients_who_come_back_are_fair_evidence():
+    truth = patients(0)
+    found, true = labelled_where(truth, truth.index % 4 < 2)
+    assert true > 0.95
+    assert found.accuracy.low > 0.9
+    assert found.remarks == []
+
+
+def test_a_saved_models_range_holds_at_fifty_labels():
+    held = 0
+    for seed in range(10):
+        truth = animals(1000, seed, spread=2.5)
+        model = likewise.train(truth[:50], "kind")
+        found, true = predicted(model, truth[50:])
+        held += holds(model.accuracy, true) + holds(found.accuracy, true)
+    assert held >= 17
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_range_holds_on_picked_labels_of_many_classes_of_text(seed):
+    rng, known = np.random.default_rng(seed), np.zeros(600, bool)
+    code, words = (
+        rng.integers(30, size=600),
+        np.array([a + b + c for a in "bdkmprst" for b in "aeiou" for c in "dlnsvx"]),
+    )
+    drawn = np.where(
+        rng.random((600, 7)) < 0.35,
+        6 * code[:, None] + rng.integers(6, size=(600, 7)),
+        rng.integers(240, size=(600, 7)),
+    )
+    truth = pd.DataFrame({"message": [" ".join(row) for row in words[drawn]], "kind": [f"k{at}" for at in code]})
+    for _ in range(2):
+        known[likewise.pick(truth.assign(kind=truth["kind"].where(known)), 45, "kind").rows] = True
+    found, true = labelled_where(truth, known)
+    assert holds(found.accuracy, true)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_with_many_labels_the_expected_accuracy_is_that_of_the_held_out_ones(seed):
+    """Propagation's probabilities have the wrong shape, which thousands of labels would show as a bias."""
+    truth = animals(9000, seed, spread=4)
+    found, true = labelled_where(truth, truth.index < 2500, method="propagation")
+    assert holds(found.accuracy, true)
+    assert found.accuracy.high - found.accuracy.low < 0.05
