@@ -10,7 +10,7 @@ from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.metrics import MIN_LABELS, Accuracy, around, sampling_margin
 from likewise.methods.shares import Estimate, unlabelled_counts
-from likewise.methods.shift.detection import Shift
+from likewise.methods.shift.detection import MANY, Shift
 from likewise.methods.shift.priors import effective_size
 from likewise.methods.shift.recalibration import Recalibration
 from likewise.methods.shift.support import MIN_SHARE, Cause, Gap
@@ -50,14 +50,15 @@ class Assessment:
         """For rows of the fitted table."""
         return cls(stack, labels, unlabelled, stack.shift, checks)
 
-    def as_new_rows(self, sample: RowSample, gap: Gap | None = None) -> Self:
+    def as_new_rows(self, sample: RowSample, gap: Gap | None) -> Self:
         """For rows of another table, with a `sample` of them and any `gap` in a column that the stack does not read."""
         fitted, rows, held = self.stack.shift, self.unlabelled, self.stack.out_of_fold
         shift = replace(fitted, gap=None)
         if held and len(sample.keys) >= MIN_LABELS:
             shift = fitted.compared(sample.bins, sample.probabilities, held, rows.region_shares[1:])
         foreseen = fitted.gap and replace(fitted.gap, share=float(rows.region_shares[0]))
-        gaps = [one for one in (foreseen, shift.gap, gap) if one and one.share >= MIN_SHARE]
+        least = MIN_SHARE if shift.prior_ratios is None else MANY
+        gaps = [one for one in (foreseen, shift.gap, gap) if one and one.share >= least]
         if gap := max(gaps, key=lambda one: one.loss, default=None):
             loss = 0 if gap is foreseen or gap.cause is Cause.HIDDEN else gap.loss
             return replace(self, shift=replace(fitted, gap=gap), correction=-loss * rows.expected / rows.rows)

@@ -9,7 +9,7 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.methods.assessment import Assessment
 from likewise.methods.ensemble.stacking import Prediction
-from likewise.methods.shift.support import Cause, Gap
+from likewise.methods.shift.support import Cause, Gap, differs
 from likewise.methods.tally import RowSample, Tally
 from likewise.models.trained import TrainedModel
 from likewise.table.table import Table
@@ -93,10 +93,10 @@ class LabelCounts:
     def assessed_as_new(self, trained: TrainedModel) -> Assessment:
         """With the accuracy of the filled rows."""
         assert self.sample
-        gaps = [
-            Gap(Cause.GROUP, (), n / self.unlabelled, column=name) for name, n in self.elsewhere.most_common(1) if n
-        ]
-        found = Assessment.of(trained.stack, sum(trained.counts), self.of_unlabelled).as_new_rows(self.sample, *gaps)
+        labels, rows = sum(trained.counts), self.unlabelled
+        others = ((name, n) for name, n in self.elsewhere.most_common(1) if n and differs(0, labels, n, rows))
+        gap = next((Gap(Cause.GROUP, (), n / rows, column=name) for name, n in others), None)
+        found = Assessment.of(trained.stack, labels, self.of_unlabelled).as_new_rows(self.sample, gap)
         return replace(found, reported=self.of_filled)
 
     def facts(self) -> dict[str, Any]:

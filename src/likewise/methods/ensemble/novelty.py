@@ -24,9 +24,9 @@ from likewise.table.target import Target
 # over their median, and its own over that of their most remote tenth. The second is for a row far from all.
 NOVEL_DISTANCE, LONE_DISTANCE = 1.9, 2.2
 # A column that tells nothing of the labelled classes keeps this weight, since a class with no label may show in it.
-IRRELEVANT = 0.02
+IRRELEVANT = 0.06
 # Distances under this share of the table's spread are no sign of novelty, however close together the labels lie.
-NEGLIGIBLE = 0.05
+NEGLIGIBLE = 0.02
 # A row is out of range once its numbers lie, in the root mean square, this many ranges outside the fitted rows'.
 RANGE_MARGIN = 0.25
 # The range of n rows falls short of the column's by about this / n of itself.

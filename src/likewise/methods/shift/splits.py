@@ -35,6 +35,8 @@ MIN_AGREEMENT = 0.4
 CLOSE = 0.05
 # Joining each row to so many neighbours connects a group of near-duplicates.
 JOINED = 3
+# A near-duplicate is at most this share as far as the next group, which is sought among so many neighbours.
+TIGHT, MAX_GROUP_ROWS = 0.5, 30
 
 
 class Held(StrEnum):
@@ -167,25 +169,34 @@ def _agreement(column: Column, groups: Array, target: Target) -> float:
 
 
 def _near_duplicates(views: Views, known: Array, others: Array) -> Array | None:
-    """Groups of labelled rows that are closer to each other than the `others` come to any, if most rows are in one.
+    """Groups of labelled rows that are closer to each other than the `others` come to any, if many rows are in one.
 
     This is nearest neighbour distance matching (Milà, Mateu, Pebesma and Meyer, 2022). Rows of another
     period are far by their dates alone, and are left to forward validation.
     """
     if len(others) < MIN_LABELS or any(drifting_columns(views, known, others)):
         return None
-    node_of = views.knn.node_of[known]
-    nodes, node_of = np.unique(node_of, return_inverse=True)
+    # Few tables have any, and a sample of the labels shows that.
+    some = np.random.default_rng(views.seed).permutation(known)[: len(others) + HELD_OUT_GROUPED]
+    found = nearest(views.coordinates[known], views.coordinates[np.r_[others, some]], 2).distances
+    limit = np.quantile(found[: len(others), 0], CLOSE)
+    if np.mean(found[len(others) :, 1] <= limit) < MIN_REPEATED:
+        return None
+    nodes, node_of = np.unique(views.knn.node_of[known], return_inverse=True)
     points = views.knn.coordinates[nodes]
-    limit = np.quantile(nearest(points, views.coordinates[others], 1).distances, CLOSE)
     near = nearest_others(points, JOINED)
     pairs = np.nonzero(near.distances < limit)
     graph = csr_array((np.ones(len(pairs[0])), (pairs[0], near.rows[pairs])), (len(nodes), len(nodes)))
     groups = np.zeros(views.size, int)
     groups[known] = connected_components(graph, directed=False)[1][node_of]
-    alone = np.mean(np.bincount(groups[known])[groups[known]] == 1)
-    unrelated = np.mean(~np.isin(views.knn.node_of[others], nodes))
-    return groups if _repeats(groups[known]) and alone < min(unrelated - MIN_NEW, CLOSE + MIN_NEW) else None
+    grouped = np.bincount(groups[known])[groups[known]] > 1
+    if not _repeats(groups[known]) or np.mean(np.isin(views.knn.node_of[others], nodes)) > grouped.mean() - MIN_NEW:
+        return None
+    # Labels that only lie far from the other rows are about as far from their own group as from the next.
+    around = nearest_others(views.coordinates[known], MAX_GROUP_ROWS)
+    foreign = np.where(groups[known][around.rows] != groups[known, None], around.distances, np.inf).min(axis=1)
+    tight = np.mean(grouped & (around.distances[:, 0] <= TIGHT**2 * foreign))
+    return groups if tight >= MIN_REPEATED else None
 
 
 def _split(sample: Sample, column: str, region: Region | None, groups: Array, space: bool) -> Split:
