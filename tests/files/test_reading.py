@@ -158,7 +158,7 @@ def test_quotes_are_text_in_a_tsv_file_that_does_not_quote(read):
         ("name,mass\nAl,3,5\nBo,4,25\n", {}, "2 names.* 3 cells.*--header 1"),
         ("a|y\n1|2\n", {"wanted": "y"}, "--sep '\\|'"),
         (b"\x00\x01\x02\x03", {}, "not text"),
-        (gzip.compress(PLAIN.encode())[:-9], {}, "incomplete gzip"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-9], {}, "incomplete gzip"),
         (b"PAR1\x15 and no more", {}, "damaged or cut short"),
         ("<html><table></table></html>", {}, "web page"),
         (PLAIN, {"encoding": "ascii"}, "not ascii text"),
