@@ -41,4 +41,4 @@ def _promise(promise: Promise, in_page: bool) -> str:
     how = "" if in_page else f" Answer those of `likewise pick --check -n {more}`, and pass all your files as --labels."
     if not promise.checks:
         return f"{nothing} needs at least {counted(more, 'random check')}.{how}"
-    return f"{nothing} needs about {counted(more, 'more check')} than the {checks} so far.{how}"
+    return f"{nothing} needs about {counted(more, 'more check')}, after {checks}.{how}"

@@ -26,7 +26,7 @@ NOVEL_DISTANCE, LONE_DISTANCE = 1.9, 2.2
 # A column that tells nothing of the labelled classes keeps this weight, since a class with no label may show in it.
 IRRELEVANT = 0.06
 # Distances under this share of the table's spread are no sign of novelty, however close together the labels lie.
-NEGLIGIBLE = 0.02
+NEGLIGIBLE = 0.15
 # A row is out of range once its numbers lie, in the root mean square, this many ranges outside the fitted rows'.
 RANGE_MARGIN = 0.25
 # The range of n rows falls short of the column's by about this / n of itself.
@@ -62,18 +62,19 @@ class Novelty:
         if len(labelled) < 2:
             return None
         smoothed, plain = knn.smoothed @ metric, knn.coordinates @ metric
-        epsilon = NEGLIGIBLE * np.sqrt(plain.var(axis=0).sum()) + 1e-12
+        spread = np.sqrt(plain.var(axis=0).sum()) + 1e-12
 
         def relative(points: Array, quantile: float) -> tuple[Array, float]:
             distances = _distances_to(points, labelled)
             usual = held_out_distances(points[knn.node_of], grouped) if grouped else distances[labelled]
-            scale = float(np.quantile(usual, quantile) + epsilon)
+            scale = float(np.quantile(usual, quantile) + 0.01 * spread)
             return distances / scale, scale
 
         (around, _), (own, radius) = relative(smoothed, 0.5), relative(plain, 0.9)
         distance = np.sqrt(np.median(around[knn.neighbours.rows], axis=1) * own) / NOVEL_DISTANCE
+        distance = np.minimum(distance, own * radius / (NEGLIGIBLE * spread))
         distance[labelled] = 0
-        return cls(metric, distance, LONE_DISTANCE * radius)
+        return cls(metric, distance, max(LONE_DISTANCE * radius, NEGLIGIBLE * spread))
 
     def familiarity(self, views: Views) -> Array:
         """1 for a row near the labels, and falling with the cube of the distance beyond."""
