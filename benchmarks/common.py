@@ -10,6 +10,9 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+TABLES = "annealing credit ctg dermatology horse krvskp mushroom pendigits pima segment soybean spambase voting wdbc"
+MAX_ROWS = 3000
+
 
 def arguments(about: str, data: bool = True) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=about, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -72,6 +75,11 @@ def scrambled(table: pd.DataFrame, share: float, rng: np.random.Generator) -> pd
             drawn = rng.choice(cells.dropna().unique(), len(cells))
         changed[name] = cells.mask((rng.random(len(cells)) < share) & cells.notna(), drawn)
     return pd.DataFrame(changed)
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    bands = np.minimum(10 * confidence, 9).astype(int)
+    return np.abs(np.bincount(bands, confidence - right)).sum() / len(right)
 
 
 def show(title: str, figures: pd.DataFrame) -> None:

@@ -9,21 +9,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import peers
-from common import arguments, mislabelled, public, scrambled, show, with_labels
+from common import MAX_ROWS, TABLES, arguments, calibration_error, mislabelled, public, scrambled, show, with_labels
 from sklearn.metrics import average_precision_score, f1_score
 from stream_curves import drawn_streams
 
 import likewise
 from likewise.models import KAOGINC, StreamClassifier
 
-TABLES = "annealing credit ctg dermatology horse krvskp mushroom pendigits pima segment soybean spambase voting wdbc"
 CELL_TABLES = "credit ctg dermatology heart iris pendigits pima segment soybean wdbc wine"
-MAX_ROWS, LABELS = 3000, 50
-
-
-def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
-    bands = np.minimum(10 * confidence, 9).astype(int)
-    return np.abs(np.bincount(bands, confidence - right)).sum() / len(right)
+LABELS = 50
 
 
 def label(table, truth, rng):
@@ -34,8 +28,6 @@ def label(table, truth, rng):
         right = (labels == truth)[LABELS:]
         yield name, "accuracy", right.mean()
         yield name, "calibration error", calibration_error(confidence[LABELS:], right)
-        if name == "likewise":
-            yield name, "range holds", found.accuracy.low <= right.mean() <= found.accuracy.high
 
 
 def pick(table, truth, rng):

@@ -310,3 +310,19 @@ def test_checks_are_drawn_as_on_one_machine_and_are_all_in_the_sample(small_samp
     assert (len(whole.checks), len(whole.skipped_checks)) == (28, 28)
     assert loaded.rows[sampled.checks].tolist() == whole.checks.tolist()
     assert loaded.rows[sampled.skipped_checks].tolist() == whole.skipped_checks.tolist()
+
+
+def test_a_promise_the_shares_and_the_probabilities_are_those_of_one_machine():
+    truth = named(animals(900))
+    table = keeping(truth, 60)
+    checks = likewise.pick(table, 120, "kind", check=True, id="name").table.assign(kind=truth["kind"])
+    options = {"id": "name", "labels": checks, "precision": 0.9, "probabilities": True}
+    with dask.config.set(scheduler="synchronous"):
+        alone, found = (likewise.label(one, "kind", **options) for one in (table, in_parts(table)))
+        written, shares = found.table.compute(), found.shares
+    filled = written["kind_filled"].notna()
+    assert filled.mean() == pytest.approx(alone.labels.notna().mean(), abs=0.03)
+    assert accuracy(written["kind_filled"][filled], truth["kind"][filled]) >= 0.9
+    assert found.promise.checks == 120
+    assert shares.to_numpy() == pytest.approx(alone.shares.to_numpy(), abs=0.01)
+    assert written.filter(like="kind_probability_").to_numpy(float) == pytest.approx(alone.proba.to_numpy(), abs=0.05)
