@@ -18,7 +18,8 @@ from likewise.methods.tally import RowSample, Tally
 
 # A region counts once it holds this share of the rows.
 NOTABLE = 0.2
-# Rows beyond the labelled range of a column may be this much less often right than expected.
+# Rows beyond the labelled range of a column may be this much less often right than expected, or if that is more,
+# their novelty may cost twice what it is expected to.
 RANGE_LOSS = 0.1
 # Of the rows in a gap of hidden cause this share is expected to be wrong. Only those that look foreign are counted, so
 # there may be this many times as many.
@@ -109,7 +110,7 @@ class Assessment:
         if gap := self.shift.gap:
             share, noise = self._gap_share(gap, part), sampling_margin(0.5, np.inf, part.rows) + 1 / labels
             if gap.cause is Cause.RANGE:
-                low = min(low, value - np.hypot(margin, RANGE_LOSS * share))
+                low = min(low, value - np.hypot(margin, max(RANGE_LOSS * share, hopeful - value)))
             elif gap.cause is Cause.HIDDEN:
                 value = min(value, hopeful * (1 - HIDDEN_LOSS * share))
                 low = min(low, value - margin, hopeful * (1 - UNDETECTED * share) - noise)

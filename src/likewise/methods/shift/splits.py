@@ -196,7 +196,9 @@ def _near_duplicates(views: Views, known: Array, others: Array) -> Array | None:
     around = nearest_others(views.coordinates[known], MAX_GROUP_ROWS)
     foreign = np.where(groups[known][around.rows] != groups[known, None], around.distances, np.inf).min(axis=1)
     tight = np.mean(grouped & (around.distances[:, 0] <= TIGHT**2 * foreign))
-    return groups if tight >= MIN_REPEATED else None
+    # If the others lie farther off than new groups would, something else parts them, and it takes more evidence.
+    farther = np.sqrt(np.median(found[: len(others), 0]) / (np.median(foreign) + 1e-12))
+    return groups if tight >= min(MIN_REPEATED * max(farther, 1), 1 - CLOSE) else None
 
 
 def _split(sample: Sample, column: str, region: Region | None, groups: Array, space: bool) -> Split:
