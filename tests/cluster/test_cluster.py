@@ -312,11 +312,20 @@ def test_checks_are_drawn_as_on_one_machine_and_are_all_in_the_sample(small_samp
     assert loaded.rows[sampled.skipped_checks].tolist() == whole.skipped_checks.tolist()
 
 
+def test_answers_to_identical_rows_stay_where_they_are():
+    table = TABLE[["colour", "home", "kind"]]
+    answers = likewise.pick(table, 30, "kind", check=True).table.assign(kind="ant")
+    with dask.config.set(scheduler="synchronous"):
+        first = likewise.label(in_parts(table), "kind", labels=answers).table.compute()
+        second = likewise.label(in_parts(first[::-1].reset_index(drop=True)), "kind", labels=answers)
+        assert second.table.compute()["kind"].count() == first["kind"].count() == 90
+
+
 def test_a_promise_the_shares_and_the_probabilities_are_those_of_one_machine():
-    truth = named(animals(900))
+    truth = animals(900)
     table = keeping(truth, 60)
-    checks = likewise.pick(table, 120, "kind", check=True, id="name").table.assign(kind=truth["kind"])
-    options = {"id": "name", "labels": checks, "precision": 0.9, "probabilities": True}
+    checks = likewise.pick(table, 120, "kind", check=True).table.assign(kind=truth["kind"])
+    options = {"labels": checks, "precision": 0.9, "probabilities": True}
     with dask.config.set(scheduler="synchronous"):
         alone, found = (likewise.label(one, "kind", **options) for one in (table, in_parts(table)))
         written, shares = found.table.compute(), found.shares

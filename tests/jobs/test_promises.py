@@ -78,6 +78,46 @@ def test_skipped_checks_count_against_the_promise_and_the_measure():
     assert found.measured.low < 0.87 < 0.98 < found.measured.value
 
 
+def test_on_noise_the_checks_measure_no_more_than_chance():
+    measured = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        truth = named(
+            pd.DataFrame(rng.normal(size=(200, 6)).round(2)).add_prefix("x").assign(kind=rng.choice(["a", "b"], 200))
+        )
+        table = keeping(truth, 0)
+        measured.append(likewise.label(table, "kind", id="name", labels=checks(truth, table, 40)).measured)
+    assert np.mean([one.value for one in measured]) < 0.56
+    assert sum(one.low <= 0.5 <= one.high for one in measured) >= 10
+
+
+def test_a_promise_that_takes_more_checks_than_there_are_rows_says_so():
+    assert "than there are rows left" in likewise.label(keeping(animals(), 30), "kind", precision=0.999).remarks[-1]
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_answers_to_identical_rows_stay_where_they_are_when_the_output_is_labelled_again(tmp_path, ending):
+    truth = animals(spread=2.5)[["colour", "home", "kind"]]
+    table, answers = keeping(truth, 30), []
+    for at in range(2):
+        drawn = likewise.pick(table, 40, "kind", check=True, labels=answers)
+        answers.append(drawn.table.assign(kind=["ant", "bee"] * 20))
+        found = likewise.label(table, "kind", labels=answers)
+        found.write(path := tmp_path / f"{at}.{ending}")
+        table = getattr(pd, f"read_{ending}")(path).sample(frac=1, random_state=at)
+        again = likewise.label(table, "kind", labels=answers)
+        assert table["kind"].count() == 70 + 40 * at
+        assert again.table["kind"].dropna().tolist() == table["kind"].dropna().tolist()
+        assert again.summary.facts["checks"] == 40 + 40 * at
+
+
+def test_with_every_check_skipped_the_advice_is_to_answer_them():
+    table = keeping(named(animals(300)), 60)
+    skipped = table[100:140].assign(likewise_check="yes")
+    [remark] = likewise.label(table, "kind", id="name", labels=skipped, precision=0.9).remarks
+    assert "Answering the skipped ones" in remark
+
+
 def test_answers_that_are_no_checks_promise_nothing():
     truth = named(animals(600, spread=0.3))
     found = likewise.label(keeping(truth, 300), "kind", id="name", precision=0.9)
@@ -103,6 +143,11 @@ def test_a_rare_class_comes_before_the_accuracy_with_the_number_still_hidden():
         assert headline.index("still hidden") < headline.index("accuracy")
         held += hidden["low"] <= ((truth["kind"] == "fraud") & (found.labels != "fraud")).sum() <= hidden["high"]
     assert held >= 4
+
+
+def test_a_few_rows_of_one_class_make_no_other_class_rare():
+    rows = animals(30, 1).query("kind == 'ant'").drop(columns="kind")
+    assert "hidden" not in likewise.train(animals(90), "kind").predict(rows).summary.text()
 
 
 def test_probabilities_are_written_replaced_and_never_evidence(tmp_path):

@@ -153,10 +153,45 @@ def test_mostly_positives_were_labelled(seed):
     assert true > 0.88
     assert holds(found.accuracy, true)
     assert holds(found.shares.loc["yes"], np.mean(truth["kind"] == "yes"))
-    assert found.remarks[0].startswith("yes has 71% of the labels")
+    assert found.remarks[0].startswith("The class yes has 71% of the labels")
     later, true = predicted(likewise.train(truth[known], "kind"), truth[~known])
     assert true < 0.85
     assert holds(later.accuracy, true)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_model_for_few_positives_meets_many(seed):
+    truth, later = screening(seed), screening(seed + 50, share=0.7)
+    known = truth.groupby("kind").cumcount() < np.where(truth["kind"] == "yes", 60, 25)
+    found, true = predicted(likewise.train(truth.assign(kind=truth["kind"].where(known)), "kind"), later)
+    assert holds(found.accuracy, true)
+    assert holds(found.shares.loc["yes"], np.mean(later["kind"] == "yes"))
+    assert "other shares of the classes" in found.remarks[0]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("column", ["month", "season"])
+def test_a_column_that_follows_the_date_lowers_no_confidence(seed, column):
+    truth = purchases(seed)
+    truth[column] = np.where(known := truth.pop("month") == "January", 1, 2)
+    for table in (truth, truth.drop(columns="date"))[: 1 + (column == "month")]:
+        found, true = labelled_where(table, known)
+        assert true == 1
+        assert found.accuracy.value > 0.85
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_new_patients_of_a_class_with_no_label_in_a_sorted_file(seed):
+    truth = patients(seed).assign(kind=np.repeat(list("abcde"), [60, 60, 80, 100, 100]))
+    found, true = labelled_where(truth, truth.index < 120)
+    assert found.accuracy.low == true == 0
+    assert "sorted" in found.remarks[0]
+    assert holds(found.shares.loc["a"], 0.15)
+
+
+def test_random_labels_that_were_sorted_afterwards_are_no_sorted_file():
+    table = keeping(animals(), 60).sort_values("kind")
+    assert likewise.label(table, "kind").remarks == []
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -22,7 +22,6 @@ def test_the_prediction_is_corrected_by_the_checks_mean_residual():
     counts = unlabelled_counts(np.array([70.0, 30.0]), 100, np.array([0, 0, 1, 1]), probabilities)
     # The second class: (−0.1 − 0.2 + 0.6 + 0.1) / 4 = 0.1 a row.
     assert counts.value == pytest.approx([60, 40])
-    assert counts.shares(np.array([15, 10])).value == pytest.approx([75 / 125, 50 / 125])
 
 
 def test_with_many_checks_the_range_is_the_normal_one():
@@ -59,22 +58,20 @@ def test_the_range_holds_when_the_skipped_checks_are_the_models_errors():
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_shares_are_possible(seed):
+def test_the_counts_are_possible(seed):
     rng = np.random.default_rng(seed)
     classes, rows, checks = rng.integers(1, 30), rng.choice([1, 7, 5000]), rng.choice([0, 1, 3, 40])
     predicted = rng.dirichlet(np.full(classes, 0.2), rows).astype(np.float32).sum(axis=0)
     codes, probabilities = rng.integers(classes, size=checks), rng.dirichlet(np.full(classes, 0.2), checks)
-    given = np.bincount(codes, minlength=classes) + 1
-    shares = unlabelled_counts(predicted, rows, codes, probabilities, seed % 3).shares(given)
-    total = given.sum() + rows
-    assert shares.value.sum() == pytest.approx(1)
-    ordered = [given / total, shares.low, shares.value, shares.high, (given + rows) / total]
-    assert (np.diff(ordered, axis=0) >= -1e-12).all()
+    counts = unlabelled_counts(predicted, rows, codes, probabilities, seed % 3)
+    assert counts.value.sum() == pytest.approx(rows)
+    ordered = [np.zeros(classes), counts.low, counts.value, counts.high, np.full(classes, rows)]
+    assert (np.diff(ordered, axis=0) >= -1e-9).all()
 
 
-def test_a_labelled_table_has_exact_shares():
-    shares = unlabelled_counts(np.zeros(2), 0, np.array([0, 1]), np.full((2, 2), 0.5)).shares(np.array([3, 1]))
-    assert shares.low.tolist() == shares.value.tolist() == shares.high.tolist() == [0.75, 0.25]
+def test_a_labelled_table_has_nothing_to_count():
+    counts = unlabelled_counts(np.zeros(2), 0, np.array([0, 1]), np.full((2, 2), 0.5))
+    assert counts.low.tolist() == counts.value.tolist() == counts.high.tolist() == [0, 0]
 
 
 def test_without_checks_anything_is_possible():

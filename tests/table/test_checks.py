@@ -17,7 +17,7 @@ def plain(**labels):
 
 
 def drawn(**labels):
-    return plain(**labels).assign(likewise_check=check_cells([KEYS[name] for name in labels]))
+    return plain(**labels).assign(likewise_check=check_cells([KEYS[name] for name in labels], len(TABLE)))
 
 
 def marked(**labels):
@@ -62,6 +62,19 @@ def test_a_no_is_no_check(marks, ending, tmp_path):
 def test_deleted_checks_are_an_error():
     with pytest.raises(InputError, match=r"lacks 2 checks \(number 1 and 3 in likewise_check\)"):
         checks(drawn(c=None, d="01", e=None, f="02").dropna(), drawn(g="01", h="01", a="01", b="02"))
+
+
+def test_checks_become_plain_labels_once_the_table_has_grown():
+    grown = pd.concat([TABLE, pd.DataFrame({"id": ["i"], "x": [9.5]})])
+    answers = drawn(h="01", c=None, f="02")
+    assert checks(answers, marked(d="01"), table=grown) == ("d", "")
+    loaded = load_table(grown, "y", id="id", labels=answers)
+    assert len(loaded.target.known) == 4
+    assert "gained or lost rows since 2 checks" in loaded.notes[-1]
+
+
+def test_a_column_of_checks_in_the_table_itself_is_pointed_out():
+    assert "only in a file that is given as --labels" in load_table(TABLE.assign(likewise_check="yes"), "y").notes[-1]
 
 
 def test_an_entity_over_several_rows_is_one_check():

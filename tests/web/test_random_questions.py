@@ -110,19 +110,29 @@ def test_checks_are_uniform_among_identical_rows_and_leave_out_those_of_a_file(s
     assert chisquare(np.bincount((target.checks - 60) // 60)).pvalue > 0.01
 
 
-def test_blind_answers_of_format_1_are_checks_before_and_after_the_migration(tmp_path):
+def test_blind_answers_of_format_1_are_plain_labels_since_its_skipped_checks_are_unknown(tmp_path):
     path = Path(shutil.copy(SAVED / "zoo.answers.sqlite", tmp_path))
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("UPDATE events SET predicted = 'ant', labels = number, expected = 0.5 WHERE number IN (2, 5)")
     before, events = path.read_bytes(), AnswerLog(path).events()
     target = load_table(SAVED / "zoo.csv", "kind", labels=path).target
-    assert (target.checks.tolist(), target.skipped_checks.tolist(), path.read_bytes()) == ([1], [4], before)
+    assert (len(target.checks), len(target.skipped_checks), path.read_bytes()) == (0, 0, before)
+    assert target.codes[1] >= 0
     session = Session(open_sheet(SAVED / "zoo.csv"), path, "kind")
     assert session.history.events == events
     assert page.progress_screen(session)["curve"] == [{"labels": 2, "value": 0.5, "low": 0, "high": 1}]
-    card = card_of(session)
-    give(session, card, "bee")
-    assert (card["row"], checks(session)) == (4, ([1, 4], []))
+    assert checks(session) == ([], [])
+
+
+def test_checks_end_when_the_table_grows_and_new_ones_begin(start):
+    session = start(TABLE[:45])
+    give(session, old := next_check(session), TRUTH["kind"][old["row"]])
+    assert checks(session) == ([old["row"]], [])
+    session = start()
+    assert checks(session) == ([], [])
+    give(session, new := next_check(session), "ant")
+    assert checks(session)[0] == [new["row"]]
+    assert session.label_of(old["row"]) == TRUTH["kind"][old["row"]]
 
 
 def test_progress_and_export_state_what_label_does(start):

@@ -26,7 +26,7 @@ from likewise.cluster.partitions import (
 )
 from likewise.files.cell_text import text_array
 from likewise.methods.validation import MAX_LABELS, UNLABELLED_ROWS, sampling_rates
-from likewise.table.answers import AnswerFinder, answer_note, open_answers
+from likewise.table.answers import AnswerFinder, answer_note, open_answers, with_answer_keys
 from likewise.table.checks import draw_checks
 from likewise.table.distinct import Distinct, match_levels, new_levels, texts_of
 from likewise.table.entities import Entities, entity_hashes
@@ -277,10 +277,14 @@ def _with_answers(
     sheets = tuple(open_answers(source, reader.target, reader.id, _ids_in_header(source, ids)) for source in sources)
     shared, starts = broadcast(reader), partitions.starts
     positions, sheet = _gather(partitions.map(_candidates, shared, partitions.sheets, broadcast(sheets), starts))
-    own, latest = reader.labels(sheet), reader.finder(sheet).latest(sheets)
+    own, finder = reader.labels(sheet), reader.finder(sheet)
+    latest = finder.latest(sheets, partitions.size)
     merged = latest.put_in(own, np.arange(len(positions)))
     by_row = broadcast(latest.labels.set_axis(positions[latest.entities]).sort_index())
     answered = replace(partitions, sheets=partitions.map(_answered, shared, partitions.sheets, by_row, starts))
+    if len(copies := finder.keys_of_copies(latest.entities)):
+        keys = broadcast(copies.set_axis(positions[copies.index]).sort_index())
+        answered = replace(answered, sheets=partitions.map(_with_keys, answered.sheets, keys, starts))
     checks = [positions[rows] for rows in (latest.drawn, merged.checks, merged.skipped_checks)]
     return answered, answer_note(own, merged, latest), checks
 
@@ -297,6 +301,11 @@ def _candidates(reader: LabelReader, sheet: Sheet, answers: Sequence[Sheet], sta
     finder = reader.finder(sheet)
     rows = np.union1d(finder.candidates(answers), np.unique(finder.given, return_index=True)[1])
     return start + rows, take_rows(sheet, rows)
+
+
+def _with_keys(sheet: Sheet, by_row: pd.Series, start: int) -> Sheet:
+    keys = by_row.loc[start : start + len(sheet.cells) - 1]
+    return with_answer_keys(sheet, keys.set_axis(keys.index - start))
 
 
 def _answered(reader: LabelReader, sheet: Sheet, by_row: pd.Series, start: int) -> Sheet:

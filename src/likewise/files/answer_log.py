@@ -14,7 +14,8 @@ APPLICATION_ID = int.from_bytes(b"lkws")
 _SIGNATURE = b"SQLite format 3\x00"
 _TABLE = """CREATE TABLE events (
     number INTEGER PRIMARY KEY, target TEXT NOT NULL, key TEXT NOT NULL, name TEXT NOT NULL, action TEXT NOT NULL,
-    label TEXT, undoes INTEGER, predicted TEXT, labels INTEGER, expected REAL, low REAL, high REAL)"""
+    label TEXT, undoes INTEGER, predicted TEXT, labels INTEGER, expected REAL, low REAL, high REAL,
+    drawn_from INTEGER)"""
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,9 @@ class Event:
     """An "answer", "review", "skip" or "undo" for the row with this `key`, which the user knew by `name`.
 
     A row is also logged as "shown" when the user first sees a suggestion for it, and again if it is then drawn.
-    `predicted` marks a check: it is the hidden prediction, or empty if there was none. The model then `expected` this
-    accuracy, between `low` and `high`, from so many `labels`.
+    A check has the size of the table that it was `drawn_from`. The model then `expected` this accuracy, between `low`
+    and `high`, from so many `labels`. Format 1 has the hidden class `predicted` for its blind answers. They are no
+    checks, since it did not mark the random rows that were skipped.
     """
 
     number: int
@@ -38,6 +40,7 @@ class Event:
     expected: float | None = None
     low: float | None = None
     high: float | None = None
+    drawn_from: int | None = None
 
 
 def active_events(events: Iterable[Event]) -> list[Event]:
@@ -51,9 +54,9 @@ def active_events(events: Iterable[Event]) -> list[Event]:
     return list(kept.values())
 
 
-def blind_answers(events: Sequence[Event]) -> dict[str, str | None]:
-    """By key, the last blind answer to each check, or None for a skip. An undo does not undo the draw."""
-    return {event.key: event.label for event in (*events, *active_events(events)) if event.predicted is not None}
+def blind_answers(events: Sequence[Event]) -> dict[str, Event]:
+    """By key, the last blind answer to each check, or its skip. An undo does not undo the draw."""
+    return {event.key: event for event in (*events, *active_events(events)) if event.drawn_from}
 
 
 def is_answer_log(path: Path) -> bool:
@@ -79,8 +82,8 @@ class AnswerLog:
                 database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
             if self._check(database) < SCHEMA_VERSION:
-                database.execute("ALTER TABLE events ADD COLUMN low REAL")
-                database.execute("ALTER TABLE events ADD COLUMN high REAL")
+                for column in ("low REAL", "high REAL", "drawn_from INTEGER"):
+                    database.execute(f"ALTER TABLE events ADD COLUMN {column}")
                 database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
             database.execute("COMMIT")
 
@@ -93,7 +96,7 @@ class AnswerLog:
     def add(self, event: Event) -> bool:
         """On the disk when this returns True. False if another program has taken the event's number."""
         with self._connected() as database:
-            added = database.execute("INSERT OR IGNORE INTO events VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", astuple(event))
+            added = database.execute("INSERT OR IGNORE INTO events VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)", astuple(event))
             return added.rowcount == 1
 
     def _check(self, database: sqlite3.Connection) -> int:

@@ -29,7 +29,13 @@ def _model_1_to_2(old: Content) -> Content:
         },
         "range_check": old["reach"],
         **dict.fromkeys(("space", "novelty", "out_of_fold")),
-        "shift": {"support": {"binnings": [], "counts": []}, "gap": None, "prior_ratios": None, "recalibrations": []},
+        "shift": {
+            "support": {"binnings": [], "counts": [], "periods": []},
+            "gap": None,
+            "prior_ratios": None,
+            "recalibrations": [],
+            "in_class_order": False,
+        },
     }
     items, counts = [], np.zeros((0, len(priors)))
     if "abdg" in learners:  # the reasons name its vertices, but for those of a vector's coordinates

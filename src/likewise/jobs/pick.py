@@ -36,7 +36,8 @@ class Picked(Result):
     def frame(self) -> pd.DataFrame:
         entities = np.array([query.row for query in self.selection.queries], int)
         if self.selection.check:
-            frame = listed_rows(self.source, entities, check=check_cells(self.source.keys[entities].tolist()))
+            size = self.selection.n_labelled + self.selection.n_unlabelled
+            frame = listed_rows(self.source, entities, check=check_cells(self.source.keys[entities].tolist(), size))
             if (target := self.source.target) and target.conflicts:  # these count as unlabelled, but show a label
                 frame[target.name] = target.values(target.codes[entities]).array
         else:

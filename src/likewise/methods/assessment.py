@@ -28,6 +28,8 @@ HIDDEN_LOSS, UNDETECTED = 0.75, 1.6
 EXTRAPOLATION = 0.5
 # Without checks, the rows that may be wrong beyond expectation move a class of share s by this × √(s(1 - s)) of them.
 SHARE_DOUBT = 1.5
+# The same where the rule itself may fail, so that the errors all go one way.
+OTHER_RULE_DOUBT = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ class Assessment:
 
     def as_new_rows(self, sample: RowSample, gap: Gap | None) -> Self:
         """For rows of another table, with a `sample` of them and any `gap` in a column that the stack does not read."""
-        fitted, rows, held = self.stack.shift, self.unlabelled, self.stack.out_of_fold
+        fitted, rows, held = replace(self.stack.shift, in_class_order=False), self.unlabelled, self.stack.out_of_fold
         shift = replace(fitted, gap=None)
         if held and len(sample.keys) >= MIN_LABELS:
             shift = fitted.compared(sample.bins, sample.probabilities, held, rows.region_shares[1:])
@@ -63,7 +65,7 @@ class Assessment:
         if gap := max(gaps, key=lambda one: one.loss, default=None):
             loss = 0 if gap is foreseen or gap.cause is Cause.HIDDEN else gap.loss
             return replace(self, shift=replace(fitted, gap=gap), correction=-loss * rows.expected / rows.rows)
-        if shift.prior_ratios is None:
+        if shift.prior_ratios is None and (fitted.prior_ratios is None or len(sample.keys) < MIN_LABELS):
             return replace(self, shift=replace(fitted, gap=None))
         stated = fitted.reweighted(sample.probabilities)
         change = shift.reweighted(sample.probabilities) - stated
@@ -81,6 +83,11 @@ class Assessment:
     def shifted(self) -> bool:
         return bool(self.shift.gap or self.shift.prior_ratios is not None or self.validations)
 
+    @property
+    def maybe_sorted(self) -> bool:
+        """Whether the table may be sorted by class. Labels that were sorted afterwards look like the other rows."""
+        return self.shift.in_class_order and self.shifted
+
     @cached_property
     def measured(self) -> Accuracy | None:
         """By the checks alone."""
@@ -88,12 +95,13 @@ class Assessment:
 
     @cached_property
     def accuracy(self) -> Accuracy | None:
-        """The measured one, if it is more exact than the expected one or contradicts it."""
+        """The measured one, if most labels are checks, or if it is narrower than the expected one or contradicts it."""
         expected, measured = self.expected(self.reported or self.unlabelled), self.measured
-        if not (expected and measured):
+        if not (expected and measured and self.checks):
             return expected
         contradicts = not measured.low <= expected.value <= measured.high
-        return measured if contradicts or measured.high - measured.low < expected.high - expected.low else expected
+        narrower = measured.high - measured.low < expected.high - expected.low
+        return measured if contradicts or narrower or self.checks.share > 0.5 else expected
 
     def expected(self, part: Tally) -> Accuracy | None:
         """From the confidence of some or all of the rows. None with too few labels."""
@@ -116,7 +124,7 @@ class Assessment:
                 low = min(low, value - margin, hopeful * (1 - UNDETECTED * share) - noise)
             else:  # in the gap the rule may be no better than chance
                 low = min(low, value - share * (value - 1 / len(self.stack.priors)) - noise)
-        return Accuracy(value, float(max(low, 0)), float(min(high, 1)))
+        return Accuracy(value, 0.0 if self.maybe_sorted else float(max(low, 0)), float(min(high, 1)))
 
     def _means(self, part: Tally) -> tuple[float, float]:
         """The chance of being right, and that chance if novelty and gaps cost nothing."""
@@ -151,7 +159,10 @@ class Assessment:
             below, above = (predicted - if_random.low).clip(0), (if_random.high - predicted).clip(0)
         hopeful = self._means(self.unlabelled)[1]
         doubt = max(hopeful, (hopeful + self._held_out[0]) / 2) - self.accuracy.low
-        shifted = SHARE_DOUBT * doubt * np.sqrt(predicted * (rows - predicted).clip(0))
+        other_rule = self.maybe_sorted or (self.shift.gap and self.shift.gap.cause is not Cause.RANGE)
+        shifted = (
+            (OTHER_RULE_DOUBT if other_rule else SHARE_DOUBT) * doubt * np.sqrt(predicted * (rows - predicted).clip(0))
+        )
         low, high = predicted - np.hypot(below, shifted), predicted + np.hypot(above, shifted)
         return Estimate(predicted, low.clip(0), high.clip(max=rows))
 

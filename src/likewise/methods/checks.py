@@ -14,14 +14,24 @@ from likewise.methods.promise import Promise, promise
 from likewise.methods.shift.detection import COMPARED_ROWS
 from likewise.table.target import Target
 
+# Checks train each other's models, so their errors are correlated (Bates, Hastie and Tibshirani, 2024). Where all the
+# labels are checks, that adds this share to the variance.
+DEPENDENCE = 0.75
+
 
 @dataclass(frozen=True, eq=False)
 class Checks:
-    """The answered checks' classes and undiscounted `probabilities`, the count of the `skipped`, and any `promise`."""
+    """The answered checks' classes and undiscounted `probabilities`, the count of the `skipped`, and any `promise`.
+
+    `right` is by cross-fitted weights, without which a model that knows nothing seems up to ten points better.
+    `share` is the answered checks' share of all the labels.
+    """
 
     codes: Array
     probabilities: Array
+    right: Array
     skipped: int
+    share: float
     promise: Promise | None = None
 
     @classmethod
@@ -39,7 +49,9 @@ class Checks:
         answered, skipped = np.isin(held.rows, target.checks), np.isin(held.rows, target.skipped_checks)
         drawn, shift = answered | skipped, stack.shift
         probabilities = shift.reweighted(held.probabilities[answered])
-        checks = cls(held.codes[answered], probabilities, len(target.skipped_checks))
+        blind = probabilities if held.cross_fitted is None else shift.reweighted(held.cross_fitted[answered])
+        codes, share = held.codes[answered], len(target.checks) / len(target.known)
+        checks = cls(codes, probabilities, blind.argmax(axis=1) == codes, len(target.skipped_checks), share)
         if precision is None or confidence_of is None:
             return checks
         unanswered = np.setdiff1d(target.skipped_checks, held.rows)
@@ -51,16 +63,13 @@ class Checks:
         unlabelled = confidence_of(np.r_[unanswered, some]) if len(some) else np.zeros(0)
         is_skipped = np.r_[skipped[drawn], np.ones(len(unanswered), bool)]
         right = np.zeros(len(is_skipped), bool)
-        right[~is_skipped] = checks.right
+        right[~is_skipped] = probabilities.argmax(axis=1) == codes
         confidence = np.r_[confidence, unlabelled[: len(unanswered)]]
         return replace(checks, promise=promise(confidence, right, is_skipped, precision, unlabelled[len(unanswered) :]))
 
-    @property
-    def right(self) -> Array:
-        return np.asarray(self.probabilities.argmax(axis=1) == self.codes)
-
     def measured(self, rows: int) -> Accuracy | None:
         """The accuracy on so many other rows. At its low end every skipped check is wrong."""
-        answered = measured_accuracy(self.right, rows)
-        worst = measured_accuracy(np.r_[self.right, np.zeros(self.skipped, bool)], rows)
+        effect = 1 + DEPENDENCE * self.share
+        answered = measured_accuracy(self.right, rows, effect)
+        worst = measured_accuracy(np.r_[self.right, np.zeros(self.skipped, bool)], rows, effect)
         return answered and worst and replace(answered, low=worst.low)

@@ -40,11 +40,11 @@ def around(share: float, labels: float) -> Accuracy:
     return Accuracy(share, max(share - margin, 0), min(share + margin, 1))
 
 
-def measured_accuracy(right: Array, rows: float = np.inf) -> Accuracy | None:
+def measured_accuracy(right: Array, rows: float = np.inf, design_effect: float = 1.0) -> Accuracy | None:
     """On so many other `rows`, from whether each prediction was right on rows drawn at random: Wilson's interval."""
     if len(right) < MIN_LABELS:
         return None
-    share, pseudo_share = float(np.mean(right)), DEVIATIONS**2 * (1 / len(right) + 1 / rows)
+    share, pseudo_share = float(np.mean(right)), DEVIATIONS**2 * (design_effect / len(right) + 1 / rows)
     centre = (share + pseudo_share / 2) / (1 + pseudo_share)
     margin = np.sqrt(pseudo_share * share * (1 - share) + pseudo_share**2 / 4) / (1 + pseudo_share)
     return Accuracy(share, float(max(centre - margin, 0)), float(min(centre + margin, 1)))

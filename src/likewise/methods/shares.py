@@ -23,11 +23,6 @@ class Estimate:
     low: Array
     high: Array
 
-    def shares(self, given: Array) -> "Estimate":
-        """From counts among the unlabelled rows to shares of the whole table, with the `given` labels' counts."""
-        rows = max(given.sum() + round(self.value.sum()), 1)
-        return Estimate(*((given + counts) / rows for counts in (self.value, self.low, self.high)))
-
 
 def unlabelled_counts(
     predicted: Array, unlabelled: int, codes: Array, probabilities: Array, skipped: int = 0

@@ -74,14 +74,18 @@ class Folds:
         return np.concatenate(list(run(lambda fold: score(*fold), self)))
 
 
-@stored("rows", "codes", "probabilities")
+@stored("rows", "codes", "probabilities", "cross_fitted")
 @dataclass(frozen=True, eq=False)
 class OutOfFold:
-    """Some labelled `rows` of the table, their classes, and the `probabilities` that each got without its label."""
+    """Some labelled `rows` of the table, their classes, and the `probabilities` that each got without its label.
+
+    A stack's weights are fitted on all of these. For checks there are also probabilities with `cross_fitted` weights.
+    """
 
     rows: Array
     codes: Array
     probabilities: Array
+    cross_fitted: Array | None = None
 
     @property
     def right(self) -> Array:

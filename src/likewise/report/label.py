@@ -14,7 +14,7 @@ from likewise.methods.promise import Promise
 from likewise.models.trained import TrainedModel
 from likewise.report.checks import check_remarks
 from likewise.report.counts import HIGH_CONFIDENCE, LabelCounts
-from likewise.report.shares import class_grid, missed_classes, rare_classes, share_facts
+from likewise.report.shares import class_grid, missed_classes, percent, rare_classes, share_facts
 from likewise.report.shift import TO_CHECK, TO_RETRAIN, shift_remarks
 from likewise.report.summary import Grid, Summary
 from likewise.report.table import column_kinds, table_notes
@@ -104,9 +104,9 @@ def _label_headline(table: Table, counts: LabelCounts, found: Assessment) -> str
         return f"{sentences} With fewer than {MIN_LABELS} labels, the accuracy cannot be estimated."
     stated = f"{'Measured' if accuracy == found.measured else 'Expected'} accuracy: {accuracy}"
     if counts.unfilled and found.checks and found.checks.promise:
-        stated = f"{stated}, had all been filled"
+        stated = f"{stated} if every row were filled"
     elif counts.unfilled and (of_filled := found.expected(counts.of_filled)):
-        stated = f"Expected accuracy: {of_filled} of those filled, and {accuracy} had all been"
+        stated = f"Expected accuracy: {of_filled} of those filled, and {accuracy} if every row were"
     return sentences + _accuracy_sentences(table.target.classes, counts, found, stated)
 
 
@@ -115,9 +115,8 @@ def _accuracy_sentences(classes: Sequence[str], counts: LabelCounts, found: Asse
     if not (rare := rare_classes(classes, counts, found)):
         return f" {stated}."
     shares = found.counts.value / counts.unlabelled
-    return (
-        f" {rare} {stated}, where always saying {shortened(classes[int(shares.argmax())], 40)} gets {shares.max():.0%}."
-    )
+    commonest = shortened(classes[int(shares.argmax())], 40)
+    return f" {rare} {stated}, where always saying {commonest} gets {percent(shares.max())}."
 
 
 def _unfilled(counts: LabelCounts, found: Assessment) -> str:
@@ -139,8 +138,8 @@ def model_warnings(stack: Stack, classes: Sequence[str]) -> list[str]:
 
 def leakage_warnings(columns: Sequence[str]) -> list[str]:
     warning = (
-        f"{listed(map(shortened, columns))} {'each give' if len(columns) > 1 else 'gives'} the class away: alone it "
-        "predicts nearly all your labels. If it is only a copy of the answer, leave it out with --ignore."
+        f"{listed(map(shortened, columns))} {'each give' if len(columns) > 1 else 'gives'} the class away: that column "
+        "alone predicts nearly all your labels. If it is only a copy of the answer, leave it out with --ignore."
     )
     return [warning] if columns else []
 
@@ -148,17 +147,18 @@ def leakage_warnings(columns: Sequence[str]) -> list[str]:
 def _row_warnings(counts: LabelCounts) -> list[str]:
     warnings = []
     if counts.novel:
-        cause = "Their confidence is low, since they may belong to a class that has no label yet."
+        cause = "Such rows get a low confidence, since they may belong to a class that has no label yet."
         if counts.out_of_range:
             columns = listed(shortened(name, 30) for name in counts.out_of_range)
-            cause = f"Their confidence is low. Some lie far outside the training rows in {columns}. Check the units."
+            cause = f"Such rows get a low confidence. Some lie far outside the training rows in {columns}."
+            cause += " Check the units." * (2 * counts.novel > counts.unlabelled)
         warnings.append(
             f"Unlike any labelled row: {counted(counts.novel, 'row')}, such as {listed(counts.examples)}. {cause}"
         )
     if counts.unreached:
         warnings.append(
             f"Empty, or sharing nothing with any labelled row: {counted(counts.unreached, 'row')}. "
-            "They got the commonest class, with its share as their confidence."
+            "For those the guess is the commonest class, with its share as the confidence."
         )
     return warnings
 
@@ -170,7 +170,8 @@ def _advice(target: str, counts: LabelCounts, found: Assessment) -> list[str]:
     if counts.doubtful:
         advice.append(
             f"Confidence is under {HIGH_CONFIDENCE:.0%} for {counts.doubtful:,} of the filled labels. "
-            f"Sort by {target}_confidence, type corrections into {target}, and run again on that file."
+            f"Sort by {target}_confidence, type corrections into {target}, and run again on that file, "
+            "with any --labels as before."
         )
     advice.append("For better results, label the rows that `likewise pick` chooses, or use `likewise serve`.")
     if not found.measured:

@@ -15,6 +15,8 @@ from likewise.words import counted, listed, shortened
 
 # Beside a class with this share of the unlabelled rows, the others are rare. The headline names so many of them.
 DOMINANT, NAMED = 0.9, 3
+# Fewer rows than this may be of one class by chance, or by choice.
+MIN_ROWS = 30
 
 
 def class_shares(counts: LabelCounts, found: Assessment) -> Estimate:
@@ -46,22 +48,22 @@ def class_grid(classes: Sequence[str], counts: LabelCounts, found: Assessment) -
             f"{given[at]:,}",
             f"{filled[at]:,}",
             f"{counts.mean_confidence[at]:.0%}" if filled[at] else "",
-            _percent(shares.value[at]),
-            f"{_percent(shares.low[at])} to {_percent(shares.high[at])}" if counts.unlabelled else "",
+            percent(shares.value[at]),
+            f"{percent(shares.low[at])} to {percent(shares.high[at])}" if counts.unlabelled else "",
         ]
         for at in np.argsort(-shares.value, kind="stable")
     ]
     return Grid(["class", "given", "filled", "mean confidence", "share of all", "likely"], lines, widest=40)
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < min(share, 1 - share) < 0.095 else f"{share:.0%}"
 
 
 def rare_classes(classes: Sequence[str], counts: LabelCounts, found: Assessment) -> str:
     """Empty unless one class has nearly all the rows."""
     sizes = found.counts.value
-    if not counts.all_filled or sizes.max() < DOMINANT * counts.unlabelled:
+    if not counts.all_filled or counts.unlabelled < MIN_ROWS or sizes.max() < DOMINANT * counts.unlabelled:
         return ""
     missing = hidden(counts, found)
     return " ".join(

@@ -18,17 +18,27 @@ TO_RETRAIN = "Add these rows to the training table, label some with `likewise pi
 
 
 def shift_remarks(found: Assessment, schema: Schema, classes: Sequence[str], advice: str) -> list[str]:
-    """One remark, or none where the labels pass for a random sample. Checks that settle the matter need no `advice`."""
+    """One remark, or none where the labels pass for a random sample. With checks it has no `advice`."""
     shift, sentences = found.shift, []
-    if shift.gap:
+    if found.maybe_sorted and not (shift.gap and shift.gap.cause is Cause.HIDDEN):
+        sentences.append(_SORTED)
+    elif shift.gap:
         sentences.append(f"{_coverage(shift.gap, schema)} {_RISKS[shift.gap.cause]}")
     if shift.prior_ratios is not None and found.unlabelled.rows:
         sentences.append(_priors(found, classes))
+    elif found.stack.shift.prior_ratios is not None and shift.prior_ratios is None:
+        sentences.append(_OTHER_SHARES)
     sentences += [_validation(one, share, schema) for one, share in found.validations]
-    settled = found.measured and found.accuracy == found.measured
-    return [" ".join([*sentences, "" if settled else advice]).strip()] if sentences else []
+    return [" ".join([*sentences, "" if found.measured else advice]).strip()] if sentences else []
 
 
+_OTHER_SHARES = (
+    "The model was trained for a table with other shares of the classes. The expected accuracy allows for that."
+)
+_SORTED = (
+    "The labels are one block, in order of class. If the whole file is sorted by class, most filled labels are wrong, "
+    "and so the range starts at 0."
+)
 _RISKS = {
     Cause.RANGE: "The rule may be weaker there, and the range allows for that.",
     Cause.GROUP: "The rule may not hold there, and the range's low end allows for that.",
@@ -41,7 +51,8 @@ def _coverage(gap: Gap, schema: Schema) -> str:
     if gap.cause is Cause.LINKS:
         return f"The labels lie in a few corners of the links: {gap.share:.0%} of the other rows are linked to none."
     if gap.column:
-        return f"Every label is from one {shortened(gap.column, 40)}, and {gap.share:.0%} of these rows from another."
+        column = shortened(gap.column, 40)
+        return f"Every label had the same value in {column}, and {gap.share:.0%} of these rows have another."
     regions = [one for one in gap.regions if isinstance(one, Region)]
     fields = [schema.evidence[one.binning.column] for one in regions]
     if gap.cause is Cause.HIDDEN:
@@ -74,8 +85,8 @@ def _priors(found: Assessment, classes: Sequence[str]) -> str:
     most = int((priors - shares).argmax())
     allowed = "The expected accuracy allows" if found.correction else "The filled labels allow"
     return (
-        f"{shortened(classes[most], 40)} has {priors[most]:.0%} of the labels, but only about {shares[most]:.0%} of "
-        f"the other rows. {allowed} for that."
+        f"The class {shortened(classes[most], 40)} has {priors[most]:.0%} of the labels, "
+        f"but only about {shares[most]:.0%} of the other rows. {allowed} for that."
     )
 
 

@@ -10,7 +10,7 @@ from likewise.models.trained import TrainedModel
 from likewise.report.label import leakage_warnings, model_warnings
 from likewise.report.shift import TO_CHECK, shift_remarks
 from likewise.report.summary import Summary
-from likewise.words import counted, shortened
+from likewise.words import counted, listed, shortened
 
 
 def train_summary(trained: TrainedModel, notes: Sequence[str]) -> Summary:
@@ -76,18 +76,18 @@ def _remarks(trained: TrainedModel) -> list[str]:
 def _contents(trained: TrainedModel) -> str:
     """What someone who gets the file can learn from it."""
     if trained.method == "abdg":
-        held = "The model's file holds the labelled rows' categories and words, and counts, but no rows."
+        held = "The model's file holds the labelled rows' categories, words and some numbers, and counts, but no rows."
     else:
         rows = "labelled and unlabelled rows" if trained.unlabelled else "labelled rows"
         held = (
             f"The model's file holds the labelled rows' categories and words, and the {rows} as numbers from which "
-            "their cells can be worked out. Share it only as you would the table; --method abdg keeps only counts."
+            "their cells can be worked out. Share it only as you would the table; --method abdg keeps no rows."
         )
     if not all(name.startswith("row ") for name in trained.example_names):  # as in format 1
         return f"{held} It has the labelled rows' ids, too."
     hashed = any(field.is_hashed(level) for field in trained.schema.fields for level in range(len(field.levels)))
-    return (
-        f"{held} It has no ids or ignored columns"
-        + ", and the unlabelled rows' other values only as hashes" * hashed
-        + "."
-    )
+    hashes = [
+        *["the unlabelled rows' other values"] * hashed,
+        *(f"the one value of {shortened(name, 30)}" for name in trained.constants),
+    ]
+    return f"{held} It has no ids or ignored columns" + f", and {listed(hashes)} only as hashes" * bool(hashes) + "."

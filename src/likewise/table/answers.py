@@ -19,9 +19,9 @@ from likewise.files.cell_text import text_array, text_of
 from likewise.files.formats import Format
 from likewise.table.checks import read_check_cells, were_asked
 from likewise.table.distinct import Distinct, as_mask, folded, match_levels, positions, texts_of
-from likewise.table.entities import Entities, entity_hashes, entity_keys, key_values, may_have_key
+from likewise.table.entities import Entities, entity_hashes, entity_keys, key_values, may_have_key, numbered_keys
 from likewise.table.links import open_by_ids
-from likewise.table.names import CHECK_COLUMN, KEY_COLUMN, matching_columns, name_key, own_columns
+from likewise.table.names import ANSWER_COLUMN, CHECK_COLUMN, KEY_COLUMN, matching_columns, name_key, own_columns
 from likewise.table.opening import Source, open_sheet
 from likewise.table.raw_column import Missing, filled_labels
 from likewise.table.sheet import Sheet
@@ -54,9 +54,9 @@ def _logged_answers(path: Path, target: str) -> Sheet:
         held = listed(dict.fromkeys(repr(event.target) for event in events))
         raise InputError(f"{path.name} has answers for {held}, and none for '{target}'. Check --target.")
     answered = sorted((event for event in latest.values() if event.label is not None), key=lambda event: event.number)
-    rows = [(event.key, event.label, "yes" if blind.get(event.key) == event.label else "") for event in answered]
-    standing = {key for key, _, check in rows if check}
-    rows += [(key, None, "yes") for key in blind if key not in standing]
+    marks = {(key, event.label): f"from {event.drawn_from} rows" for key, event in blind.items()}
+    rows = [(event.key, event.label, marks.pop((event.key, event.label), "")) for event in answered]
+    rows += [(key, None, mark) for (key, _), mark in marks.items()]
     cells = pd.DataFrame(rows, columns=[KEY_COLUMN, target, CHECK_COLUMN], dtype="str")
     return Sheet(cells, typed=True, paths=(path,), name=path.name, format=Format.ANSWERS)
 
@@ -67,6 +67,7 @@ class Answers:
 
     `unmatched` counts the answers from `serve` that fit no row, and `conflicting` the entities with two in one file.
     Of the entities `drawn` as checks, some have been `asked`, and of those the `checked` have `blind_labels`.
+    So many answers were checks, but are `outdated`.
     """
 
     entities: Array
@@ -77,6 +78,7 @@ class Answers:
     asked: Array
     checked: Array
     blind_labels: pd.Series
+    outdated: int
 
     def put_in(self, own: Target, of_row: Array) -> Target:
         return own.answered(self.entities, self.labels, of_row).with_checks(self.asked, self.checked, self.blind_labels)
@@ -94,8 +96,9 @@ class AnswerFinder:
     missing: Missing
     known: Sequence[str] = ()
 
-    def latest(self, sheets: Sequence[Sheet]) -> Answers:
-        parts, labels = zip(*map(self._read, sheets), strict=True)
+    def latest(self, sheets: Sequence[Sheet], size: int) -> Answers:
+        """`size` is that of the whole table."""
+        parts, labels = zip(*(self._read(sheet, size) for sheet in sheets), strict=True)
         rows = pd.concat(parts, ignore_index=True)
         entities, blind = (rows.loc[rows["answered"], name].to_numpy() for name in ("entity", "check"))
         last, last_blind = _last_of_each(entities), _last_of_each(np.where(blind, entities, -1))
@@ -114,6 +117,7 @@ class AnswerFinder:
             asked=np.setdiff1d(rows.loc[were_asked(rows), "entity"], -1),
             checked=entities[last_blind],
             blind_labels=answers[last_blind],
+            outdated=int(rows["outdated"].sum()),
         )
 
     def candidates(self, sheets: Sequence[Sheet]) -> Array:
@@ -131,7 +135,7 @@ class AnswerFinder:
             named[:-1] |= may_have_key(entity_hashes(self.cells, entities, target), values)
         return np.flatnonzero(named[:-1])
 
-    def _read(self, sheet: Sheet) -> tuple[pd.DataFrame, pd.Series]:
+    def _read(self, sheet: Sheet, size: int) -> tuple[pd.DataFrame, pd.Series]:
         """The rows that are answered or are checks, each with its `entity`, and the labels of the answered ones."""
         keys, ids = (_column(sheet, name) for name in (KEY_COLUMN, self.id))
         if keys is None and ids is None:
@@ -142,7 +146,7 @@ class AnswerFinder:
             )
         labels = self._answer_column(sheet)
         answered, marks = self._labels(sheet, labels).codes >= 0, _column(sheet, CHECK_COLUMN)
-        checks = read_check_cells(pd.Series("", labels.index) if marks is None else marks)
+        checks = read_check_cells(pd.Series("", labels.index) if marks is None else marks, size)
         rows = np.flatnonzero(answered | checks["check"])
         found = np.full(len(rows), -1) if ids is None else self.entities.find(ids.iloc[rows])
         keyed = np.zeros(len(rows), bool)
@@ -178,8 +182,19 @@ class AnswerFinder:
         return filled_labels(texts_of(cells), sheet.typed, self.missing, self.known)
 
     @cached_property
+    def _hashes(self) -> Array:
+        return entity_hashes(self.cells, self.entities, self.target)
+
+    @cached_property
     def _keys(self) -> pa.Array:
-        return text_array(entity_keys(self.cells, self.entities, self.target, self.given))
+        return text_array(numbered_keys(self._hashes, self.cells, self.entities, self.given))
+
+    def keys_of_copies(self, entities: Array) -> pd.Series:
+        """By row, the keys of those of the `entities` that are identical to another."""
+        copies = entities[as_mask(self.entities.ids.take(entities).is_null())]
+        copies = copies[pd.Index(self._hashes).duplicated(keep=False)[copies]] if len(copies) else copies
+        keys = self._keys.take(copies).to_pylist() if len(copies) else []
+        return pd.Series(keys, self.entities.first_rows[copies], "str")
 
     def _key_sets(self) -> Iterator[tuple[pa.Array, Array]]:
         """Keys and their entities: this run's, then those of a pick that had another --id or no --target."""
@@ -219,6 +234,14 @@ class AnswerFinder:
         )
 
 
+def with_answer_keys(sheet: Sheet, keys: pd.Series) -> Sheet:
+    """With these `keys`, by row, in `likewise_answer`. Nothing else could tell which copy an answer went to."""
+    empty = pd.Series(None if sheet.typed else "", sheet.cells.index, "str")
+    column = sheet.cells.get(ANSWER_COLUMN, empty).astype("str")
+    column.iloc[keys.index] = keys.array
+    return replace(sheet, cells=sheet.cells.assign(**{ANSWER_COLUMN: column.array}))
+
+
 def answer_note(own: Target, answered: Target, answers: Answers) -> str:
     """How many answers there were, and what in them may be a slip: labels replaced, and classes new to the table."""
     entities, unmatched = answers.entities, answers.unmatched
@@ -236,6 +259,11 @@ def answer_note(own: Target, answered: Target, answers: Answers) -> str:
         if waiting := len(answers.drawn) - len(answers.asked):
             counts.append(f"{waiting:,} still to answer")
         note += f". Checks: {', '.join(counts)}"
+    if answers.outdated:
+        note += (
+            f". The table has gained or lost rows since {counted(answers.outdated, 'check')} of them were drawn, so "
+            "those count as plain labels. Draw new checks, or use the table and --id of that time"
+        )
     new = [shortened(name, 30) for name, code in zip(answered.classes, in_table, strict=True) if code < 0]
     if new and own.classes:
         note += f". Only the answers have {listed(map(repr, new))}; if that is a misspelling, mend it there"

@@ -1,10 +1,12 @@
 """Checks: entities drawn at random and answered blind, and the column `likewise_check` that marks them in a file.
 
 `pick --check` writes each one's place in its draw, so that a file shows which were passed over or deleted, however it
-has been sorted, split or joined to others. Any other text but a no marks a check too.
+has been sorted, split or joined to others; and the table's size, since checks say nothing of rows that came after them.
+Any other text but a no marks a check too.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,9 @@ from likewise.words import counted, listed
 _STREAM = int.from_bytes(b"check")
 _NO = r"|no?|f(alse)?|0([.,]0*)?|n/?a|<na>|nan|null|none|[-?]"
 _PLACE = r"(?P<place>[0-9]{1,7}) of (?P<draw>[0-9]+ in draw [0-9a-f]{6})"
+_SIZE = r"from (?P<size>[0-9]{1,15}) rows"
+# Checks stand while the table's size stays within this share of what it was, which moves no figure by a point.
+MAX_GROWTH = 0.01
 
 
 def draw_checks(size: int, count: int, seed: int) -> Array:
@@ -36,17 +41,22 @@ def draw_checks(size: int, count: int, seed: int) -> Array:
     return drawn[:count]
 
 
-def check_cells(keys: Sequence[str]) -> list[str]:
-    """The cells for one draw, which is named after the `likewise_row` key of its first row.
+def outdated(size_then: Any, size: int) -> Any:
+    """Whether checks that were drawn from a table of the one size are no random sample of one with the other."""
+    return abs(size - size_then) > MAX_GROWTH * size_then
 
-    >>> check_cells(["r171c9676b0a31022", "r9f50cd594e481721"])
-    ['1 of 2 in draw 171c96', '2 of 2 in draw 171c96']
+
+def check_cells(keys: Sequence[str], size: int) -> list[str]:
+    """The cells for one draw from a table of this `size`. It is named after the `likewise_row` key of its first row.
+
+    >>> check_cells(["r171c9676b0a31022", "r9f50cd594e481721"], 900)
+    ['1 of 2 in draw 171c96 from 900 rows', '2 of 2 in draw 171c96 from 900 rows']
     """
-    return [f"{place} of {len(keys)} in draw {keys[0][1:7]}" for place in range(1, len(keys) + 1)]
+    return [f"{place} of {len(keys)} in draw {keys[0][1:7]} from {size} rows" for place in range(1, len(keys) + 1)]
 
 
-def read_check_cells(cells: pd.Series) -> pd.DataFrame:
-    """For each cell, whether it marks a `check`, and its `draw` and its `place` in that if it tells them."""
+def read_check_cells(cells: pd.Series, size: int) -> pd.DataFrame:
+    """For each cell, its `draw` and `place`, and whether it marks a `check` or, at this `size`, an `outdated` one."""
     texts = (
         pd.Series(texts_of(cells), dtype="str")
         .fillna("")
@@ -54,7 +64,9 @@ def read_check_cells(cells: pd.Series) -> pd.DataFrame:
         .str.strip()
         .str.lower()
     )
-    return texts.str.extract(_PLACE).astype({"place": float}).assign(check=~texts.str.fullmatch(_NO))
+    old = outdated(texts.str.extract(_SIZE)["size"].astype(float), size)
+    places = texts.mask(old, "").str.extract(_PLACE).astype({"place": float})
+    return places.assign(check=~texts.str.fullmatch(_NO) & ~old, outdated=old)
 
 
 def were_asked(rows: pd.DataFrame) -> Array:

@@ -10,7 +10,7 @@ from likewise.files.cell_text import text_array
 from likewise.table.distinct import hashed, match_levels, matches, texts_of
 from likewise.table.names import matching_columns
 from likewise.table.schema import CONSTANT
-from likewise.table.screening import names_a_measure
+from likewise.table.screening import names_a_code, names_a_measure, names_a_period
 from likewise.table.table import Table
 
 # Only a name or a whole number stands for a group. A date or a measurement moves on by itself.
@@ -19,7 +19,8 @@ _NO_NAME = r"\d[-/.:,]\d|^\s*$"
 
 def constant_digests(table: Table) -> dict[str, str]:
     """A hash of each such column's value, so that a model need not hold the value."""
-    names = [field.name for field in table.schema.fields if field.why == CONSTANT and not names_a_measure(field.name)]
+    names = [field.name for field in table.schema.fields if field.why == CONSTANT]
+    names = [name for name in names if not (names_a_measure(name) or names_a_period(name) or names_a_code(name))]
     values = {name: texts_of(table.sheet.cells[name].iloc[:1]).fill_null("") for name in names}
     return {name: hashed(text)[0].as_py() for name, text in values.items() if not matches(text, _NO_NAME)[0]}
 

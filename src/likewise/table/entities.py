@@ -17,10 +17,11 @@ from likewise.arrays import Array
 from likewise.files.cell_text import EXACT_NUMBER, text_array
 from likewise.table.columns import Column
 from likewise.table.distinct import Distinct, as_mask, id_spelling, matches, positions, texts_of
-from likewise.table.names import name_key, own_columns
+from likewise.table.names import ANSWER_COLUMN, name_key, own_columns
 from likewise.table.raw_column import NO_VALUE, filled_names
 
 _MOST_COPIES = 1 << 24
+_KEY = "^r[0-9a-f]{16}$"
 
 
 @dataclass(frozen=True)
@@ -106,16 +107,38 @@ def entity_hashes(cells: pd.DataFrame, entities: Entities, target: str | None) -
 
 
 def entity_keys(cells: pd.DataFrame, entities: Entities, target: str | None, given: Array | None) -> Array:
-    """A different key for every entity. `given` are the codes of the labels that the table itself holds.
+    """A different key for every entity. `given` are the codes of the labels that the table itself holds."""
+    return numbered_keys(entity_hashes(cells, entities, target), cells, entities, given)
 
-    Identical rows are numbered, the unlabelled first, so that sorting cannot move an answer on to a labelled copy.
+
+def numbered_keys(hashes: Array, cells: pd.DataFrame, entities: Entities, given: Array | None) -> Array:
+    """Identical rows are numbered, the unlabelled first, so that sorting cannot move an answer on to a labelled copy.
+
+    A copy that took an answer in an earlier run keeps its number, so that the answer does not label one more.
     """
-    hashes = entity_hashes(cells, entities, target)
     order = np.arange(entities.size) if given is None else np.argsort(given, kind="stable")
-    copies = pd.Series(order).groupby(hashes[order], sort=False).cumcount().to_numpy(np.uint64)
-    hashes[order] += copies
-    digits = hash_array(hashes).astype(">u8").tobytes().hex()
+    kept = _kept_numbers(hashes, cells, entities)
+    order = order[~np.isin(order, kept.index)]
+    copies = np.zeros(entities.size, np.uint64)
+    copies[order] = pd.Series(order).groupby(hashes[order], sort=False).cumcount()
+    copies[kept.index] = kept
+    taken, others = kept.groupby(hashes[kept.index]), order[np.isin(hashes[order], hashes[kept.index])]
+    for shared, rows in pd.Series(others).groupby(hashes[others]):
+        numbers = taken.get_group(shared)
+        copies[rows] = np.setdiff1d(np.arange(len(rows) + len(numbers)), numbers)[: len(rows)]
+    digits = hash_array(hashes + copies).astype(">u8").tobytes().hex()
     return np.array(["r" + digits[at : at + 16] for at in range(0, len(digits), 16)], dtype=object)
+
+
+def _kept_numbers(hashes: Array, cells: pd.DataFrame, entities: Entities) -> pd.Series:
+    """By entity, the copy's number in its `likewise_answer`, unless the row has been edited or duplicated since."""
+    if ANSWER_COLUMN not in cells:
+        return pd.Series(np.zeros(0, np.uint64), np.zeros(0, int))
+    keys = texts_of(cells[ANSWER_COLUMN].iloc[entities.first_rows]).fill_null("")
+    rows = np.flatnonzero(matches(keys, _KEY))
+    values = pd.Series(key_values(keys.take(rows)), rows).drop_duplicates()
+    numbers = values - hashes[values.index]
+    return numbers[numbers < _MOST_COPIES]
 
 
 def key_values(keys: pa.Array) -> Array:
@@ -125,7 +148,7 @@ def key_values(keys: pa.Array) -> Array:
     array([42], dtype=uint64)
     """
     keys = pc.ascii_lower(pc.utf8_trim_whitespace(keys))
-    digits = "".join(key[1:] for key in keys.filter(matches(keys, "^r[0-9a-f]{16}$")).to_pylist())
+    digits = "".join(key[1:] for key in keys.filter(matches(keys, _KEY)).to_pylist())
     values = np.frombuffer(bytes.fromhex(digits), ">u8").astype(np.uint64)
     for shift, factor in ((31, 0x94D049BB133111EB), (27, 0xBF58476D1CE4E5B9), (30, 1)):
         values = (values ^ values >> shift ^ values >> 2 * shift) * np.uint64(pow(factor, -1, 1 << 64))

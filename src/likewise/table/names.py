@@ -11,6 +11,7 @@ from likewise.words import listed, shortened
 
 KEY_COLUMN = "likewise_row"
 CHECK_COLUMN = "likewise_check"
+ANSWER_COLUMN = "likewise_answer"
 RESULT_SUFFIXES = ("_filled", "_confidence", "_reason")
 
 

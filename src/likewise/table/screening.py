@@ -37,6 +37,7 @@ _NUMBERING_NAMES = {
     *("respondent", "patient", "person", "student", "employee", "customer", "client", "user", "member", "account"),
     *("order", "invoice", "ticket", "transaction", "product", "item", "phone"),
 }
+_PERIOD_WORDS = {"year", "yr", "quarter", "qtr", "month", "mo", "week", "wk", "day", "date", "timestamp", "period"}
 _MEASURE_WORDS = {
     *("year", "month", "week", "day", "hour", "minute", "time", "timestamp", "date", "age"),
     *("count", "amount", "price", "score", "temperature", "weight", "height", "length", "size", "dose"),
@@ -45,6 +46,10 @@ _MEASURE_WORDS = {
 
 def names_a_measure(name: str) -> bool:
     return bool(_MEASURE_WORDS.intersection(name_words(name)))
+
+
+def names_a_period(name: str) -> bool:
+    return bool(_PERIOD_WORDS.intersection(name_words(name)))
 
 
 def names_a_code(name: str) -> bool:

@@ -15,12 +15,12 @@ from scipy.sparse import csr_array
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.table.answers import AnswerFinder, answer_note, open_answers
+from likewise.table.answers import AnswerFinder, answer_note, open_answers, with_answer_keys
 from likewise.table.columns import Column, Kind
 from likewise.table.entities import Entities, entity_keys
 from likewise.table.kinds import Field
 from likewise.table.links import open_links, read_links
-from likewise.table.names import find_column, matching_columns, own_columns, suggestion
+from likewise.table.names import CHECK_COLUMN, find_column, matching_columns, own_columns, suggestion
 from likewise.table.opening import Source, open_sheet
 from likewise.table.raw_column import Conventions
 from likewise.table.schema import Schema, asked_kinds, conventions_of, screen_columns, type_columns
@@ -127,7 +127,7 @@ def load_table(
         entities = Entities.by_id(sheet.cells[id_name], sheet.typed, fold)
     notes = [*sheet.notes, *_entity_notes(entities, id_name)]
 
-    own, merged, answers, drawn = None, None, [], []
+    own, merged, answers, drawn, copies = None, None, [], [], pd.Series()
     if target is not None:
         absent = pd.Series(None if sheet.typed else "", sheet.cells.index, "str", target)
         if target not in sheet.cells and (nearest := suggestion(target, sheet.cells.columns)):
@@ -138,9 +138,14 @@ def load_table(
             finder = AnswerFinder(
                 sheet.cells, entities, id_name, target, own.codes, conventions.missing, (*own.classes, *known)
             )
-            latest = finder.latest(answers)
+            latest = finder.latest(answers, entities.size)
             merged, drawn = latest.put_in(own, entities.of_row), latest.drawn.tolist()
             notes.append(answer_note(own, merged, latest))
+            copies = finder.keys_of_copies(latest.entities)
+        if matching_columns(CHECK_COLUMN, sheet.cells.columns):
+            notes.append(
+                f"{CHECK_COLUMN} marks checks only in a file that is given as --labels, which may be this one."
+            )
         check_classes(merged, declared=Kind.CATEGORY in (asked.get(target), sheet.declared.get(target)))
         if merged.conflicts and not conflicts:
             merged = without_conflicts(merged, entities)
@@ -154,7 +159,7 @@ def load_table(
     schema, columns = _evidence(sheet, conventions, asked, id_name, entities, merged)
     notes += _stray_notes(schema)
     inputs = tuple(path for part in (sheet, *link_sheets, *answers) for path in part.paths)
-    given = own.codes if own else None
+    given, sheet = own.codes if own else None, with_answer_keys(sheet, copies) if len(copies) else sheet
     return Table(sheet, schema, columns, entities, id_name, merged, links, tuple(notes), inputs, given, drawn)
 
 

@@ -7,6 +7,7 @@ from likewise.errors import InputError
 from likewise.files.answer_log import AnswerLog, Event, active_events, blind_answers
 from likewise.files.cell_text import text_array
 from likewise.table.answers import AnswerFinder
+from likewise.table.checks import outdated
 from likewise.table.names import name_key
 from likewise.table.table import Table
 
@@ -47,13 +48,15 @@ class History:
             self.rows |= zip(new_keys, finder.by_key(text_array(new_keys)).tolist(), strict=True)
         self.events += added
         self.versions |= {self.rows[event.key]: event.number for event in added if event.action != "shown"}
-        self.shown |= {self.rows[event.key] for event in added if event.action != "undo" and event.predicted is None}
-        self.checks = {
-            self.rows[key]: label for key, label in blind_answers(self.events).items() if self.rows[key] >= 0
-        }
+        self.shown |= {self.rows[event.key] for event in added if event.action != "undo" and not self._is_check(event)}
+        blind = filter(self._is_check, blind_answers(self.events).values())
+        self.checks = {self.rows[event.key]: event.label for event in blind if self.rows[event.key] >= 0}
         self.active = active_events(self.events)
         self.latest = {self.rows[event.key]: event for event in self.active if self.rows[event.key] >= 0}
         return True
+
+    def _is_check(self, event: Event) -> bool:
+        return bool(event.drawn_from and not outdated(event.drawn_from, self.table.size))
 
     def record(self, row: int, version: int | None, action: str, **details: Any) -> None:
         """Adds an event, unless the row is no longer at the `version` that the user saw."""

@@ -113,8 +113,9 @@ class Session:
         self.history.log.create()
         self.history.refresh()
         self._question: Question | None = None
-        # By the keys, so that a restart goes on with the same draw, also if the table was sorted or extended.
-        salt = np.random.default_rng(seed).bytes(8).hex()
+        # By the keys, so that a restart goes on with the same draw, also if the table was sorted. One of another size
+        # gets an independent draw, since going on would ask for the added rows first.
+        salt = np.random.default_rng([seed, self.table.size]).bytes(8).hex()
         self._shuffled = hash_array(self.table.keys, hash_key=salt, categorize=False).argsort().tolist()
         progress.report("Choosing the first rows", 0.5)
         with progress.listening(None):
@@ -202,13 +203,9 @@ class Session:
             if row not in drawn and self.label_of(row) is None:
                 if row not in self.history.shown:
                     return int(row)
-                self.history.record(row, None, "shown", predicted=self._predicted(row))
+                self.history.record(row, None, "shown", drawn_from=self.table.size)
                 self.request_refit()
         return None
-
-    def _predicted(self, row: int) -> str:
-        prediction = self.snapshot.prediction(row)
-        return prediction[0] if prediction else ""
 
     def is_blind(self, row: int) -> bool:
         """Whether the row is a check that must be shown without any hint, also on a return to mend its answer."""
@@ -232,7 +229,7 @@ class Session:
             snapshot = self.snapshot
             details: dict[str, Any] = {"label": given}
             if self.is_blind(row) and not review:
-                details["predicted"] = self._predicted(row)
+                details["drawn_from"] = self.table.size
             if snapshot.labelled and (accuracy := snapshot.labelled.accuracy):
                 labels = len(snapshot.pool.target.known)
                 details |= {"labels": labels, "expected": accuracy.value, "low": accuracy.low, "high": accuracy.high}

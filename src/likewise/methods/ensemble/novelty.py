@@ -14,10 +14,10 @@ from likewise.graphs.operators import normalise_rows
 from likewise.graphs.views import Views
 from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.platt import Platt
+from likewise.methods.shift.periods import period_columns
 from likewise.methods.shift.splits import held_out_distances
 from likewise.methods.validation import Folds
 from likewise.table.columns import Column, Numbers
-from likewise.table.kinds import KINDS
 from likewise.table.target import Target
 
 # A row is novel from this many times the labelled rows' distance to each other: the geometric mean of its neighbours'
@@ -84,7 +84,7 @@ class Novelty:
 
 
 def relevance_metric(views: Views, target: Target) -> Array:
-    """Axes × axes: scales each dense column by its correlation ratio η² with the class, and leaves out dates."""
+    """Axes × axes: scales each dense column by its correlation ratio η² with the class, and leaves out periods."""
     encoders, labels = views.encoder.dense, target.one_hot(target.known)
     weights, column_of = np.ones(views.points.width), np.repeat(np.arange(len(encoders)), [e.width for e in encoders])
     if encoders:
@@ -94,7 +94,7 @@ def relevance_metric(views: Views, target: Target) -> Array:
         total = np.bincount(column_of, np.square(features).sum(axis=0))
         eta_squared = (between / (total + 1e-9) - 2 * (target.n_classes - 1) / len(labels)).clip(0)
         by_column = IRRELEVANT + (1 - IRRELEVANT) * (eta_squared / (eta_squared.mean() + 1e-9)).clip(max=1)
-        by_column[[KINDS[views.columns[one.column].kind].drifts for one in encoders]] = 0
+        by_column[np.isin([one.column for one in encoders], period_columns(views.columns))] = 0
         weights[: len(column_of)] = by_column[column_of]
     components = views.pca.components
     return np.asarray((components.T * np.sqrt(weights)) @ components, np.float32)
@@ -118,10 +118,10 @@ class RangeCheck:
 
     @classmethod
     def fit(cls, columns: Sequence[Column]) -> Self:
-        """Dates are left out, since later rows always lie beyond them."""
-        ends = []
+        """Periods are left out, since later rows always lie beyond them."""
+        ends, periods = [], period_columns(columns)
         for at, column in enumerate(columns):
-            if isinstance(column, Numbers) and not KINDS[column.kind].drifts and not column.empty.all():
+            if isinstance(column, Numbers) and at not in periods and not column.empty.all():
                 known = column.values[~column.empty].clip(-LARGEST, LARGEST)
                 if margin := RANGE_SHORTFALL * np.ptp(known) / len(known):
                     ends.append((at, known.min() - margin, known.max() + margin))

@@ -26,6 +26,8 @@ PRIOR_FLOOR = 0.01
 MIN_TERM_WEIGHT = 0.02
 # The normal prior on each stacked learner's weight, and on their mean, as they calibrate best at fifty labels.
 WEIGHT_MEAN, WEIGHT_VARIANCE, MEAN_VARIANCE = 0.9, 1.2, 0.1
+# For checks, the weights are fitted again without each of so many groups of folds.
+CROSS_FITS = 5
 # A row is pointed out as novel once it keeps less than this share of its confidence.
 NOVEL_FAMILIARITY = 0.6
 
@@ -114,14 +116,16 @@ class Stack:
         scores = np.concatenate([np.atleast_3d(fit.out_of_fold) for fit in fits.values()], axis=2)
         reached, scores = ~np.isnan(scores).any(axis=(1, 2)), np.nan_to_num(scores)
         usable, prior_weights = folds.learnable & reached, next(iter(fits.values())).prior_weights
+        cross_fitted = None
         if prior_weights:
             weights, calibrator = calibrate(scores[usable], folds.held_out.take(usable), prior_weights)
             intercept, logits = np.zeros(len(priors), np.float32), scores @ weights
         else:
-            (weights, intercept, logits), calibrator = (
-                _weigh_with_priors(scores, folds, usable, variance),
-                Temperature(),
-            )
+            weights, intercept, logits = _weigh_with_priors(scores, folds, usable, variance)
+            calibrator = Temperature()
+            if len(sample.target.checks):
+                cross_fitted = calibrator.probabilities(_cross_fitted_logits(scores, folds, usable, variance))
+                cross_fitted = np.where(reached[:, None], cross_fitted, folds.priors)
         held_out = np.where(reached[:, None], calibrator.probabilities(logits), folds.priors).astype(np.float32)
         views = sample.views if space else sample.views.take(sample.target.known)
         return cls(
@@ -134,7 +138,7 @@ class Stack:
             ConfidenceDiscount.fit(folds, held_out),
             Novelty.fit(views, sample.target, grouped) if space else None,
             RangeCheck.fit(views.columns),
-            OutOfFold(sample.rows[folds.rows], folds.held_out.codes, held_out),
+            OutOfFold(sample.rows[folds.rows], folds.held_out.codes, held_out, cross_fitted),
         )
 
     def logits(self, views: Views) -> Array:
@@ -251,3 +255,12 @@ def _weigh_with_priors(scores: Array, folds: Folds, usable: Array, variance: flo
     # A class with one label was never the answer in the fit, so its prior must not count against it more than once.
     intercept = np.where(target.counts == 1, min(weights[0], 1), weights[0]) * log_ratios
     return weights[1:], intercept.astype(np.float32), terms @ weights
+
+
+def _cross_fitted_logits(scores: Array, folds: Folds, usable: Array, variance: float) -> Array:
+    """Out-of-fold logits, by weights that did not see the row's label either."""
+    part = np.repeat(np.arange(len(folds.groups)), [len(group) for group in folds.groups]) % CROSS_FITS
+    logits = np.zeros(scores.shape[:2])
+    for at in np.unique(part):
+        logits[part == at] = _weigh_with_priors(scores, folds, usable & (part != at), variance)[2][part == at]
+    return logits

@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from likewise.arrays import Array
 from likewise.files.codec import stored
 from likewise.graphs.views import FeatureSpace, Views
 from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.shift.domain import Domain
+from likewise.methods.shift.periods import calendar_columns, period_columns
 from likewise.methods.shift.priors import MISFIT, confidence_excess, prior_ratios, reweighted
 from likewise.methods.shift.recalibration import Recalibration
 from likewise.methods.shift.regions import Region
 from likewise.methods.shift.splits import Held, drifting_columns
 from likewise.methods.shift.support import TRUST, Cause, Gap, Support, differs
 from likewise.methods.validation import OutOfFold, Sample
-from likewise.table.kinds import KINDS
+from likewise.table.target import Target
 
 # So many rows show how a table differs from its labels.
 COMPARED_ROWS = 2000
@@ -32,20 +32,24 @@ HARDER = 2.0
 MIN_REST = 0.15
 # Labels lie in corners of the links if this much more of them than of the other rows are linked to a label.
 CORNERED = 0.3
+# Labels are a block if this share of the other rows lie on one side of them all.
+BLOCK = 0.9
 
 
-@stored("support", "gap", "prior_ratios", "recalibrations")
+@stored("support", "gap", "prior_ratios", "recalibrations", "in_class_order")
 @dataclass(frozen=True, eq=False)
 class Shift:
     """The labels' `support`, to compare any later rows with, and what the fitted table's unlabelled rows showed.
 
-    They may lie in a `gap`, or have their classes in other shares, by the `prior_ratios`.
+    They may lie in a `gap`, or have their classes in other shares, by the `prior_ratios`. Labels `in_class_order`
+    may be the top of a file that is sorted by class, or may only have been sorted afterwards.
     """
 
     support: Support = Support((), ())  # noqa: RUF009
     gap: Gap | None = None
     prior_ratios: Array | None = None
     recalibrations: tuple[Recalibration, ...] = ()
+    in_class_order: bool = False
 
     @classmethod
     def fit(
@@ -65,10 +69,11 @@ class Shift:
         views, target = sample.views, sample.target
         labelled, unlabelled = views.take(target.known), views.take(others).placed_in(space)
         validated = [one.region.binning.column for one in recalibrations if isinstance(one.region, Region)]
-        support = Support.of(labelled, [*validated, *_calendar_columns(views)])
+        support = Support.of(labelled, [*validated, *calendar_columns(views.columns)], period_columns(views.columns))
         shift = cls(support, recalibrations=tuple(recalibrations))
         if len(others) < MIN_LABELS:
             return shift
+        shift = replace(shift, in_class_order=_in_class_order(target))
         shares = shift.membership(unlabelled)[:, 1:].mean(axis=0)
         shift = shift.compared(support.bins(unlabelled), probabilities, out_of_fold, shares)
         if shift.prior_ratios is not None:
@@ -79,6 +84,7 @@ class Shift:
             return replace(shift, gap=gap, prior_ratios=None) if gap else shift
         gap = shift.gap or _link_gap(beside_label, target.known, others)
         explained = (shares > MANY).any() or any(drifting_columns(views, target.known, others))
+        explained |= bool(gap and support.is_period(gap))
         suspect = _excess(probabilities, out_of_fold) < (MISFIT if gap else -HARDER)
         if space and views.columns and suspect and not explained:
             gap = _with_domain_gap(gap, views, target.known, others, unlabelled)
@@ -102,7 +108,8 @@ class Shift:
             return replace(self, gap=None, prior_ratios=ratios)
         groups = (one.labels for one in applying if one.held is Held.NEW_GROUPS)
         worth = min(2 * min(groups, default=np.inf) / len(out_of_fold.codes), 1)
-        gap = None if any(one.held is Held.CHECKED for one in applying) else self.support.gap(bins, worth)
+        held = {one.held for one in applying}
+        gap = None if Held.CHECKED in held else self.support.gap(bins, worth, bool(held & {Held.LATER, Held.EARLIER}))
         # Active learning leaves the easy rows without labels, in many columns at once, and they are none the worse.
         if gap and gap.cause is Cause.HIDDEN and _excess(probabilities, out_of_fold) > MISFIT:
             gap = None
@@ -131,16 +138,13 @@ def _excess(probabilities: Array, out_of_fold: OutOfFold) -> float:
     return confidence_excess(probabilities, out_of_fold.probabilities, np.ones(len(out_of_fold.codes)))
 
 
-def _calendar_columns(views: Views) -> list[int]:
-    """The columns, such as a month's name, that follow from a date column."""
-    found = []
-    for dated in (column for column in views.columns if KINDS[column.kind].drifts):
-        days = pd.factorize(np.floor(np.asarray(dated.scalars)), use_na_sentinel=False)[0]
-        first = np.unique(days, return_index=True)[1][days]
-        if 2 * days.max() < len(days):
-            values = ((at, one.scalars) for at, one in enumerate(views.columns) if one.scalars is not None)
-            found += [at for at, cells in values if np.array_equal(cells, cells[first], equal_nan=True)]
-    return found
+def _in_class_order(target: Target) -> bool:
+    """Whether the labels, checks aside, are a block at one end of the table, in one run to a class."""
+    known, unlabelled = np.setdiff1d(target.known, target.checks), np.flatnonzero(target.codes < 0)
+    if len(known) < MIN_LABELS:
+        return False
+    codes, outside = target.codes[known], max(np.mean(unlabelled > known[-1]), np.mean(unlabelled < known[0]))
+    return bool(outside > BLOCK and np.count_nonzero(np.diff(codes)) < len(np.unique(codes)) <= len(known) / 2)
 
 
 def _link_gap(beside_label: Array | None, known: Array, others: Array) -> Gap | None:

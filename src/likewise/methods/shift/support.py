@@ -71,16 +71,17 @@ class Gap:
         return reduce(or_, (region.contains(views) for region in self.regions), np.zeros(views.size, bool))
 
 
-@stored("binnings", "counts")
+@stored("binnings", "counts", "periods")
 @dataclass(frozen=True, eq=False)
 class Support:
-    """The labelled rows' `counts` in the bins of each column."""
+    """The labelled rows' `counts` in the bins of each column. The columns at the positions `periods` tell the time."""
 
     binnings: tuple[Binning, ...]
     counts: tuple[Array, ...]
+    periods: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, labelled: Views, skipped: Sequence[int] = ()) -> Self:
+    def of(cls, labelled: Views, skipped: Sequence[int] = (), periods: Sequence[int] = ()) -> Self:
         """Dates are left out, since later rows always lie beyond them."""
         binnings = [
             Binning.fit(at, column.scalars, ordered=not isinstance(column, Categories))
@@ -88,28 +89,33 @@ class Support:
             if column.scalars is not None and not KINDS[column.kind].drifts and at not in skipped
         ]
         counts = (np.bincount(one.bins(labelled), minlength=one.size) for one in binnings)
-        return cls(tuple(binnings), tuple(counts))
+        return cls(tuple(binnings), tuple(counts), tuple(periods))
 
     def bins(self, views: Views) -> Array:
         """Rows × binnings."""
         bins = [one.bins(views) for one in self.binnings]
         return np.column_stack(bins) if bins else np.zeros((views.size, 0), np.uint8)
 
-    def gap(self, bins: Array, worth: float = 1.0) -> Gap | None:
+    def gap(self, bins: Array, worth: float = 1.0, dated: bool = False) -> Gap | None:
         """For the rows that have these `bins`. Each label is `worth` so many independent ones.
 
         If one column chose the labels, they are a fair sample of the rows that it lets through. If they are not,
-        something else did, such as the class itself.
+        something else did, such as the class itself. But labels of one period, as `dated` ones are, may differ in
+        many columns.
         """
         found = self._regions(bins, worth=worth)
         if not found:
             return None
         inside = np.array([region.chosen[bins[:, at]] for at, region, _ in found])
         regions, labelled = tuple(region for _, region, _ in found), found[0][2]
-        if self._regions(bins[~inside[0]], skipped=found[0][0], worth=worth):
-            return Gap(Cause.HIDDEN, regions, float(inside.any(axis=0).mean()), labelled)
         cause = Cause.RANGE if regions[0].binning.ordered else Cause.GROUP
-        return Gap(cause, regions[:1], float(inside[0].mean()), labelled)
+        gap = Gap(cause, regions[:1], float(inside[0].mean()), labelled)
+        if dated or self.is_period(gap) or not self._regions(bins[~inside[0]], skipped=found[0][0], worth=worth):
+            return gap
+        return Gap(Cause.HIDDEN, regions, float(inside.any(axis=0).mean()), labelled)
+
+    def is_period(self, gap: Gap) -> bool:
+        return any(isinstance(one, Region) and one.binning.column in self.periods for one in gap.regions[:1])
 
     def explained_by(self, weights: Array, bins: Array) -> bool:
         """Whether no gap is left once the labels have these weights, of mean 1."""
