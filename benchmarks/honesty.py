@@ -9,7 +9,7 @@ from common import MAX_ROWS, TABLES, arguments, calibration_error, public, show,
 
 import likewise
 
-LABELS, DRAWS = 60, 3
+LABELS, DRAWS = 60, 5
 PRECISION, LOOKS = 0.95, (80, 120, 160, 200)
 # Smaller tables have too few rows left after the checks to show whether a promise held.
 MIN_CHECKED_ROWS = 2000
@@ -29,8 +29,8 @@ def from_one_end(table, truth, rng):
     raise ValueError("Every column gives the class away.")
 
 
-def sorted_by_class(table, truth, rng):
-    """Of half the classes, as at the top of a file sorted by class."""
+def of_half_the_classes(table, truth, rng):
+    """As at the top of a file sorted by class, but with no order of the rows to show it."""
     common = pd.Series(truth).value_counts().loc[lambda counts: counts >= 10].index
     if len(common) < 3:
         return None
@@ -55,9 +55,11 @@ def figures(found, truth, rest):
 
 
 def share_figures(shares, truth):
-    """On the classes that have a twentieth of the rows. One with no label has a share of 0."""
-    true = pd.Series(truth).value_counts(normalize=True).loc[lambda share: share >= 0.05]
-    stated = shares.reindex(true.index, fill_value=0)
+    """On the classes that have a label, and a twentieth of the rows."""
+    true = pd.Series(truth).value_counts(normalize=True).reindex(shares.index).loc[lambda share: share >= 0.05]
+    if true.empty:
+        return {}
+    stated = shares.loc[true.index]
     return {
         "share error": (stated["value"] - true).abs().mean(),
         "share holds": true.between(stated["low"], stated["high"]).mean(),
@@ -65,7 +67,7 @@ def share_figures(shares, truth):
 
 
 def ranges(table, truth, rng):
-    for choose in (at_random, from_one_end, sorted_by_class, mostly_one_class):
+    for choose in (at_random, from_one_end, of_half_the_classes, mostly_one_class):
         if (rows := choose(table, truth, rng)) is not None:
             found = likewise.label(with_labels(table, truth, rows), "target")
             yield choose.__name__, figures(found, truth, ~table.index.isin(rows)) | share_figures(found.shares, truth)
@@ -89,7 +91,7 @@ def checks(table, truth, rng):
         yield f"{count:3} checks", promised | share_figures(found.shares, truth)
 
 
-JOBS = {"ranges": (ranges, DRAWS), "checks": (checks, 2 * DRAWS)}
+JOBS = {"ranges": (ranges, DRAWS), "checks": (checks, DRAWS)}
 
 
 def main() -> None:

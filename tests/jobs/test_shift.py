@@ -160,6 +160,15 @@ def test_mostly_positives_were_labelled(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_labels_near_the_boundary_are_no_sign_of_other_shares(seed):
+    truth = screening(seed, share=0.2)
+    hard = (truth[list("abcd")].sum(axis=1) - 3.4).abs().nsmallest(45).index
+    found, true = labelled_where(truth, truth.index.isin(hard) | (truth.index < 15))
+    assert found.assessment.shift.prior_ratios is None
+    assert found.accuracy.value < true + 0.08
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_model_for_few_positives_meets_many(seed):
     truth, later = screening(seed), screening(seed + 50, share=0.7)
     known = truth.groupby("kind").cumcount() < np.where(truth["kind"] == "yes", 60, 25)

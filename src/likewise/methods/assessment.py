@@ -24,8 +24,6 @@ RANGE_LOSS = 0.1
 # Of the rows in a gap of hidden cause this share is expected to be wrong. Only those that look foreign are counted, so
 # there may be this many times as many.
 HIDDEN_LOSS, UNDETECTED = 0.75, 1.6
-# Where rows seem easier than the held-out labels, as after `pick`, this part of the difference may be mistaken.
-EXTRAPOLATION = 0.5
 # Without checks, the rows that may be wrong beyond expectation move a class of share s by this × √(s(1 - s)) of them.
 SHARE_DOUBT = 1.5
 # The same where the rule itself may fail, so that the errors all go one way.
@@ -99,7 +97,7 @@ class Assessment:
         expected, measured = self.expected(self.reported or self.unlabelled), self.measured
         if not (expected and measured and self.checks):
             return expected
-        contradicts = not measured.low <= expected.value <= measured.high
+        contradicts = measured.high < expected.value or measured.low > expected.high
         narrower = measured.high - measured.low < expected.high - expected.low
         return measured if contradicts or narrower or self.checks.share > 0.5 else expected
 
@@ -111,9 +109,10 @@ class Assessment:
         held_out, labels = self._held_out
         for share, one in zip(part.region_shares[1:], self.shift.recalibrations, strict=True):
             labels = min(labels, one.labels / share) if share else labels
+        # Where rows seem easier than the held-out labels, as after `pick`, all of the difference may be mistaken.
         easier = max(self._means(self.unlabelled)[1] - held_out, 0)
         margin = max(sampling_margin(share, labels, part.rows) for share in (value, value - easier))
-        low = value - np.hypot(margin, EXTRAPOLATION * easier)
+        low = value - np.hypot(margin, easier)
         high = value + np.hypot(margin, hopeful - value)
         if gap := self.shift.gap:
             share, noise = self._gap_share(gap, part), sampling_margin(0.5, np.inf, part.rows) + 1 / labels

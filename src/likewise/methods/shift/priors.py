@@ -18,6 +18,9 @@ MIN_DISTANCE = 0.15
 MIN_EFFECTIVE = 6
 # Beyond so many standard errors in confidence, the labelled rows of a class are not like its other rows.
 MISFIT = 3.0
+# Label shift leaves harder rows than the labelled ones, and active learning easier ones: by so many standard errors
+# before the labels are reweighed, and by so many after.
+PICKED = (2.0, 0.5)
 
 
 def reweighted(probabilities: Array, ratios: Array) -> Array:
@@ -63,4 +66,5 @@ def prior_ratios(probabilities: Array, held_out: Array, codes: Array) -> Array |
     ratios = found / priors
     misfit = confidence_excess(reweighted(probabilities, ratios), reweighted(held_out, ratios), ratios[codes])
     large, founded = np.abs(found - priors).sum() / 2 > MIN_DISTANCE, effective_size(ratios[codes]) >= MIN_EFFECTIVE
-    return ratios if large and founded and abs(misfit) < MISFIT else None
+    picked = confidence_excess(probabilities, held_out, np.ones(len(codes))) > PICKED[0] and misfit > PICKED[1]
+    return ratios if large and founded and abs(misfit) < MISFIT and not picked else None
