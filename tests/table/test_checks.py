@@ -59,6 +59,10 @@ def test_a_no_is_no_check(marks, ending, tmp_path):
     assert checks(frame) == checks(path) == ("c", "")
 
 
+def test_the_header_may_have_spaces():
+    assert checks(drawn(c="01").set_axis(["Y", "Likewise Row", "Likewise Check"], axis=1)) == ("c", "")
+
+
 def test_deleted_checks_are_an_error():
     with pytest.raises(InputError, match=r"lacks 2 checks \(number 1 and 3 in likewise_check\)"):
         checks(drawn(c=None, d="01", e=None, f="02").dropna(), drawn(g="01", h="01", a="01", b="02"))

@@ -275,5 +275,7 @@ def _last_of_each(entities: Array) -> Array:
 
 
 def _column(sheet: Sheet, name: str | None) -> pd.Series | None:
-    found = matching_columns(name, sheet.cells.columns) if name else []
+    """A spreadsheet's tidied header may have a space for an underscore."""
+    spellings = (name, name.replace("_", " ")) if name else ()
+    found = [column for one in spellings for column in matching_columns(one, sheet.cells.columns)]
     return sheet.cells[found[0]] if found else None
