@@ -303,12 +303,17 @@ def _candidates(reader: LabelReader, sheet: Sheet, answers: Sequence[Sheet], sta
     return start + rows, take_rows(sheet, rows)
 
 
+def _in_partition(by_row: pd.Series, sheet: Sheet, start: int) -> pd.Series:
+    """Of values by the table's rows, those of one partition, by its own rows."""
+    own = by_row.loc[start : start + len(sheet.cells) - 1]
+    return own.set_axis(own.index - start)
+
+
 def _with_keys(sheet: Sheet, by_row: pd.Series, start: int) -> Sheet:
-    keys = by_row.loc[start : start + len(sheet.cells) - 1]
-    return with_answer_keys(sheet, keys.set_axis(keys.index - start))
+    return with_answer_keys(sheet, _in_partition(by_row, sheet, start))
 
 
 def _answered(reader: LabelReader, sheet: Sheet, by_row: pd.Series, start: int) -> Sheet:
-    answers = by_row.loc[start : start + len(sheet.cells) - 1]
-    cells = reader.labels(sheet).answered(answers.index.to_numpy() - start, answers, np.arange(len(sheet.cells))).cells
+    answers = _in_partition(by_row, sheet, start)
+    cells = reader.labels(sheet).answered(answers.index.to_numpy(), answers, np.arange(len(sheet.cells))).cells
     return replace(sheet, cells=sheet.cells.assign(**{reader.target: cells.array}))

@@ -159,9 +159,8 @@ class Assessment:
         hopeful = self._means(self.unlabelled)[1]
         doubt = max(hopeful, (hopeful + self._held_out[0]) / 2) - self.accuracy.low
         other_rule = self.maybe_sorted or (self.shift.gap and self.shift.gap.cause is not Cause.RANGE)
-        shifted = (
-            (OTHER_RULE_DOUBT if other_rule else SHARE_DOUBT) * doubt * np.sqrt(predicted * (rows - predicted).clip(0))
-        )
+        factor = OTHER_RULE_DOUBT if other_rule else SHARE_DOUBT
+        shifted = factor * doubt * np.sqrt(predicted * (rows - predicted).clip(0))
         low, high = predicted - np.hypot(below, shifted), predicted + np.hypot(above, shifted)
         return Estimate(predicted, low.clip(0), high.clip(max=rows))
 

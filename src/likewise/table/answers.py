@@ -191,10 +191,11 @@ class AnswerFinder:
 
     def keys_of_copies(self, entities: Array) -> pd.Series:
         """By row, the keys of those of the `entities` that are identical to another."""
-        copies = entities[as_mask(self.entities.ids.take(entities).is_null())]
-        copies = copies[pd.Index(self._hashes).duplicated(keep=False)[copies]] if len(copies) else copies
-        keys = self._keys.take(copies).to_pylist() if len(copies) else []
-        return pd.Series(keys, self.entities.first_rows[copies], "str")
+        unnamed = entities[as_mask(self.entities.ids.take(entities).is_null())]
+        if not len(unnamed):  # ids differ, and the table need not be hashed
+            return pd.Series(dtype="str")
+        copies = unnamed[pd.Index(self._hashes).duplicated(keep=False)[unnamed]]
+        return pd.Series(self._keys.take(copies).to_pylist(), self.entities.first_rows[copies], "str")
 
     def _key_sets(self) -> Iterator[tuple[pa.Array, Array]]:
         """Keys and their entities: this run's, then those of a pick that had another --id or no --target."""

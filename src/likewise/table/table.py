@@ -159,7 +159,9 @@ def load_table(
     schema, columns = _evidence(sheet, conventions, asked, id_name, entities, merged)
     notes += _stray_notes(schema)
     inputs = tuple(path for part in (sheet, *link_sheets, *answers) for path in part.paths)
-    given, sheet = own.codes if own else None, with_answer_keys(sheet, copies) if len(copies) else sheet
+    if len(copies):
+        sheet = with_answer_keys(sheet, copies)
+    given = own.codes if own else None
     return Table(sheet, schema, columns, entities, id_name, merged, links, tuple(notes), inputs, given, drawn)
 
 

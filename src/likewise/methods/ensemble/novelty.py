@@ -27,6 +27,8 @@ NOVEL_DISTANCE, LONE_DISTANCE = 1.9, 2.2
 IRRELEVANT = 0.06
 # Distances under this share of the table's spread are no sign of novelty, however close together the labels lie.
 NEGLIGIBLE = 0.15
+# This share of the spread is added to the labels' distance to each other, which may be 0.
+SCALE_FLOOR = 0.01
 # A row is out of range once its numbers lie, in the root mean square, this many ranges outside the fitted rows'.
 RANGE_MARGIN = 0.25
 # The range of n rows falls short of the column's by about this / n of itself.
@@ -67,7 +69,7 @@ class Novelty:
         def relative(points: Array, quantile: float) -> tuple[Array, float]:
             distances = _distances_to(points, labelled)
             usual = held_out_distances(points[knn.node_of], grouped) if grouped else distances[labelled]
-            scale = float(np.quantile(usual, quantile) + 0.01 * spread)
+            scale = float(np.quantile(usual, quantile) + SCALE_FLOOR * spread)
             return distances / scale, scale
 
         (around, _), (own, radius) = relative(smoothed, 0.5), relative(plain, 0.9)

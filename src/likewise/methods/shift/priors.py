@@ -20,7 +20,7 @@ MIN_EFFECTIVE = 6
 MISFIT = 3.0
 # Label shift leaves harder rows than the labelled ones, and active learning easier ones: by so many standard errors
 # before the labels are reweighed, and by so many after.
-PICKED = (2.0, 0.5)
+PICKED_EXCESS, PICKED_MISFIT = 2.0, 0.5
 
 
 def reweighted(probabilities: Array, ratios: Array) -> Array:
@@ -66,5 +66,6 @@ def prior_ratios(probabilities: Array, held_out: Array, codes: Array) -> Array |
     ratios = found / priors
     misfit = confidence_excess(reweighted(probabilities, ratios), reweighted(held_out, ratios), ratios[codes])
     large, founded = np.abs(found - priors).sum() / 2 > MIN_DISTANCE, effective_size(ratios[codes]) >= MIN_EFFECTIVE
-    picked = confidence_excess(probabilities, held_out, np.ones(len(codes))) > PICKED[0] and misfit > PICKED[1]
+    excess = confidence_excess(probabilities, held_out, np.ones(len(codes)))
+    picked = excess > PICKED_EXCESS and misfit > PICKED_MISFIT
     return ratios if large and founded and abs(misfit) < MISFIT and not picked else None
