@@ -7,12 +7,12 @@ from likewise.errors import InputError
 
 if TYPE_CHECKING:
     from likewise.jobs.audit import audit as audit
+    from likewise.jobs.clean import clean as clean
     from likewise.jobs.evaluate import evaluate as evaluate
+    from likewise.jobs.impute import impute as impute
     from likewise.jobs.label import label as label
     from likewise.jobs.pick import centralities as centralities
     from likewise.jobs.pick import pick as pick
-    from likewise.jobs.repair import clean as clean
-    from likewise.jobs.repair import impute as impute
     from likewise.jobs.train import load as load
     from likewise.jobs.train import train as train
 
@@ -24,8 +24,8 @@ _JOB_MODULES = {
     "pick": "pick",
     "centralities": "pick",
     "audit": "audit",
-    "impute": "repair",
-    "clean": "repair",
+    "impute": "impute",
+    "clean": "clean",
     "evaluate": "evaluate",
     "train": "train",
     "load": "train",

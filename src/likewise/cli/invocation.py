@@ -40,14 +40,19 @@ class Invocation:
     quiet: bool = False
     cluster: str | None = None
 
-    def run(self, job: Any = None, beside: Callable[[Any], Sequence[str]] = lambda _: (), wanted: str = "") -> None:
-        """Run a job, by default the command's namesake, which writes a table and perhaps other files `beside` it."""
+    def run(
+        self, job: Any = None, beside: Callable[[Any], Sequence[str]] = lambda _: (), wanted: str = "", word: str = ""
+    ) -> None:
+        """Run a job, by default the command's namesake, which writes a table and perhaps other files `beside` it.
+
+        The default output is named after the command, or after another `word`.
+        """
         check = self.check_folder if self.cluster and self.command != "pick" else self.check_table
         with self.progress_bar(), self.connection():
             if self.output:
                 check(self.output)
             table = self.open(wanted)
-            path = self.output or str(table.default_output(self.command))
+            path = self.output or str(table.default_output(word or self.command))
             paths = [path, *(table.output_beside(path, word) for word in beside(table))]
             for name in paths:
                 check(name)
@@ -72,7 +77,8 @@ class Invocation:
     @property
     def inputs(self) -> list[Path]:
         """Every file that the command reads."""
-        names = *self.files, self.model, *self.options.get("links", ()), *self.options.get("labels", ())
+        side_tables = *self.options.get("links", ()), *self.options.get("labels", ()), self.options.get("changes", "")
+        names = *self.files, self.model, *side_tables
         return [Path(name) for name in names if name not in ("", "-")]
 
     def check_table(self, path: str) -> None:

@@ -177,11 +177,13 @@ def audit(call: Invocation) -> None:
 
 
 REPAIR = (
-    option("--target", "COL", "The labels' column: neither changed nor used as evidence."),
+    option("--target", "COL", "The labels' column: never changed, and no new value depends on it."),
+    option("--min-confidence", "0..1", "Leave the cells below this confidence alone.", 0.0),
     repeated("--only", "COL", "Change this column alone."),
     choice("--method", catalog.REPAIR_METHODS),
 )
 APPLY = option("--apply", None, "Write the repaired table, and the changes beside it.", False)
+CHANGES = option("--changes", "FILE", "Write the table with the changes of this list, which you may have edited.")
 
 
 @command(FILES, *TABLE, *OUTPUT, *REPAIR, FORM, SEED)
@@ -190,12 +192,15 @@ def impute(call: Invocation) -> None:
     call.run(beside=lambda _: ["changes"])
 
 
-@command(FILES, *TABLE, *OUTPUT, APPLY, *REPAIR, FORM, SEED)
+@command(FILES, *TABLE, *OUTPUT, APPLY, CHANGES, *REPAIR, FORM, SEED)
 def clean(call: Invocation) -> None:
-    """List the cells that are probably wrong, each with a better value."""
-    from likewise.jobs.repair import files_beside
+    """List the cells that are probably wrong, each with its kind of mistake and any better value."""
+    from likewise.jobs.clean import files_beside
 
-    call.run(beside=lambda sheet: files_beside(sheet, call.options["apply"]))
+    if "changes" in call.options:
+        call.run(word="cleaned")
+    else:
+        call.run(beside=lambda sheet: files_beside(sheet, call.options["apply"]))
 
 
 @command(

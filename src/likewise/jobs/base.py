@@ -27,6 +27,11 @@ def checked_seed(seed: int) -> int:
     return int(seed)
 
 
+def check_min_confidence(value: float) -> None:
+    if not 0 <= value <= 1:
+        raise InputError(f"--min-confidence must lie between 0 and 1, such as 0.8, not {value}.")
+
+
 def views_of(table: Table, seed: int) -> Views:
     names = [field.name for field in table.schema.fields if field.kind is Kind.ID and field.name != table.id]
     codes = (Distinct.of(texts_of(table.sheet.cells[name])).without_blanks().codes for name in names)

@@ -7,7 +7,7 @@ from typing import Self
 import pandas as pd
 
 from likewise.errors import InputError
-from likewise.jobs.base import Summarised
+from likewise.jobs.base import Summarised, check_min_confidence
 from likewise.methods.assessment import Assessment
 from likewise.methods.checks import Checks
 from likewise.methods.metrics import Accuracy
@@ -25,8 +25,7 @@ class Filling:
     probabilities: bool = False
 
     def check(self) -> None:
-        if not 0 <= self.min_confidence <= 1:
-            raise InputError(f"--min-confidence must lie between 0 and 1, such as 0.8, not {self.min_confidence}.")
+        check_min_confidence(self.min_confidence)
         if self.precision is not None and not 0 < self.precision < 1:
             raise InputError(f"--precision must lie above 0 and below 1, such as 0.95, not {self.precision}.")
         if self.precision is not None and self.min_confidence:

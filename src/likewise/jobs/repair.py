@@ -1,10 +1,10 @@
-"""`impute` and `clean`: new values for the cells that are empty or probably wrong, and the list of those changes."""
+"""What `impute` and `clean` share: the columns that they may change, and a result that is a list of changed cells."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,25 +12,20 @@ import pandas as pd
 from likewise.arrays import Array
 from likewise.catalog import FORMS, REPAIR_METHODS, check_choice
 from likewise.errors import InputError
-from likewise.files.formats import Format
-from likewise.jobs.base import Result, checked_seed, target_of
-from likewise.methods.misspelling import misspelt_levels
-from likewise.methods.repair import abdg
-from likewise.methods.repair.cells import Cells
-from likewise.methods.repair.clean import Correction, clean_cells
-from likewise.methods.repair.impute import Imputation, impute_cells
-from likewise.report.repair import clean_summary, correction_reasons, imputation_reasons, impute_summary
-from likewise.report.summary import Summary
+from likewise.jobs.base import Result, check_min_confidence, checked_seed
 from likewise.table.cells import Change, changed, changed_mask
-from likewise.table.columns import Categories, Numbers
+from likewise.table.columns import Categories, Kind, Numbers
+from likewise.table.distinct import FEW_VALUES
 from likewise.table.kinds import Field
 from likewise.table.names import find_column
 from likewise.table.opening import Source
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, load_table, opened_sheet, several
 from likewise.table.writing import write_table
+from likewise.table.written import WrittenColumn
 from likewise.words import shortened
 
+PREDICTED_KINDS = (Kind.NUMBER, Kind.DATE, Kind.CATEGORY)
 MOSTLY_EMPTY = "more than half empty, so it may be the labels"
 
 
@@ -39,18 +34,25 @@ class Repaired(Result):
     """With `apply`, `write` writes the repaired table, and the changes to NAME.changes.EXT.
 
     Without, it writes the changes, and of a workbook also NAME.marked.xlsx, a copy with those cells in colour.
-    `cells` are the columns that are evidence, and `excluded` says why the others are not.
+    `excluded` says why each of some columns was left alone.
     """
 
-    cells: Cells
     excluded: dict[str, str]
     form: str
-    repairs: Sequence[Imputation | Correction]
-    apply: bool = True
+    apply: bool
 
     @property
     @abstractmethod
     def changes(self) -> pd.DataFrame: ...
+
+    @property
+    @abstractmethod
+    def _changes(self) -> list[Change]:
+        """Those that the repaired table has."""
+
+    @property
+    def _marked(self) -> list[Change]:
+        return self._changes
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -58,43 +60,32 @@ class Repaired(Result):
 
     @property
     def table(self) -> Any:
-        return (self.source.sheet if self.apply else self.source.sheet.for_other_columns(titled=False)).native(
-            self.frame
-        )
-
-    @property
-    def _beside(self) -> tuple[str, ...]:
-        return files_beside(self.source.sheet, self.apply)
+        sheet = self.source.sheet
+        return (sheet if self.apply else sheet.for_other_columns(titled=False)).native(self.frame)
 
     def _write(self, path: str) -> list[str]:
-        sheet, paths = self.source.sheet, self.paths(path)
-        listing, *copies = reversed(paths) if self.apply else paths
-        notes = write_table(self.changes, listing, sheet.for_other_columns(titled=False))
+        sheet, (first, *others) = self.source.sheet, self.paths(path)
+        listings, copies = (others, [first]) if self.apply else ([first], others)
+        notes = []
+        for listing in listings:
+            notes += write_table(self.changes, listing, sheet.for_other_columns(titled=False))
         for copy in copies:
-            frame = self.frame if self.apply else sheet.cells
-            notes += write_table(frame, copy, sheet, whole=True, highlight=changed_mask(sheet.cells, self._changes))
+            frame, marked = (self.frame, self._changes) if self.apply else (sheet.cells, self._marked)
+            notes += write_table(frame, copy, sheet, whole=True, highlight=changed_mask(sheet.cells, marked))
         return notes
 
-    @cached_property
-    def _changes(self) -> list[Change]:
-        return [self._change(one, one.values) for one in self.repairs]
-
-    def _change(self, repair: Imputation | Correction, values: Array) -> Change:
-        """From a variable's values to the column's own cells."""
-        variable = self.cells.variables[repair.column]
-        like = self.source.sheet.cells[variable.name]
-        return self.source.schema[variable.name].change(repair.rows, variable.decode(values), like)
-
-    def _listing(self, **details: Sequence[Any]) -> pd.DataFrame:
-        """A line for each changed cell. Each of the `details` has an array for each repair."""
-        sheet, changes = self.source.sheet, self._changes
+    def _listing(
+        self, changes: Sequence[Change], confidence: Sequence[Array], **details: Sequence[Any]
+    ) -> pd.DataFrame:
+        """A line for each changed cell. `confidence` and each of the `details` have an array for each change."""
+        sheet = self.source.sheet
         rows = _concatenate([change.rows for change in changes], int)
         listed: dict[str, Any] = {
             "row": rows,
             "column": _concatenate([[sheet.title(one.column)] * len(one.rows) for one in changes]),
             "old": _concatenate([sheet.cells[one.column].iloc[one.rows].astype(object) for one in changes]),
             "new": _concatenate([change.cells.astype(object) for change in changes]),
-            "confidence": _concatenate([one.confidence for one in self.repairs], float).round(3).clip(max=0.999),
+            "confidence": stated(_concatenate(confidence, float)),
             **{name: _concatenate(parts) for name, parts in details.items()},
         }
         if sheet.lines is not None:
@@ -102,175 +93,90 @@ class Repaired(Result):
         if self.source.id:
             listed["id"] = sheet.cells[self.source.id].iloc[rows].array
         frame = pd.DataFrame(listed)
-        texts = ["column", "reason"] if sheet.typed else [name for name in frame if frame[name].dtype == object]
+        words = [name for name in ("column", "reason", "kind", "change") if name in frame]
+        texts = words if sheet.typed else [name for name in frame if frame[name].dtype == object]
         return frame.astype(dict.fromkeys(texts, "str"))
 
 
-class Imputed(Repaired):
-    repairs: list[Imputation]
-
-    @cached_property
-    def changes(self) -> pd.DataFrame:
-        """A line for each filled cell. A number lies from `low` to `high` with probability `confidence`."""
-        return self._listing(
-            reason=[imputation_reasons(self.source, self.cells, one, self.form) for one in self.repairs],
-            low=[self._bounds(one, one.low) for one in self.repairs],
-            high=[self._bounds(one, one.high) for one in self.repairs],
-        ).sort_values("row", kind="stable", ignore_index=True)
-
-    @cached_property
-    def summary(self) -> Summary:
-        return impute_summary(self.source, self.cells, self.repairs, self.excluded, self.form)
-
-    def _bounds(self, imputation: Imputation, values: Array) -> Any:
-        is_continuous = self.cells.variables[imputation.column].is_continuous
-        return self._change(imputation, values).cells.astype(object) if is_continuous else [None] * len(values)
+def stated(confidence: Array) -> Array:
+    """As the list shows it, and as `min_confidence` takes it."""
+    return np.asarray(confidence.round(3).clip(max=0.999))
 
 
-class Cleaned(Repaired):
-    repairs: list[Correction]
-
-    @cached_property
-    def changes(self) -> pd.DataFrame:
-        """A line for each suspect cell, the likeliest to be wrong first."""
-        lines = self._listing(
-            reason=[correction_reasons(self.source, self.cells, one, self.form) for one in self.repairs]
-        )
-        return lines.sort_values(["confidence", "row"], ascending=[False, True], kind="stable", ignore_index=True)
-
-    @cached_property
-    def repaired(self) -> Any:
-        """The input with the changes made."""
-        return self.source.sheet.native(changed(self.source.sheet.cells, self._changes))
-
-    @cached_property
-    def suspicion(self) -> Any:
-        """For each cell, the probability that it is wrong; 0 where it is empty or was not looked at."""
-        sheet = self.source.sheet
-        probabilities = np.zeros(sheet.cells.shape, np.float32, order="F")
-        for one in self.repairs:
-            probabilities[:, sheet.cells.columns.get_loc(self.cells.variables[one.column].name)] = one.suspicion
-        return sheet.for_other_columns().native(pd.DataFrame(probabilities, sheet.cells.index, sheet.cells.columns))
-
-    @cached_property
-    def summary(self) -> Summary:
-        n_examined = sum(int(self.cells.known(one.column).sum()) for one in self.repairs)
-        return clean_summary(self.source, self.changes, n_examined, self.excluded, self.form, self.apply)
-
-
-def impute(
-    table: Source | Sheet,
-    target: str | None = None,
-    *,
-    only: str | Sequence[str] | None = None,
-    method: str = "auto",
-    form: str = "default",
-    seed: int = 0,
-    **options: Unpack[TableOptions],
-) -> Imputed:
-    """Fill the empty cells of numbers, categories and dates. The `target` is neither changed nor used.
-
-    >>> table = pd.DataFrame({"mass": [3.1, 3.3, 3.2, 8.0, 8.4, 8.1] * 4, "size": list("SSSLLL" * 4)})
-    >>> table.loc[4, "size"] = None
-    >>> impute(table).changes[["row", "column", "new"]].values.tolist()
-    [[4, 'size', 'L']]
-    """
-    _check_method(method, form, seed)
-    source, cells, selected, excluded = _load(table, target, only, form, options)
-    missing: dict[int, Array] = {}
-    for index, column in selected.items():
-        if column.empty.any():
-            empty = source.schema.truly_empty(source.sheet.cells, column.name, typed=source.sheet.typed)
-            missing |= {index: np.flatnonzero(empty)} if empty.any() else {}
-    if not missing:
-        found = []
-    elif form == "published":
-        found = abdg.impute_as_published(cells, missing, target_of(source), seed)
-    else:
-        found = (impute_cells if method == "auto" else abdg.impute_by_graph)(cells, missing, seed)
-    return Imputed(source, cells, excluded, form, found)
-
-
-def clean(
-    table: Source | Sheet,
-    target: str | None = None,
-    *,
-    only: str | Sequence[str] | None = None,
-    apply: bool = False,
-    method: str = "auto",
-    form: str = "default",
-    seed: int = 0,
-    **options: Unpack[TableOptions],
-) -> Cleaned:
-    """Find the numbers, categories and dates that are probably wrong. The `target` is neither changed nor used.
-
-    >>> table = pd.DataFrame({"mass": [3.1, 3.3, 3.2, 8.0, 8.4, 8.1, 3.4, 8.2] * 9, "size": list("SSSLLLSL" * 9)})
-    >>> table.loc[4, "mass"] = 84.0
-    >>> clean(table).changes[["row", "old", "new"]].values.tolist()
-    [[4, 84.0, 8.4]]
-    """
-    _check_method(method, form, seed)
-    source, cells, selected, excluded = _load(table, target, only, form, options)
-    varying = [index for index in selected if np.count_nonzero(cells.variables[index].counts) > 1]
-    if not varying:
-        found = []
-    elif form == "published":
-        found = abdg.clean_as_published(cells, varying, target_of(source), seed)
-    elif method == "abdg":
-        found = abdg.clean_by_graph(cells, abdg.fit_graph(cells, varying))
-    else:
-        levels = {index: column.levels for index, column in selected.items() if isinstance(column, Categories)}
-        misspelt = {index: misspelt_levels(levels[index], cells.variables[index].counts) for index in levels}
-        found = clean_cells(cells, varying, misspelt, seed)
-    for at, correction in enumerate(found):  # some changes vanish at the column's own precision
-        if isinstance(column := selected[correction.column], Numbers):
-            new = source.schema[column.name].rounded(cells.variables[correction.column].decode(correction.values))
-            found[at] = correction.take(new != column.values[correction.rows])
-    return Cleaned(source, cells, excluded, form, found, apply)
-
-
-def files_beside(sheet: Sheet, apply: bool) -> tuple[str, ...]:
-    return ("changes",) if apply else ("marked.xlsx",) if sheet.format is Format.WORKBOOK else ()
-
-
-def _check_method(method: str, form: str, seed: int) -> None:
+def check_repair_options(method: str, form: str, seed: int, min_confidence: float) -> None:
     check_choice("method", method, REPAIR_METHODS)
     check_choice("form", form, FORMS)
     checked_seed(seed)
+    check_min_confidence(min_confidence)
     if form != "default" and method != "abdg":
         raise InputError("auto has only one form. --form is for --method abdg.")
 
 
-def _load(
-    table: Source | Sheet, target: str | None, only: str | Sequence[str] | None, form: str, options: TableOptions
-) -> tuple[Table, Cells, dict[int, Numbers | Categories], dict[str, str]]:
-    """The table, the cells that are evidence, the columns among them that may change, and why others are excluded."""
-    sheet = opened_sheet(table, target, options)
-    names = list(sheet.cells.columns)
-    if target is None or form == "published" or options.get("labels") is not None:
-        source = load_table(sheet, target, fold=False, **options)
-        target = source.target.name if source.target else None
-    else:  # set aside unread, so that it may as well be a measurement
-        target = find_column(target, names, "--target")
-        source = load_table(sheet, fold=False, **options | {"ignore": [*several(options.get("ignore")), target]})
-    listed = [find_column(name, names, "--only") for name in several(only)]
-    excluded = {field.name: why for field in source.schema.fields if (why := _why_excluded(field, target))}
-    columns = [column for column in source.columns if isinstance(column, Numbers | Categories)]
-    excluded |= {one.name: MOSTLY_EMPTY for one in columns if one.empty.mean() > 0.5 and one.name not in listed}
-    for name in set(listed) & excluded.keys():
-        remedy = "" if name == target else " To say what it holds, add --kind COL=number, category or date."
-        raise InputError(f"--only names '{shortened(name)}', which cannot be changed: {excluded[name]}.{remedy}")
-    columns = [column for column in columns if column.name not in excluded]
-    selected = {at: one for at, one in enumerate(columns) if (not listed or one.name in listed) and not one.empty.all()}
-    return source, Cells.fit(columns, abdg.PUBLISHED_INTERVALS if form == "published" else None), selected, excluded
+@dataclass(frozen=True)
+class Scope:
+    """A table with one row a case, its `target` if any, and the columns that the job is limited to, `only`."""
 
+    source: Table
+    target: str | None
+    only: list[str]
 
-def _why_excluded(field: Field, target: str | None) -> str:
-    if field.name == target:
-        return "the target"
-    if field.is_evidence:
-        return "" if field.column_kind.is_scalar else f"a {field.kind}"
-    return field.why or field.kind
+    @classmethod
+    def load(
+        cls,
+        table: Source | Sheet,
+        target: str | None,
+        only: str | Sequence[str] | None,
+        form: str,
+        options: TableOptions,
+    ) -> Self:
+        sheet = opened_sheet(table, target, options)
+        names = list(sheet.cells.columns)
+        if target is None or form == "published" or options.get("labels") is not None:
+            source = load_table(sheet, target, fold=False, **options)
+            target = source.target.name if source.target else None
+        else:  # set aside unread, so that it may as well be a measurement
+            target = find_column(target, names, "--target")
+            source = load_table(sheet, fold=False, **options | {"ignore": [*several(options.get("ignore")), target]})
+        return cls(source, target, [find_column(name, names, "--only") for name in several(only)])
+
+    def includes(self, name: str) -> bool:
+        return not self.only or name in self.only
+
+    def excluded(self, kinds: Sequence[Kind]) -> dict[str, str]:
+        """Why each column that is not of these kinds is left alone. It is an error if `only` names one."""
+        reasons = {
+            field.name: "the target"
+            if field.name == self.target
+            else f"a {field.kind}"
+            if field.is_evidence
+            else field.why or field.kind
+            for field in self.source.schema.fields
+            if field.kind not in kinds
+        }
+        for name in reasons.keys() & self.only:
+            remedy = "" if name == self.target else " To say what it holds, add --kind COL=number, category or date."
+            raise InputError(f"--only names '{shortened(name)}', which cannot be changed: {reasons[name]}.{remedy}")
+        return reasons
+
+    def mostly_empty(self) -> dict[str, str]:
+        scalars = (one for one in self.source.columns if isinstance(one, Numbers | Categories))
+        return {one.name: MOSTLY_EMPTY for one in scalars if one.empty.mean() > 0.5 and one.name not in self.only}
+
+    def predictable(self) -> list[Numbers | Categories]:
+        """The columns that are predicted from each other."""
+        aside = self.mostly_empty()
+        return [one for one in self.source.columns if isinstance(one, Numbers | Categories) and one.name not in aside]
+
+    def written(self, field: Field) -> WrittenColumn:
+        return WrittenColumn.of(field, self.source.sheet.cells[field.name], self.source.schema.conventions)
+
+    def written_target(self) -> WrittenColumn | None:
+        """As categories, unless it has many different numbers."""
+        if self.target is None or self.target not in self.source.sheet.cells:
+            return None
+        column = self.written(Field(self.target, Kind.CATEGORY))
+        is_measure = column.has_values and len(column.values) > FEW_VALUES
+        return self.written(Field(self.target, Kind.NUMBER)) if is_measure else column
 
 
 def _concatenate(parts: Sequence[Any], dtype: type = object) -> Array:

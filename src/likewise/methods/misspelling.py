@@ -1,4 +1,4 @@
-"""Rare classes and categories whose names are a small edit distance from a common one."""
+"""Rare classes whose names are a small edit distance from a common one."""
 
 import re
 from collections.abc import Sequence
@@ -13,8 +13,6 @@ from likewise.table.target import Target
 
 # A misspelt class is used at most this often, and the right spelling this many times as often.
 MAX_USES, MIN_RATIO = 2, 3
-# A column has many more cells to misspell, so there only the ratio counts.
-MIN_LEVEL_RATIO = 10
 # Names compared at most: the rarest against the commonest.
 MAX_RARE, MAX_COMMON = 500, 100
 # One changed or swapped letter is this many insertions and deletions; a long word may have two such typos.
@@ -29,17 +27,15 @@ SPREAD_ROWS = 500
 FAR_OUT, FEW_ROWS = 3.0, 10
 
 
-def misspellings(
-    names: Sequence[str], counts: Array, max_uses: float = MAX_USES, min_ratio: int = MIN_RATIO
-) -> dict[int, tuple[int, bool]]:
+def misspellings(names: Sequence[str], counts: Array) -> dict[int, tuple[int, bool]]:
     """For each such name, the one that was meant, and whether the name alone settles it.
 
     >>> misspellings(["setosa", "setsoa", "type A", "type B"], np.array([50, 1, 50, 1]))
     {1: (0, True)}
     """
     found, order = {}, np.argsort(-counts, kind="stable")
-    for rare in order[counts[order] <= max_uses][-MAX_RARE:].tolist():
-        common = order[counts[order] >= min_ratio * max(counts[rare], 1)][:MAX_COMMON].tolist()
+    for rare in order[counts[order] <= MAX_USES][-MAX_RARE:].tolist():
+        common = order[counts[order] >= MIN_RATIO * max(counts[rare], 1)][:MAX_COMMON].tolist()
         grades = [(_typo_grade(names[rare], names[other]), -counts[other], other) for other in common]
         if grades and (best := min(grades))[0] <= 2:
             found[rare] = best[2], best[0] <= 1
@@ -86,15 +82,6 @@ def _far_out(views: Views, rows: Array, others: Array) -> bool:
     lower, upper, last = np.quantile(distances[:count], [0.25, 0.75, 0.99])
     fence = max(upper + FAR_OUT * (upper - lower), last) * (1 + FEW_ROWS / count)
     return bool(np.median(distances[count:]) > fence + 1e-3)
-
-
-def misspelt_levels(levels: Sequence[str], counts: Array) -> Array:
-    """For each level of a category, the far commoner one that it is one keystroke from, or -1."""
-    meant = np.full(len(counts), -1)
-    for rare, (common, certain) in misspellings(levels, counts, np.inf, MIN_LEVEL_RATIO).items():
-        if certain and levels[rare][:1].casefold() == levels[common][:1].casefold():
-            meant[rare] = common
-    return meant
 
 
 def _typo_grade(written: str, meant: str) -> int:

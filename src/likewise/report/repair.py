@@ -1,22 +1,21 @@
-"""What `impute` and `clean` say: their summaries, and the cells of its own row that speak for each new value."""
+"""What `impute` and `clean` both say: the end of their summaries, and the cells that speak for a predicted value."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array, blocks
-from likewise.files.cell_text import cell_text, column_text
+from likewise.files.cell_text import column_text
 from likewise.methods.repair.cells import Cells
-from likewise.methods.repair.clean import Correction
+from likewise.methods.repair.denoising import Correction
 from likewise.methods.repair.impute import Imputation
 from likewise.report.reasons import joined
 from likewise.report.summary import Grid, Summary
 from likewise.report.table import column_kinds
 from likewise.table.table import Table
-from likewise.words import counted, listed, shortened
+from likewise.words import listed, shortened
 
-SHOWN_CHANGES = 8
 NAMED_CELLS = 2
 # A second cell is named only if it has this share of the first one's attribution.
 MIN_SHARE = 0.25
@@ -30,69 +29,11 @@ Parts = list[str | Grid]
 Facts = dict[str, object]
 
 
-def impute_summary(
-    table: Table, cells: Cells, imputations: Sequence[Imputation], excluded: Mapping[str, str], form: str
-) -> Summary:
-    by_name = {cells.variables[one.column].name: one for one in imputations}
-    facts = {
-        name: {
-            "filled": len(one.rows),
-            "cells": one.validation.n_cells,
-            "error": one.validation.error,
-            "plain_error": one.validation.baseline_error,
-        }
-        for name, one in by_name.items()
-    }
-    lines = [[name, f"{len(one.rows):,}", *_errors(table, cells, one)] for name, one in by_name.items()]
-    total = sum(len(one.rows) for one in imputations)
-    parts: Parts = [Grid(["column", "filled", "mean error on known cells", "of median or mode"], lines)]
-    if unaided := [shortened(name, 30) for name, one in by_name.items() if not one.validation.has_skill]:
-        parts.append(f"The other columns tell next to nothing about {listed(unaided)}. Treat those cells as guesses.")
-    headline = f"Filled {counted(total, 'empty cell')} in {counted(len(by_name), 'column')}."
-    advice = ["The file of changes has each filled cell's confidence, range and reason. Keep it with the table."]
-    if not total:
-        headline, parts, advice = "No cell was filled.", [], []
-    return _summary(table, excluded, form, headline, parts, advice, {"filled": total, "by_column": facts})
-
-
-def _errors(table: Table, cells: Cells, imputation: Imputation) -> list[str]:
-    variable = cells.variables[imputation.column]
-    errors = imputation.validation.error, imputation.validation.baseline_error
-    if not variable.is_ordered:
-        return [f"{error:.0%} wrong" for error in errors]
-    unit = table.schema[variable.name].column_kind.unit
-    return [f"±{error:,.0f}{unit}" if error >= 100 else f"±{error:.3g}{unit}" for error in errors]
-
-
-def clean_summary(
-    table: Table, changes: pd.DataFrame, cells: int, excluded: Mapping[str, str], form: str, applied: bool
-) -> Summary:
-    """`cells` counts those that were examined."""
-    top, by_column = changes.head(SHOWN_CHANGES), changes["column"].value_counts()
-    headline = f"{'Changed' if applied else 'Suspect:'} {len(changes):,} of {counted(cells, 'cell')}."
-    lines = [
-        [name, line.column, cell_text(line.old), cell_text(line.new), f"{min(line.confidence, 0.99):.0%}"]
-        for name, line in zip(table.names(top["row"].to_numpy()), top.itertuples(), strict=True)
-    ]
-    parts: Parts = [
-        Grid(["most suspect", "column", "is", "better", "chance wrong"], lines, widest=26),
-        f"By column: {listed(f'{shortened(name, 30)} {count:,}' for name, count in by_column.items())}.",
-    ]
-    advice = ["Check the changes against your records: a rare value can be right."]
-    if not len(changes):
-        headline, parts, advice = f"None of the {counted(cells, 'cell')} examined looks wrong.", [], []
-    elif not applied:
-        headline += " The table itself is unchanged."
-        advice.append("To write a repaired table, run again with --apply -o FILE. --only COL limits it to a column.")
-    facts = {"cells": cells, "suspect": len(changes), "applied": applied, "by_column": by_column.to_dict()}
-    return _summary(table, excluded, form, headline, parts, advice, facts)
-
-
-def _summary(
+def repair_summary(
     table: Table, excluded: Mapping[str, str], form: str, headline: str, parts: Parts, advice: list[str], facts: Facts
 ) -> Summary:
     named = [f"{shortened(name, 30)} ({why})" for name, why in excluded.items()]
-    notes = [f"Left alone, and not used as evidence: {listed(named, 12)}."] * bool(named)
+    notes = [f"Left alone: {listed(named, 12)}."] * bool(named)
     if any(table.schema[name].is_evidence and "empty" in why for name, why in excluded.items()):
         notes.append("To include a column that is more than half empty, name it with --only.")
     notes += [*["Links play no part in a cell's value."] * (table.links is not None), *table.notes]
@@ -114,8 +55,7 @@ def correction_reasons(table: Table, cells: Cells, correction: Correction, form:
     if form == "published":
         return np.full(len(correction.rows), f"lies outside {BY_CLASS}", object)
     named = _evidence(table, cells, correction)
-    fits = np.where(named == "", "unlike the values of similar rows", "the new value is usual " + named)
-    return joined(correction.reasons, fits)
+    return np.where(named == "", "unlike the values of similar rows", "the new value is usual " + named)
 
 
 def _evidence(table: Table, cells: Cells, change: Imputation | Correction) -> Array:

@@ -57,6 +57,21 @@ def names_a_code(name: str) -> bool:
     return bool(_CODE_WORDS.intersection(name_words(name)[-1:]))
 
 
+def names_an_identifier(name: str, different: int) -> bool:
+    """Whether codes under this name each stand for one thing, however often they repeat: `store_id`, `Order no`."""
+    words = name_words(name)
+    numbered = len(words) > 1 and words[-1] in _NUMBERING_WORDS - {"code"} and different > 2
+    return numbered or bool(_ID_WORDS.intersection(words[-1:]))
+
+
+def are_long_serials(name: str, values: Array, counts: Array) -> bool:
+    """Whether distinct whole numbers, of which a few may be wrong, are like parcel or phone numbers."""
+    known = values > 0
+    lengths = np.bincount(np.log10(values[known]).astype(int) + 1, counts[known], minlength=1)
+    one_length = lengths.argmax() >= CODE_DIGITS and lengths.max() >= NEARLY_UNIQUE * counts.sum()
+    return bool(one_length and (values[known] % 100).any() and not names_a_measure(name))
+
+
 def code_reason(name: str, different: int, cells: int) -> str | None:
     """Why a column of codes is an id, if it is one. `store_id` with many rows to a store is a category."""
     small_groups = 2 * different > cells or (different > 2 * FEW_CELLS and FEW_CELLS * different > cells)

@@ -14,7 +14,7 @@ from likewise.arrays import Array, blocks
 from likewise.graphs.attribute import AttributeGraph
 from likewise.graphs.operators import normalise_rows
 from likewise.methods.repair.cells import Cells, Prediction
-from likewise.methods.repair.clean import Correction
+from likewise.methods.repair.denoising import Correction
 from likewise.methods.repair.impute import ColumnImputer, Imputation
 from likewise.methods.repair.naive_bayes import MAX_FEATURES, NaiveBayes, as_vertices, binned_quantile, select_features
 from likewise.methods.repair.predictors import Explainer
@@ -65,9 +65,9 @@ class GraphPredictor:
 
     def correction(self, table: Cells, rows: Array, observed: Array, threshold: float) -> Correction:
         values, _, ratio = self.predict(table, rows, observed)
-        suspicion, reasons = np.zeros(len(table), np.float32), np.full(len(rows), "", object)
+        suspicion = np.zeros(len(table), np.float32)
         suspicion[rows] = threshold / (threshold + ratio)
-        found = Correction(self.column, rows, values, suspicion[rows], reasons, suspicion, self.explainer)
+        found = Correction(self.column, rows, values, suspicion[rows], suspicion, self.explainer)
         return found.take((ratio < threshold) & (values != observed[rows]))
 
 
@@ -208,6 +208,6 @@ def clean_as_published(
     for column, counts in votes.items():
         own, known = counts[np.arange(len(cells)), bins[:, column]], bins[:, column] >= 0
         rows, suspicion = np.flatnonzero(known & (own < counts.max(axis=1))), known * (1 - own / runs)
-        values, reasons = graph.draw(column, counts[rows].argmax(axis=1), rng), np.full(len(rows), "", object)
-        corrections.append(Correction(column, rows, values, suspicion[rows], reasons, suspicion, Explainer()))
+        values = graph.draw(column, counts[rows].argmax(axis=1), rng)
+        corrections.append(Correction(column, rows, values, suspicion[rows], suspicion, Explainer()))
     return corrections

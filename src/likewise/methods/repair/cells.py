@@ -27,7 +27,7 @@ class Variable:
     """A continuous column, binned at `cuts`, or a discrete one, whose levels have `level_bins`.
 
     `counts` are the rows of each interval or level, and `bin_values` the value that stands for each bin.
-    The levels of an ordinal column are the numbers `ordinal_values`.
+    The levels of an ordinal column are the numbers `ordinal_values`, and those of a category have `level_names`.
     """
 
     name: str
@@ -36,6 +36,7 @@ class Variable:
     cuts: Array | None = None
     ordinal_values: Array | None = None
     level_bins: Array | None = None
+    level_names: tuple[str, ...] = ()
 
     @classmethod
     def fit(cls, column: Numbers | Categories, n_intervals: int | None = None) -> Self:
@@ -43,7 +44,9 @@ class Variable:
             counts = np.bincount(column.codes[column.codes >= 0], minlength=max(len(column.levels), 1))
             commonest = np.argsort(-counts, kind="stable")
             bins = np.minimum(commonest.argsort(), MAX_BINS - 1)
-            return cls(column.name, counts, commonest[:MAX_BINS].astype(float), level_bins=bins)
+            return cls(
+                column.name, counts, commonest[:MAX_BINS].astype(float), level_bins=bins, level_names=column.levels
+            )
         known = np.sort(column.values[~column.empty])
         levels, counts = np.unique(known, return_counts=True) if len(known) else (np.zeros(1), np.zeros(1, int))
         if len(levels) == 1 or len(levels) <= min(MAX_ORDINAL_LEVELS, len(known) // MIN_ROWS_PER_LEVEL):

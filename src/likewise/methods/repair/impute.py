@@ -22,6 +22,8 @@ MAX_CELLS_FOR_THREE_ROUNDS = 120_000
 COVERAGE = 0.9
 # A predictor that saves less than this share of the baseline's error has learned nothing from the other columns.
 MIN_SKILL = 0.02
+# With this share of zeros, whether a number is zero is a question of its own.
+MIN_ZERO_SHARE = 0.1
 
 
 class Predictor(Protocol):
@@ -48,6 +50,34 @@ class Baseline:
 
     def predict(self, table: Cells, rows: Array) -> Prediction:
         return Prediction(np.full(len(rows), self.value), np.full(len(rows), self.error), np.zeros(len(rows)))
+
+
+class Hurdle:
+    """Predicts zero where that is likelier than not, and else the regression's number: a hurdle model (Cragg, 1971).
+
+    The probability is logistic in the share of neighbours that have zero, and in the rank of that number.
+    """
+
+    def __init__(self, regression: StackedPredictor, table: Cells, rows: Array) -> None:
+        from sklearn.linear_model import LogisticRegression  # slow to import
+
+        self.regression, self.explainer = regression, regression.explainer
+        held_out, is_zero = self._regress(table, rows), table.values[rows, regression.column] == 0
+        self.ordered = np.sort(np.abs(held_out.value))
+        model = LogisticRegression(C=100).fit(self._features(held_out), is_zero)
+        self.weights, self.intercept = model.coef_[0], model.intercept_[0]
+
+    def predict(self, table: Cells, rows: Array) -> Prediction:
+        found = self._regress(table, rows)
+        return found._replace(value=np.where(self._features(found) @ self.weights + self.intercept > 0, 0, found.value))
+
+    def _regress(self, table: Cells, rows: Array) -> Prediction:
+        """Its likelihood is that of zero."""
+        return self.regression.predict(table, rows, np.zeros(len(table)))
+
+    def _features(self, found: Prediction) -> Array:
+        ranks = np.interp(np.abs(found.value), self.ordered, np.linspace(0, 1, len(self.ordered)))
+        return np.column_stack([found.likelihood, ranks])
 
 
 @dataclass(frozen=True)
@@ -153,7 +183,12 @@ def fit_imputer(chain: Chain, seed: int, column: int) -> ColumnImputer:
     """The last round, for one column."""
     if not chain.sample.cells.known(column).any():
         return ColumnImputer.baseline(chain.table, column)
-    return ColumnImputer(chain.table, column, *_fit_stack(chain, seed, column)).or_median(chain.table)
+    stack, rows, held_out = _fit_stack(chain, seed, column)
+    predictor: Predictor = stack
+    if stack.variable.is_continuous and MIN_ZERO_SHARE <= np.mean(chain.table.values[rows, column] == 0) < 1:
+        predictor = Hurdle(stack, chain.table, rows)
+        held_out = predictor.predict(chain.table, rows)
+    return ColumnImputer(chain.table, column, predictor, rows, held_out).or_median(chain.table)
 
 
 def _fit_stack(chain: Chain, seed: int, column: int) -> tuple[StackedPredictor, Array, Prediction]:

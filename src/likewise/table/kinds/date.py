@@ -47,7 +47,7 @@ class DateKind(QuantityKind):
 
     def detect(self, raw: RawColumn, asked: bool) -> Typed | None:
         if raw.storage is Storage.DATES:
-            days = _stored_dates(raw.cells)
+            days = stored_dates(raw.cells)
             field = Field(raw.name, Kind.DATE, date=_iso_format(days))
             return field, self.encode(field, days)
         if not asked and not (may_hold_quantities(raw) and _may_be_dates(raw.quantities.texts)):
@@ -62,7 +62,7 @@ class DateKind(QuantityKind):
 
     def parse(self, field: Field, raw: RawColumn) -> Array:
         if raw.storage is Storage.DATES:
-            return _stored_dates(raw.cells)
+            return stored_dates(raw.cells)
         written = WrittenDates(raw.quantities)
         order = written.convention(field.name, field.date.order or raw.conventions.dates)
         return written.values.per_cell(written.days[order or "dmy"], np.nan)
@@ -70,7 +70,7 @@ class DateKind(QuantityKind):
     def format(self, field: Field, values: Array, like: pd.Series) -> pd.Series:
         days, storage = self.round(field, np.asarray(values, np.float64)), storage_of(like)
         if storage is Storage.DATES:
-            return _date_cells(days, like)
+            return date_cells(days, like)
         return number_cells(days, like) if storage is Storage.NUMBERS else in_dtype(field.date.written(days), like)
 
     def round(self, field: Field, values: Array) -> Array:
@@ -85,7 +85,7 @@ class DateKind(QuantityKind):
         return field.show(np.floor(cut / step + 1e-6) * step)
 
 
-def _stored_dates(cells: pd.Series) -> Array:
+def stored_dates(cells: pd.Series) -> Array:
     """A column that the frame holds as dates."""
     if isinstance(cells.dtype, pd.PeriodDtype):
         cells = cells.dt.to_timestamp()
@@ -95,7 +95,7 @@ def _stored_dates(cells: pd.Series) -> Array:
     return np.asarray((instants - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
 
 
-def _date_cells(days: Array, like: pd.Series) -> pd.Series:
+def date_cells(days: Array, like: pd.Series) -> pd.Series:
     cells = timestamps(days).rename(like.name)
     if isinstance(like.dtype, pd.PeriodDtype):
         return cells.dt.to_period(like.dtype.freq)

@@ -124,8 +124,8 @@ def _fit_written(raw: RawColumn, asked: bool) -> Typed | None:
         return None
     mark = written.fit_convention(raw.name, raw.conventions.decimal)
     by_text = written.read(mark or ".")
-    field = Field(raw.name, Kind.NUMBER, number=written.format(mark, decimal_places(by_text)))
     values = usable(written.values.per_cell(by_text, np.nan), raw.conventions.missing)
+    field = Field(raw.name, Kind.NUMBER, number=written.format(mark, decimal_places(values)))
     return written.with_strays(field, by_text), Numbers(raw.name, values)
 
 

@@ -1,10 +1,10 @@
-"""Finding wrong cells, method `auto`: probabilistic noise identification, after Kubica and Moore (ICDM 2003).
+"""Wrong cells in a table that is noisy throughout: probabilistic noise identification (Kubica and Moore, ICDM 2003).
 
 A first round, without neighbours, screens every cell. Later rounds no longer count the suspect cells as evidence, and
 predict again the sample, which sets the rates of error, and whatever the first round found unlikely.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -14,8 +14,9 @@ import numpy as np
 from likewise import progress
 from likewise.arrays import Array
 from likewise.methods.repair.cells import Cells, Prediction
-from likewise.methods.repair.chain import Chain, Settings
-from likewise.methods.repair.errors import (
+from likewise.methods.repair.chain import MAX_SAMPLES, Chain, Settings
+from likewise.methods.repair.errors.near_spellings import are_alike
+from likewise.methods.repair.noise import (
     SKEWED,
     Likelihoods,
     Marginal,
@@ -28,6 +29,15 @@ from likewise.methods.repair.errors import (
 from likewise.methods.repair.predictors import Explainer, Noise, stacked_predictor
 from likewise.parallel import in_parallel
 
+# A table is noisy throughout if most of its columns, and so many at least, have corrections for this share of their
+# cells, and for more than one.
+MIN_NOISY_COLUMNS, NOISY_SHARE = 3, 0.004
+# In another table, about this share of the cells that look like noise are wrong.
+QUIET_SUSPICION = 0.1
+# Among many levels only a few candidates are scored, which leaves the observed one's likelihood rough.
+MANY_LEVELS_CONFIDENCE = 0.8
+# A level in up to so many cells is rare.
+RARE_LEVEL = 20
 LATER_ROUNDS = 2
 # Each round, up to this share more of a row's cells stop counting as evidence.
 MASKED_SHARE = 0.2
@@ -39,27 +49,24 @@ SCREENING_RATIO = 3
 RARE_NOISE, TAIL_ERRORS = 0.03, 15
 # and in one this skewed, any number is.
 LONG_TAIL = 3
-# A few slips also stretch the range of the uniform noise, so EM cannot tell the two apart. People mostly slip.
-RECOVERY_ODDS = 30
 
 
 @dataclass(frozen=True, eq=False)
 class Correction:
     """Better `values` for some `rows` of a column, which are wrong with probability `confidence`.
 
-    `reasons` are those of the error models, and may be empty. `suspicion` is for the whole column.
+    `suspicion` is for the whole column.
     """
 
     column: int
     rows: Array
     values: Array
     confidence: Array
-    reasons: Array
     suspicion: Array
     explainer: Explainer
 
     def take(self, kept: Array) -> Self:
-        parts = {name: getattr(self, name)[kept] for name in ("rows", "values", "confidence", "reasons")}
+        parts = {name: getattr(self, name)[kept] for name in ("rows", "values", "confidence")}
         return replace(self, **parts)
 
 
@@ -70,12 +77,12 @@ class ColumnState:
     cells' probability of being wrong, and `suspicion` is for the whole column.
     """
 
-    def __init__(self, cells: Cells, chain: Chain, column: int, intended: Array | None) -> None:
+    def __init__(self, cells: Cells, chain: Chain, column: int) -> None:
         self.column, self.variable, self.observed = column, cells.variables[column], cells.values[:, column]
         known = np.flatnonzero(cells.known(column))
         sampled = np.isin(known, chain.sample.rows, kind="table")
         self.rows, self.n_sampled = np.r_[known[sampled], known[~sampled]], int(sampled.sum())
-        self.marginal = Marginal.fit(self.variable, self.observed[known], intended)
+        self.marginal = Marginal.fit(self.variable, self.observed[known])
         self.skewness = _skewness(chain, column)
         self.p_wrong = 1.0 - chain.table.known(column)[self.rows]
         self.predict(chain, INITIAL_RATES, first=True)
@@ -104,45 +111,86 @@ class ColumnState:
 
     def correction(self, responsibility: Array) -> Correction:
         """Propose a change only where it lowers the expected error."""
-        (predicted, error, _), observed, models = self.prediction, self.observed[self.rows], self.likelihoods.errors
-        posterior = responsibility * self.mixture.posterior(self.likelihoods)
-        p_wrong, likelihood = posterior.sum(axis=0), self.mixture.weights @ self.likelihoods.right
-        recovers = np.array([model.recovers_value for model in models])
-        p_recovered = posterior[recovers].sum(axis=0)
-        recovered = RECOVERY_ODDS * p_recovered > posterior[~recovers].sum(axis=0)
+        (predicted, error, _), observed = self.prediction, self.observed[self.rows]
+        uniform, swapped = responsibility * self.mixture.posterior(self.likelihoods)
+        p_wrong, likelihood = uniform + swapped, self.mixture.weights @ self.likelihoods.right
         if self.variable.is_continuous:
             gap = np.abs(observed - predicted)
             better = (1 - p_wrong) * gap + p_wrong * error < p_wrong * np.hypot(gap, error)
             if self.mixture.rate(UniformNoise) < RARE_NOISE and abs(self.skewness) > SKEWED:
                 beyond_tail = (gap > TAIL_ERRORS * error) & (abs(self.skewness) <= LONG_TAIL)
-                better &= recovered | beyond_tail | ((observed - predicted) * self.skewness <= 0)
+                better &= beyond_tail | ((observed - predicted) * self.skewness <= 0)
         else:  # a level that is drawn anew may happen to be the right one
-            better = (p_wrong * (1 - error) > 1 - p_wrong * (1 - likelihood)) | (p_recovered > 0.5)
+            better = p_wrong * (1 - error) > 1 - p_wrong * (1 - likelihood)
             p_wrong = p_wrong * (1 - likelihood)
-        best = (posterior * (recovers[:, None] == recovered)).argmax(axis=0), np.arange(len(observed))
-        values = np.array([model.replacement for model in models])[best]
-        reasons = np.array([model.reason for model in models])[best]
-        ordinary = np.array([model.follows_marginal for model in models])
-        suspicion = posterior[~ordinary].sum(axis=0) / (1 - posterior[ordinary].sum(axis=0)).clip(1e-12)
-        self.suspicion[self.rows] = suspicion * (1 - likelihood)
-        found = Correction(self.column, self.rows, values, p_wrong, reasons, self.suspicion, self.explainer)
-        return found.take(better & (p_wrong > 0.5) & (values != observed))
+        # Swapped values are distributed as right ones are, so they say little about any one cell.
+        self.suspicion[self.rows] = uniform / (1 - swapped).clip(1e-12) * (1 - likelihood)
+        found = Correction(self.column, self.rows, predicted, p_wrong, self.suspicion, self.explainer)
+        better &= (p_wrong > 0.5) & (predicted != observed)
+        found = found.take(better)
+        return found if self.variable.is_ordered else self._without_rare_levels(found)
+
+    def _without_rare_levels(self, found: Correction) -> Correction:
+        """A rare level that would vanish from its column is no noise, unless it is spelt much like the new one."""
+        names, counts, levels = (
+            self.variable.level_names,
+            self.variable.counts,
+            self.observed[found.rows].astype(np.intp),
+        )
+        kept = ((np.bincount(levels, minlength=len(counts)) < counts) | (counts > RARE_LEVEL))[levels]
+        kept[~kept] = [
+            are_alike(names[old], names[int(new)]) for old, new in zip(levels[~kept], found.values[~kept], strict=True)
+        ]
+        most = MANY_LEVELS_CONFIDENCE if self.variable.has_infrequent_bin else 1
+        return replace(found, confidence=found.confidence.clip(max=most)).take(kept)
 
 
-def clean_cells(cells: Cells, columns: Sequence[int], misspelt: Mapping[int, Array], seed: int) -> list[Correction]:
-    """Each of the `columns` must have two different values. `misspelt` holds some categories' `misspelt_levels`."""
+def denoise_if_noisy(cells: Cells, columns: Sequence[int], seed: int, with_target: Cells | None) -> list[Correction]:
+    """Corrections only if the table is noisy throughout. In any other, what is hard to predict is mostly right.
+
+    A sample of a long table decides. Its other rows are then not predicted, and get no suspicion.
+    Columns that each follow a withheld class look like noisy copies of each other, so a cell is corrected only if it is
+    also wrong `with_target`: among the same cells and, as their last column, the class.
+    """
+    rows = cells.sample(MAX_SAMPLES, seed) if len(cells) > 2 * MAX_SAMPLES else np.arange(len(cells))
+
+    def corrections(rows: Array, only_if_noisy: bool) -> list[Correction]:
+        found = denoise(cells.take(rows), columns, seed)
+        if with_target is None or (only_if_noisy and not _is_noisy(cells.take(rows), found)):
+            return found
+        again = denoise(with_target.take(rows), [*columns, len(cells.variables)], seed)
+        wrong = {one.column: one.rows for one in again}
+        return [one.take(np.isin(one.rows, wrong.get(one.column, ()))) for one in found]
+
+    found = corrections(rows, True)
+    if _is_noisy(cells.take(rows), found):
+        return found if len(rows) == len(cells) else corrections(np.arange(len(cells)), False)
+    for at, one in enumerate(found):
+        suspicion = np.zeros(len(cells), np.float32)
+        suspicion[rows] = QUIET_SUSPICION * one.suspicion
+        found[at] = replace(one.take(np.zeros(len(one.rows), bool)), suspicion=suspicion)
+    return found
+
+
+def _is_noisy(cells: Cells, found: list[Correction]) -> bool:
+    n_noisy = sum(len(one.rows) >= max(NOISY_SHARE * cells.known(one.column).sum(), 2) for one in found)
+    return n_noisy >= MIN_NOISY_COLUMNS and 2 * n_noisy > len(found)
+
+
+def denoise(cells: Cells, columns: Sequence[int], seed: int) -> list[Correction]:
+    """Each of the `columns` must have two different values."""
     chain = Chain(cells.within(cells.fences()), seed, Settings())
     columns = [column for column in columns if chain.sample.cells.known(column).any()]
     states: list[ColumnState] = []
-    for state in in_parallel(lambda column: ColumnState(cells, chain, column, misspelt.get(column)), columns):
+    for state in in_parallel(lambda column: ColumnState(cells, chain, column), columns):
         states.append(state)
-        progress.report("Looking for odd cells", 0.1 + 0.25 * len(states) / len(columns))
+        progress.report("Looking for odd cells", 0.4 + 0.15 * len(states) / len(columns))
     rates = INITIAL_RATES
     for finished in range(LATER_ROUNDS):
         chain.next_round(_without_suspects(cells, states, finished + 1))
         predicting = in_parallel(partial(ColumnState.predict, chain=chain, rates=rates), states)
         for done, _ in enumerate(predicting, 1):
-            progress.report("Weighing them", 0.35 + 0.5 * (finished + done / len(states)) / LATER_ROUNDS)
+            progress.report("Weighing them", 0.55 + 0.3 * (finished + done / len(states)) / LATER_ROUNDS)
         mixtures = fit_mixtures([state.likelihoods for state in states], [state.n_sampled for state in states])
         rates = np.mean([[mixture.rate(UniformNoise), mixture.rate(SwapNoise)] for mixture in mixtures], axis=0)
         for state, mixture in zip(states, mixtures, strict=True):

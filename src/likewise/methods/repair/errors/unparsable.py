@@ -1,0 +1,59 @@
+"""Cells that are no number or date, in a column of those."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from likewise.methods.repair.errors.base import LIKELY, REPEATS, SURE, Suspect, TextErrorModel
+from likewise.table.raw_column import FORMULA_ERRORS
+from likewise.table.written import WrittenColumn
+
+# Letters that look like a digit, and the keys just below the digits.
+_AS_DIGITS = str.maketrans("OolISBZ" + "qwertyuip", "0011582" + "123456780")
+# A limit or an estimate says something true: <1.5, 10+, ~40, 5-10.
+_BOUND = re.compile(r"[<>≤≥~≈]=?\s*-?[\d.,]+|[\d.,]+\s*\+|[\d.,]+\s*(-|–|to)\s*[\d.,]+")
+# One pattern of letters and digits in this share of the unreadable cells is a convention, such as C before a refund.
+CONVENTION = 2 / 3
+
+
+class Unparsable(TextErrorModel):
+    kind, phrase = "unreadable", "with no readable number"
+
+    def suspects(self, column: WrittenColumn) -> Iterator[tuple[int, Suspect]]:
+        if not column.has_values or column.is_date:
+            return
+        codes = np.flatnonzero(np.isnan(column.values))
+        strays = dict(zip(codes.tolist(), column.cells.texts.take(codes).to_pylist(), strict=True))
+        mixed = {code: text for code, text in strays.items() if re.search(r"\d", text) and not _BOUND.fullmatch(text)}
+        yield from mistyped_digits(column, mixed, "is no number")
+        for code, text in strays.items():
+            if text in FORMULA_ERRORS.to_pylist():
+                yield code, Suspect(None, SURE, "is left by a calculation that failed")
+            elif not re.search(r"\d", text) and column.counts[code] < REPEATS:
+                yield code, Suspect(None, LIKELY, "is no number")
+
+
+def mistyped_digits(column: WrittenColumn, strays: dict[int, str], reason: str) -> Iterator[tuple[int, Suspect]]:
+    """Texts with digits that cannot be read. Letters are taken for digits only if that mends most of them."""
+    if not strays:
+        return
+    mended = [text.translate(_AS_DIGITS) for text in strays.values()]
+    readable = np.array([not re.search(r"[^\W\d]", text) or column.is_date for text in mended])
+    values = np.full(len(mended), np.nan)
+    values[readable] = column.read(np.array(mended, object)[readable].tolist()) if column.source.is_written else np.nan
+    low, high = np.nanmin(column.values), np.nanmax(column.values)
+    fits = (values >= low - (high - low) / 2) & (values <= high + (high - low) / 2)
+    fits &= [column.is_code or column.is_date or not re.match(r"-?0\d", text) for text in mended]
+    patterns = Counter[str]()
+    for code, text in strays.items():
+        patterns[re.sub(r"\d+", "9", text)] += column.counts[code]
+    for (code, text), new, fit in zip(strays.items(), mended, fits, strict=True):
+        count, is_lookalike = patterns[re.sub(r"\d+", "9", text)], fit and not set(text).isdisjoint("OolI")
+        if count >= REPEATS and count > CONVENTION * patterns.total() and not (is_lookalike or text[0].islower()):
+            continue
+        if fit and 2 * fits.sum() >= len(fits):
+            yield code, Suspect(new, SURE, "has a letter in place of a digit")
+        else:
+            yield code, Suspect(None, LIKELY, reason)

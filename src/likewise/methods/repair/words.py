@@ -1,0 +1,65 @@
+"""Text and sets as evidence for a cell: the column's prediction from their words, cross-fitted, is one more column."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from likewise.arrays import Array, blocks
+from likewise.table.columns import Categories, Numbers, Sets
+
+N_FOLDS, MIN_ROWS, MAX_ROWS = 5, 20, 20_000
+# Rarer words, and rarer levels, add time and little else.
+MAX_WORDS, MAX_LEVELS = 20_000, 300
+RIDGE_PENALTY, WORD_PSEUDO_COUNT = 2.0, 0.1
+# Words that save less than this share of the median's or the mode's error are left out.
+MIN_SKILL = 0.05
+
+
+def predictions_from_words(
+    texts: Sequence[Sets], columns: Sequence[Numbers | Categories], seed: int
+) -> Iterator[Numbers | Categories]:
+    """One for each text and column where the words tell something, under the text's name."""
+    for text in texts:
+        counts = np.bincount(text.members.indices, minlength=text.members.shape[1])
+        words = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts > 1), MAX_WORDS)]
+        members = text.members[:, words]
+        for column in columns if len(words) else ():
+            if (predicted := _cross_fitted(members, text.empty, column, seed)) is None:
+                continue
+            if isinstance(column, Numbers):
+                yield Numbers(text.name, predicted)
+            else:
+                yield Categories(text.name, np.nan_to_num(predicted, nan=-1).astype(np.int32), column.levels)
+
+
+def _cross_fitted(members: csr_array, wordless: Array, column: Numbers | Categories, seed: int) -> Array | None:
+    """By ridge regression or multinomial naive Bayes. No row is predicted by a model that saw its value."""
+    from sklearn.linear_model import Ridge  # slow to import
+    from sklearn.naive_bayes import MultinomialNB
+
+    values, usable, is_number = (
+        np.asarray(column.scalars, float),
+        ~column.empty & ~wordless,
+        isinstance(column, Numbers),
+    )
+    if isinstance(column, Categories):
+        usable &= np.isin(column.codes, np.argsort(-np.bincount(column.codes[usable]), kind="stable")[:MAX_LEVELS])
+    train = np.random.default_rng(seed).permutation(np.flatnonzero(usable))[:MAX_ROWS]
+    if len(train) < MIN_ROWS:
+        return None
+    if is_number:
+        values = values.clip(*np.quantile(values[train], [0.01, 0.99]))
+    folds, predicted = np.arange(len(values)) % N_FOLDS, np.full(len(values), np.nan)
+    folds[train] = np.arange(len(train)) % N_FOLDS
+    for fold in range(N_FOLDS):
+        model = Ridge(RIDGE_PENALTY, solver="lsqr") if is_number else MultinomialNB(alpha=WORD_PSEUDO_COUNT)
+        seen, rows = train[folds[train] != fold], np.flatnonzero((folds == fold) & ~wordless)
+        model.fit(members[seen].astype(float), values[seen] if is_number else values[seen].astype(int))
+        for block in blocks(len(rows), 1 if is_number else MAX_LEVELS):
+            predicted[rows[block]] = model.predict(members[rows[block]])
+    truth = values[train]
+    usual = np.median(truth) if is_number else np.bincount(truth.astype(int)).argmax()
+    errors = np.abs([predicted[train] - truth, usual - truth])
+    error, baseline = (errors if is_number else errors > 0).mean(axis=1)
+    return predicted if error < (1 - MIN_SKILL) * baseline else None

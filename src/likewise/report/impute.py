@@ -1,0 +1,85 @@
+"""The summary of `impute`."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from likewise.arrays import Array
+from likewise.files.cell_text import cell_text
+from likewise.methods.repair.cells import Cells
+from likewise.methods.repair.gaps import ABOVE, BELOW, EMPTY, EQUAL, Inapplicable
+from likewise.methods.repair.impute import Imputation
+from likewise.report.repair import Parts, repair_summary
+from likewise.report.summary import Grid, Summary
+from likewise.table.table import Table
+from likewise.words import counted, listed, shortened
+
+
+class LeftEmpty(NamedTuple):
+    """The gaps that do not apply, the number below the least confidence, and each column's rows with a sentinel."""
+
+    inapplicable: Mapping[str, Inapplicable]
+    n_unsure: int
+    sentinels: Mapping[str, Array]
+
+
+def impute_summary(
+    table: Table,
+    cells: Cells,
+    filled: Sequence[tuple[Imputation, int]],
+    left: LeftEmpty,
+    excluded: Mapping[str, str],
+    form: str,
+) -> Summary:
+    """Each imputation comes with the number of its cells that were filled."""
+    by_name = {cells.variables[one.column].name: one for one, _ in filled}
+    counts = {cells.variables[one.column].name: count for one, count in filled}
+    facts = {
+        name: {
+            "filled": counts[name],
+            "cells": one.validation.n_cells,
+            "error": one.validation.error,
+            "plain_error": one.validation.baseline_error,
+        }
+        for name, one in by_name.items()
+    }
+    lines = [[name, f"{counts[name]:,}", *_errors(table, cells, one)] for name, one in by_name.items()]
+    total = sum(counts.values())
+    parts: Parts = [Grid(["column", "filled", "mean error on known cells", "of median or mode"], lines)]
+    if unaided := [shortened(name, 30) for name, one in by_name.items() if not one.validation.has_skill]:
+        parts.append(f"The other columns tell next to nothing about {listed(unaided)}. Treat those cells as guesses.")
+    headline = f"Filled {counted(total, 'empty cell')} in {counted(len(by_name), 'column')}."
+    advice = ["The file of changes has each filled cell's confidence, range and reason. Keep it with the table."]
+    if not total:
+        headline, parts, advice = "No cell was filled.", [], []
+    inapplicable = {name: int(one.rows.sum()) for name, one in left.inapplicable.items()}
+    if inapplicable:
+        headline += f" Left {counted(sum(inapplicable.values()), 'cell')} empty where the column does not apply."
+        lines = [[name, f"{inapplicable[name]:,}", _condition(table, one)] for name, one in left.inapplicable.items()]
+        parts.append(Grid(["does not apply", "left empty", "empty in all or nearly all rows where"], lines))
+        advice.append("To fill the cells that do not apply too, name their column with --only.")
+    if left.n_unsure:
+        parts.append(f"{counted(left.n_unsure, 'cell')} stayed empty, being below --min-confidence.")
+    if left.sentinels:
+        codes = [f"{_text(table, name, rows[0])} in {shortened(name, 30)}" for name, rows in left.sentinels.items()]
+        parts.append(f"Taken as codes for a missing value, and neither used nor changed: {listed(codes)}.")
+        advice.append("To fill the cells that hold such a code, give it with --missing.")
+    all_facts = {"filled": total, "by_column": facts, "not_applicable": inapplicable, "unsure": left.n_unsure}
+    return repair_summary(table, excluded, form, headline, parts, advice, all_facts)
+
+
+def _text(table: Table, name: str, row: int) -> str:
+    return shortened(cell_text(table.sheet.cells[name].iloc[row]), 24)
+
+
+def _condition(table: Table, gaps: Inapplicable) -> str:
+    relation = {EQUAL: "= {}", EMPTY: "is empty", BELOW: "is under {}", ABOVE: "is over {}"}[gaps.relation]
+    return f"{shortened(gaps.key, 30)} {relation.format(_text(table, gaps.key, gaps.example))}"
+
+
+def _errors(table: Table, cells: Cells, imputation: Imputation) -> list[str]:
+    variable = cells.variables[imputation.column]
+    errors = imputation.validation.error, imputation.validation.baseline_error
+    if not variable.is_ordered:
+        return [f"{error:.0%} wrong" for error in errors]
+    unit = table.schema[variable.name].column_kind.unit
+    return [f"±{error:,.0f}{unit}" if error >= 100 else f"±{error:.3g}{unit}" for error in errors]
