@@ -98,3 +98,33 @@ def tickets(rows=400, seed=0):
 def as_text(table):
     """`tickets` as a text file holds it."""
     return table.assign(embedding=[str(vector.tolist()) for vector in table["embedding"]])
+
+
+def orders(rows=240, seed=0):
+    """An everyday table with no mistake, as texts: codes, units, dates, a dependency, a sum and a product."""
+    rng = np.random.default_rng(seed)
+    states = {"Köln": "NW", "Bochum": "NW", "Leipzig": "SN", "Dresden": "SN", "Stuttgart": "BW", "Hamburg": "HH"}
+    prices = {"bolt": 1.25, "washer": 0.4, "bracket": 7.9, "hinge": 12.5, "spring": 3.15}
+    town, part = (pd.Series(rng.choice(list(names), rows)) for names in (states, prices))
+    count, net = rng.integers(1, 12, rows), rng.lognormal(3, 1, rows).round(2)
+    tax = (net * rng.choice([0.07, 0.19], rows)).round(2)
+    ordered = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(360, size=rows), "D")
+    money = {"price": part.map(prices), "amount": count * part.map(prices), "net": net, "tax": tax, "gross": net + tax}
+    columns = {
+        "order_id": [f"SO-{1000 + row:05d}" for row in range(rows)],
+        "town": town,
+        "state": town.map(states),
+        "zip": rng.choice([f"{code:05d}" for code in range(1067, 30_000, 2011)], rows),
+        "email": [f"user{row}@example.org" for row in range(rows)],
+        "part": part,
+        "count": count,
+        **{name: [f"{value:.2f}" for value in values] for name, values in money.items()},
+        "ordered": ordered.strftime("%d/%m/%Y"),
+        "shipped": (ordered + pd.to_timedelta(rng.integers(9, size=rows), "D")).strftime("%Y-%m-%d"),
+        "weight": [f"{value:.1f} kg" for value in rng.normal(9, 1.5, rows)],
+        "height": rng.normal(172, 9, rows).round().astype(int),
+        "term": rng.choice(["30 days", "6 months", "1 year", "2 years"], rows),
+        "seat": [f"{rng.integers(1, 30)}{rng.choice(list('ABCDEF'))}" for _ in range(rows)],
+        "paid": rng.choice(["yes", "no"], rows),
+    }
+    return pd.DataFrame(columns).astype(str)

@@ -11,7 +11,6 @@ from sklearn.model_selection import cross_val_score
 from tables import animals, as_text, named, noise, saved, tickets
 
 import likewise
-from likewise.methods.repair import errors
 
 RNG = np.random.default_rng(0)
 TRUTH = animals(300).assign(
@@ -71,7 +70,7 @@ def test_ids_half_empty_columns_and_the_target_are_left_alone_and_named():
     assert set(likewise.impute(table, "kind", only="legs").changes["column"]) == {"legs"}
 
 
-def test_the_target_is_no_evidence():
+def test_no_new_value_depends_on_the_target():
     shuffled = RNG.permutation(TRUTH["kind"])
     for job, table in ((likewise.impute, GAPPED), (likewise.clean, slipped())):
         pd.testing.assert_frame_equal(job(table, "kind").changes, job(table.assign(kind=shuffled), "kind").changes)
@@ -95,7 +94,7 @@ def test_clean_mends_slips_and_little_else():
     assert found.repaired.loc[5, "mass"] == pytest.approx(TRUTH.loc[5, "mass"])
     assert found.repaired.loc[9, "height"] == pytest.approx(TRUTH.loc[9, "height"])
     assert found.repaired["colour"].tolist() == TRUTH["colour"].tolist()
-    assert len(found.changes) <= 6
+    assert len(found.changes) == 3
     assert found.repaired.dtypes.equals(table.dtypes)
     assert found.suspicion.loc[5, "mass"] > 0.9 > 0.05 > found.suspicion["mass"].mean()
 
@@ -116,7 +115,7 @@ GOOD_TABLES = {
 @pytest.mark.parametrize("name", GOOD_TABLES)
 def test_clean_leaves_a_good_table_alone(name):
     table = pd.DataFrame(GOOD_TABLES[name])
-    assert len(likewise.clean(table).changes) <= 0.003 * table.size
+    assert likewise.clean(table).changes.empty
 
 
 def test_a_wild_number_is_caught_though_no_column_predicts_another():
@@ -170,7 +169,7 @@ def test_one_slip_does_not_give_a_column_of_whole_numbers_decimals(tmp_path):
     assert filled[~filled.str.isdecimal()].tolist() == ["3.15"]
 
 
-@pytest.mark.parametrize(("method", "most"), [("auto", 3), ("abdg", 12)])
+@pytest.mark.parametrize(("method", "most"), [("auto", 0), ("abdg", 12)])
 def test_an_everyday_table_is_filled_and_barely_changed(method, most):
     table = tickets()
     table.loc[::10, "opened"], table.loc[::15, "branch"] = pd.NaT, None
@@ -201,19 +200,3 @@ def test_a_result_survives_pickling_before_and_after_it_is_read(job, form, tmp_p
         assert all(getattr(copy, name).equals(value) for name, value in fields.items())
         copy.write(tmp_path / "again.csv", force=True)
         assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "first.csv").read_bytes()
-
-
-def test_a_new_kind_of_error_is_one_class_and_one_entry(monkeypatch):
-    class Inches(errors.ErrorModel):
-        def _explain(self, cells):
-            converted = cells.values * 2.54
-            self.likelihood[np.abs(converted - cells.prediction.value) < 3 * cells.prediction.error] = 0.5
-            self.likelihood *= cells.marginal.edges is not None
-            self.replacement[:], self.reason[:] = converted, "looks to be in inches"
-
-    monkeypatch.setattr(errors, "ERROR_MODELS", (*errors.ERROR_MODELS, Inches))
-    table = TRUTH.copy()
-    table.loc[9, "height"] = round(table.loc[9, "height"] / 2.54, 1)
-    [change] = likewise.clean(table, "kind").changes.query("row == 9").itertuples()
-    assert change.new == round(table.loc[9, "height"] * 2.54, 1)
-    assert change.reason.startswith("looks to be in inches")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from likewise.files.cell_text import cell_text
-from likewise.methods.repair.errors import ERROR_MODELS
+from likewise.methods.repair import errors
 from likewise.report.repair import Facts, Parts, repair_summary
 from likewise.report.summary import Grid, Summary
 from likewise.table.change_list import EMPTY, FORMAT, NONE, VALUE
@@ -59,7 +59,7 @@ def _facts(changes: pd.DataFrame) -> Facts:
 
 def _groups(changes: pd.DataFrame) -> Grid:
     """Such as `ounces: 2,410 cells written in 9 ways`, the largest first."""
-    phrases = {model.kind: model.phrase for model in ERROR_MODELS} | {NOISE: "unlike those of similar rows"}
+    phrases = {model.kind: model.phrase for model in errors.ERROR_MODELS} | {NOISE: "unlike those of similar rows"}
     lines = []
     for (column, kind), own in sorted(changes.groupby(["column", "kind"], sort=False), key=lambda pair: -len(pair[1])):
         phrase = phrases[kind]

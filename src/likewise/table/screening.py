@@ -66,7 +66,7 @@ def names_an_identifier(name: str, different: int) -> bool:
 
 def are_long_serials(name: str, values: Array, counts: Array) -> bool:
     """Whether distinct whole numbers, of which a few may be wrong, are like parcel or phone numbers."""
-    known = values > 0
+    known = values >= 1
     lengths = np.bincount(np.log10(values[known]).astype(int) + 1, counts[known], minlength=1)
     one_length = lengths.argmax() >= CODE_DIGITS and lengths.max() >= NEARLY_UNIQUE * counts.sum()
     return bool(one_length and (values[known] % 100).any() and not names_a_measure(name))

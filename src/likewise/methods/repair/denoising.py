@@ -152,6 +152,8 @@ def denoise_if_noisy(cells: Cells, columns: Sequence[int], seed: int, with_targe
     Columns that each follow a withheld class look like noisy copies of each other, so a cell is corrected only if it is
     also wrong `with_target`: among the same cells and, as their last column, the class.
     """
+    if len(columns) < MIN_NOISY_COLUMNS:
+        return []
     rows = cells.sample(MAX_SAMPLES, seed) if len(cells) > 2 * MAX_SAMPLES else np.arange(len(cells))
 
     def corrections(rows: Array, only_if_noisy: bool) -> list[Correction]:

@@ -50,6 +50,7 @@ def _cross_fitted(members: csr_array, wordless: Array, column: Numbers | Categor
         return None
     if is_number:
         values = values.clip(*np.quantile(values[train], [0.01, 0.99]))
+        values = values / (np.abs(values[train]).max() or 1)  # only the order and proportions matter
     folds, predicted = np.arange(len(values)) % N_FOLDS, np.full(len(values), np.nan)
     folds[train] = np.arange(len(train)) % N_FOLDS
     for fold in range(N_FOLDS):

@@ -18,6 +18,8 @@ REPEATS = 5
 # The confidence of a rule that has no rate to fit: one that only a mistake meets, one with few exceptions, and a doubt.
 SURE, LIKELY, POSSIBLE = 0.97, 0.8, 0.6
 EM_STEPS = 20
+# The columns on each side of a cell that can bear it out, so that time does not grow with the square of the columns.
+CONTEXT = 50
 
 
 class Suspect(NamedTuple):
@@ -72,8 +74,9 @@ class WrittenTable:
         return ((index, column) for index, column in enumerate(self.columns) if column.n_filled)
 
     def context(self, index: int) -> list[WrittenColumn]:
-        """The columns that may bear out a cell of this one."""
-        return [*self.columns[:index], *self.columns[index + 1 :], *filter(None, [self.target])]
+        """The columns that may bear out a cell of this one: in a wide table, those around it."""
+        before, after = self.columns[max(index - CONTEXT, 0) : index], self.columns[index + 1 : index + 1 + CONTEXT]
+        return [*before, *after, *filter(None, [self.target])]
 
     def repair(self, findings: Findings) -> None:
         self.columns[findings.column] = self.columns[findings.column].replaced(

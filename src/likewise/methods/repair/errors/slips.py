@@ -47,6 +47,8 @@ CLOSE_SCALE, FAR_SCALES, NEAR_SCALES = 0.08, 8, 3
 # The likeliest slip is undone if it has this share of the weight. Where numbers vary by more than this scale, some
 # slip always fits, so the gap must be a sure one too.
 CLEAR, WIDE_SCALE = 0.6, 0.3
+# Of two numbers that contradict each other, one is changed only if it is the wrong one with this probability.
+CLEAR_BLAME = 0.75
 # A few counts or grades show too little of a distribution to tell which number was meant.
 MIN_DISTINCT = 10
 # Negative numbers in no more than this share of the cells may be slips.
@@ -168,12 +170,15 @@ class Sizes:
         distances[:, len(FACTORS) :] += np.inf if expected.scale > CLOSE_SCALE / 2 else 0  # a swap changes less
         best, explained = distances.argmin(axis=1), distances.min(axis=1) < NEAR_SCALES
         confidence = np.full(len(rows), explained.sum() / (np.count_nonzero(scales > FAR_SCALES / 2) + 0.1))
-        confidence *= self._blame(expected, rows, intended[np.arange(len(rows)), best])
+        blame = self._blame(expected, rows, intended[np.arange(len(rows)), best])
         repeats = self.column.counts[self.column.codes[rows]] >= REPEATS if expected.source is None else False
-        kept = explained & (confidence > 0.5) & ~np.asarray(repeats)
+        kept = explained & (confidence > 0.5) & (blame > 1 - CLEAR) & ~np.asarray(repeats)
         kept &= np.isin(rows, self._not_borne_out(rows, NEAR_SCALES * expected.scale))
         beside = f" beside {shortened(expected.source.name, 40)}" if expected.source else ""
-        yield self._findings(rows[kept], intended[kept], best[kept], confidence[kept], beside)
+        found = self._findings(rows[kept], intended[kept], best[kept], (confidence * blame)[kept], beside)
+        is_clear = blame[kept] > CLEAR_BLAME
+        reasons = found.reasons + np.where(is_clear, "", "; either cell may be wrong").astype(object)
+        yield replace(found, new=only_where(is_clear, found.new), reasons=reasons)
 
     def wrong_signs(self) -> Iterator[Findings]:
         """A lone negative amount may be a refund, so its sign is changed only where the column stays away from zero."""
