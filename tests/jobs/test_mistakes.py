@@ -102,7 +102,7 @@ def test_the_term_that_a_slip_explains_is_blamed_for_a_broken_sum():
     assert (cell, new) == ((row, "tax"), float(ORDERS.loc[row, "tax"]))
 
 
-@pytest.mark.parametrize(("usual", "change"), [(150, "none"), (60, "value")])
+@pytest.mark.parametrize(("usual", "change"), [(60, "none"), (150, "value")])
 def test_a_slip_inside_the_range_is_found_beside_a_column_that_fixes_it(usual, change):
     rng = np.random.default_rng(0)
     area = rng.lognormal(5, 1, 300).round()

@@ -156,7 +156,7 @@ class Sizes:
         yield replace(found, new=only_where(is_clear[explained], found.new))
 
     def near_slips(self) -> Iterator[Findings]:
-        """Slips are believed as far as they explain the numbers that lie far from their expectation."""
+        """A slip is believed as far as slips explain the numbers that lie at least a third as far from expectation."""
         expected = self.expectations[0]
         if expected.scale > CLOSE_SCALE or len(self.column.values) < MIN_DISTINCT or not self.column.is_measure:
             return
@@ -169,7 +169,11 @@ class Sizes:
         distances = np.where(self._possible(intended), distances, np.inf)
         distances[:, len(FACTORS) :] += np.inf if expected.scale > CLOSE_SCALE / 2 else 0  # a swap changes less
         best, explained = distances.argmin(axis=1), distances.min(axis=1) < NEAR_SCALES
-        confidence = np.full(len(rows), explained.sum() / (np.count_nonzero(scales > FAR_SCALES / 2) + 0.1))
+        n_explained, n_as_far = (
+            len(some) - np.searchsorted(np.sort(some), np.maximum(scales[rows] / 3, FAR_SCALES / 2))
+            for some in (scales[rows[explained]], scales[scales > 0])
+        )
+        confidence = n_explained / (n_as_far + 0.1)
         blame = self._blame(expected, rows, intended[np.arange(len(rows)), best])
         repeats = self.column.counts[self.column.codes[rows]] >= REPEATS if expected.source is None else False
         kept = explained & (confidence > 0.5) & (blame > 1 - CLEAR) & ~np.asarray(repeats)
