@@ -39,7 +39,17 @@ def test_apply_leaves_a_cell_with_no_better_value(listing):
 def test_min_confidence_keeps_the_lines_that_state_as_much(listing):
     assert run("clean", "in.csv", "--min-confidence", "0.97", "-o", "sure.csv").status == 0
     assert set(read("sure.csv")["old"]) == set(listing["old"][listing["confidence"].astype(float) >= 0.97]) > {"-999"}
+    assert "5 suspect cells" in run("clean", "in.csv", "--min-confidence", "1", "-o", "none.csv").err
     assert "between 0 and 1" in run("clean", "in.csv", "--min-confidence", "90", "-o", "no.csv").err
+
+
+def test_a_list_with_no_line_left_changes_nothing(listing):
+    assert run("clean", "in.csv", "--changes", saved(listing[:0], "none.csv")).status == 0
+    pd.testing.assert_frame_equal(read("in.cleaned.csv"), read("in.csv"))
+
+
+def test_a_list_does_not_change_the_target(listing):
+    assert "which is the target" in run("clean", "in.csv", "--changes", "in.clean.csv", "--target", "town").err
 
 
 def test_an_edited_list_is_applied_as_it_stands(listing):
@@ -57,7 +67,7 @@ def test_an_edited_list_is_applied_as_it_stands(listing):
     [
         (
             lambda lines: lines.replace({"old": {"1740": "1750"}}),
-            "expects '1750' in height of SO-01005, which holds '1740'",
+            "expects '1750' in height of row 5, which holds '1740'",
         ),
         (lambda lines: lines.replace({"id": {"SO-01005": "SO-9"}}), "no longer in that row"),
         (lambda lines: lines.replace({"row": {"5": "500"}}), "rows are 0 to 119"),

@@ -37,6 +37,33 @@ def test_the_target_can_show_that_a_cell_does_not_apply():
     assert likewise.impute(table, "pets").table["pet"].isna().equals(table["pets"] == 0)
 
 
+def test_a_gap_gives_away_no_label():
+    table = people()[["age", "pets", "pet"]]
+    unlabelled = table.index % 2 == 0
+    filled = likewise.impute(table.assign(pets=table["pets"].mask(unlabelled)), "pets").table
+    assert filled["pet"][unlabelled].isna().equals(table["pet"][unlabelled].isna())
+
+
+def test_of_two_columns_that_exclude_each_other_neither_is_filled():
+    amounts = np.random.default_rng(0).lognormal(3, 1, 100).round(2)
+    table = pd.DataFrame({"debit": pd.Series(amounts[:70]), "credit": pd.Series(amounts)[70:]})
+    assert "credit is filled" in (found := likewise.impute(table)).summary.text()
+    assert found.changes.empty
+
+
+def test_minus_one_is_a_value_in_a_column_of_signs():
+    side = np.tile([-1.0, 1.0], 50)
+    table = pd.DataFrame({"side": pd.Series(side)[10:], "order": np.where(side < 0, "sell", "buy")}).sort_index()
+    assert likewise.impute(table).table["side"].tolist() == side.tolist()
+
+
+def test_a_product_is_not_used_where_a_discount_breaks_it():
+    table = orders()[["count", "price", "amount"]].astype(float)
+    table["discount"] = np.where(table.index < 8, 0.2, 0)
+    table["amount"] = (table["amount"] * (1 - table["discount"])).round(2).mask(table.index.isin([0, 50]))
+    assert likewise.impute(table).changes["reason"].str.startswith("so that").tolist() == [False, True]
+
+
 def test_only_and_the_estimators_fill_every_gap():
     assert likewise.impute(people(), only="pet").table["pet"].notna().all()
     assert LikewiseImputer().fit_transform(people()).notna().all().all()

@@ -40,6 +40,9 @@ def test_an_everyday_table_is_left_alone(tmp_path):
         ("town", "Leipzig ", "Leipzig", "format", "format"),
         ("paid", "Y", "yes", "format", "format"),
         ("height", "17O", "170", "unreadable", "value"),
+        ("height", "-1", "", "sentinel", "none"),
+        ("count", "2B", "", "unreadable", "none"),
+        ("town", "Homburg", "", "typo", "none"),
         ("height", "tall", "", "unreadable", "none"),
         ("height", "#REF!", "", "unreadable", "none"),
         ("height", "-999", "", "sentinel", "empty"),
@@ -50,7 +53,7 @@ def test_an_everyday_table_is_left_alone(tmp_path):
         ("net", "12,5", "12.5", "format", "format"),
         ("weight", "8.5KG", "8.5 kg", "unit", "format"),
         ("weight", "8.5", "8.5 kg", "unit", "format"),
-        ("weight", "20 lbs", "9.07 kg", "unit", "format"),
+        ("weight", "20 lbs", "9.07 kg", "unit", "value"),
         ("weight", "8500 g", "8.5 kg", "unit", "format"),
         ("weight", "8 miles", "", "unit", "none"),
         ("term", "6 Months", "6 months", "unit", "format"),
@@ -139,6 +142,36 @@ def test_a_unit_gets_one_spelling_or_none_if_the_header_has_it(name, new):
     assert f"{name}: {len(found.changes)} cells written in {3 + (new == '12')} ways" in found.summary.text()
 
 
+@pytest.mark.parametrize(("usual", "written", "new"), [("{} °C", "68 °F", "20 °C"), ("0.{}", "25%", "0.25")])
+def test_another_unit_is_converted(tmp_path, usual, written, new):
+    table = pd.DataFrame({"value": [written, *(usual.format(at) for at in range(11, 40))]})
+    assert listed(table, tmp_path)[0, "value"][0] == new
+
+
+def test_one_cell_with_thousands_marks_does_not_set_the_format(tmp_path):
+    table = pd.DataFrame({"pay": ["54,000", "5400000", *map(str, range(40_000, 70_000, 500))]})
+    assert [new for new, *_ in listed(table, tmp_path).values()] == ["54000", "54000"]
+
+
+def test_a_change_in_the_last_month_is_not_undone():
+    months = pd.date_range("2024-01-01", periods=12, freq="MS")
+    table = pd.DataFrame({"who": np.repeat(list("ABCDEFGH"), 12), "month": np.tile(months, 8)})
+    table["pay"] = truth = np.repeat(np.arange(3000, 3800, 100), 12)
+    table.loc[[11, 17], "pay"] += 40
+    assert listed(table) == {
+        (11, "pay"): (pd.NA, "dependency", "none"),
+        (17, "pay"): (truth[17], "dependency", "value"),
+    }
+
+
+def test_the_class_has_no_say_in_which_word_was_meant():
+    table = pd.DataFrame(
+        {"town": ["Hamilton"] * 31 + ["Hamiltno"] + ["Hamiltnoe"] * 30, "kind": list("A" * 32 + "B" * 30)}
+    )
+    found = [likewise.clean(table.assign(kind=table["kind"].mask(table.index == 31, kind)), "kind") for kind in "AB"]
+    assert {new for one in found for new in one.changes["new"].dropna()} == {"Hamilton"}
+
+
 def right_tables():
     rng = np.random.default_rng(0)
     pay, towns = rng.normal(40_000, 5000, 200).round(), np.repeat([f"{letter}ford" for letter in "ABCDEFGHIJKL"], 16)
@@ -164,6 +197,24 @@ def right_tables():
         "peaks on a holiday": {"sales": sales, "day": np.where(sales > 500, "fair", "usual")},
         "a total that adds up": {"a": parts[0], "b": parts[1], "c": parts[2], "total": parts.sum(axis=0).round(2)},
         "prices that end in nine": {"price": [*rng.choice([19, 49, 99, 149, 199, 299, 499], 100), 999]},
+        "a sign": {"side": rng.choice([-1, 1], 200)},
+        "a price tier": {"price": rng.choice([5, 10, 20, 30, 99], 200)},
+        "a rent of 999": {
+            "amount": [999.0] * 12 + [*rng.uniform(5, 300, 200).round(2)],
+            "for": ["rent"] * 12 + ["food"] * 200,
+        },
+        "North America": {"region": ["NA", "EMEA", "APAC"] * 30, "note": ["", "late"] * 45},
+        "units that differ in case": {"power": [f"{at} {'mW' if at % 9 else 'MW'}" for at in range(1, 90)]},
+        "flats and house numbers": {
+            "flat": [f"{at}{'A' * (at % 5 > 0)}" for at in range(90)],
+            "house": [f"{at}{'AB'[at % 2] * (at % 25 == 0)}" for at in range(1, 91)],
+        },
+        "addresses of hosts": {"host": [f"10.0.1.{at}" for at in range(100, 190)] + ["10.0.12.34"] * 5},
+        "months among years": {"term": ["2 years"] * 50 + ["5 years"] * 30 + ["8 months"] * 9},
+        "stages": {
+            "stage": ["Stage I"] * 40 + ["Stage II"] * 40 + ["Stage III"],
+            "sign": ["Hypertension"] * 80 + ["Hypotension"],
+        },
         "a basement": {"floor": rng.integers(-1, 5, 200)},
         "refunds": {"amount": rng.lognormal(3, 1, 300).round(2) * np.where(np.arange(300) % 20, 1, -1)},
         "credit notes": {"invoice": [f"{'C' * (at % 25 == 0)}{530_000 + at // 2}" for at in range(300)]},

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
+from likewise.errors import InputError
 from likewise.files.formats import Format
 from likewise.jobs.base import target_of
 from likewise.jobs.repair import PREDICTED_KINDS, Repaired, Scope, check_repair_options, stated
@@ -17,6 +18,7 @@ from likewise.methods.repair.cells import Cells
 from likewise.methods.repair.denoising import Correction, denoise_if_noisy
 from likewise.methods.repair.errors import find_errors
 from likewise.methods.repair.errors.base import Findings, WrittenTable
+from likewise.methods.repair.errors.merging import merged
 from likewise.report.clean import NOISE, applied_summary, clean_summary
 from likewise.report.repair import correction_reasons
 from likewise.report.summary import Summary
@@ -42,6 +44,7 @@ class Cleaned(Repaired):
 
     lines: pd.DataFrame
     n_examined: int = 0
+    n_unsure: int = 0
     doubts: dict[str, Array] = field(default_factory=dict)
 
     @cached_property
@@ -70,7 +73,9 @@ class Cleaned(Repaired):
 
     @cached_property
     def summary(self) -> Summary:
-        return clean_summary(self.source, self.changes, self.n_examined, self.excluded, self.form, self.apply)
+        return clean_summary(
+            self.source, self.changes, self.n_examined, self.n_unsure, self.excluded, self.form, self.apply
+        )
 
     @property
     def _beside(self) -> tuple[str, ...]:
@@ -139,14 +144,14 @@ def clean(
     written = WrittenTable(columns, scope.written_target(), seed)
     found = find_errors(written) if method == "auto" else []
     noise, doubts = _noise(scope, columns, found, method, form, seed)
-    lines = _merged(columns, [*found, *noise])
+    lines = merged(columns, [*found, *noise])
     lines = lines[lines["name"].map(scope.includes).astype(bool)]
     doubts = {name: values for name, values in doubts.items() if scope.includes(name)}
     for name, own in lines[lines["kind"] != NOISE].groupby("name"):
         doubts.setdefault(name, np.zeros(written.n_rows, np.float32))[own["row"]] = own["confidence"]
     n_examined = sum(one.n_filled + int(one.placeholders.counts.sum()) for one in columns if scope.includes(one.name))
     listed = lines[stated(lines["confidence"].to_numpy()) >= min_confidence]
-    return Cleaned(scope.source, excluded, form, apply, listed, n_examined, doubts)
+    return Cleaned(scope.source, excluded, form, apply, listed, n_examined, len(lines) - len(listed), doubts)
 
 
 def files_beside(sheet: Sheet, apply: bool) -> tuple[str, ...]:
@@ -160,8 +165,8 @@ def _noise(
     position = {column.name: index for index, column in enumerate(columns)}
     listed = np.zeros((len(columns), scope.source.size), bool)
     for _, findings in found:
-        listed[findings.column, findings.rows] |= not findings.same_value
-    evidence = [one.masked(listed[position[one.name]], listed[0]) for one in scope.predictable()]
+        listed[findings.column, findings.rows] |= ~findings.same_value
+    evidence = [one.masked(listed[position[one.name]], np.zeros(0)) for one in scope.predictable()]
     if not evidence:
         return [], {}
     cells = Cells.fit(evidence, abdg.PUBLISHED_INTERVALS if form == "published" else None)
@@ -210,35 +215,6 @@ def _as_findings(
             yield NOISE, Findings.of(position[column.name], correction.rows, new, correction.confidence, reasons)
 
 
-def _merged(columns: list[WrittenColumn], found: list[tuple[str, Findings]]) -> pd.DataFrame:
-    """One line a cell. Its first finding that concerns the value gives its kind, and its last the new text."""
-    names = "column", "row", "new", "confidence", "reason", "same_value", "kind"
-    parts = [(one.column, one.rows, one.new, one.confidence, one.reasons, one.same_value, kind) for kind, one in found]
-    frames = [pd.DataFrame(dict(zip(names, part, strict=True))) for part in parts]
-    every = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame({name: np.zeros(0, int) for name in names})
-    cell = ["column", "row"]
-    last = every.drop_duplicates(cell, keep="last").set_index(cell)
-    lines = every.sort_values("same_value", kind="stable").drop_duplicates(cell).set_index(cell).sort_index()
-    lines["new"] = last["new"].astype(object)
-    again = lines["reason"].astype(object) != last["reason"].reindex(lines.index)
-    lines["reason"] = (
-        lines["reason"].astype(object).where(~again, lines["reason"].astype(str) + "; " + last["reason"].astype(str))
-    )
-    lines = lines.reset_index()
-    lines["name"] = np.array([column.name for column in columns], object)[lines["column"]]
-    is_identifier = np.array([column.is_identifier for column in columns], bool)[lines["column"]]
-    hinted = is_identifier & (lines["new"].fillna("") != "") & (lines["kind"] != "dependency")
-    lines.loc[hinted, "reason"] += [f"; perhaps {shortened(text, 40)}" for text in lines.loc[hinted, "new"]]
-    unknown = is_identifier | lines["new"].isna()
-    same_value = lines["same_value"].astype(bool)
-    lines["change"] = np.select([unknown, lines["new"] == "", same_value], [NONE, EMPTY, FORMAT], VALUE)
-    lines["new"] = lines["new"].where(~unknown, "")
-    old = np.zeros(len(lines), object)
-    for index, at in lines.groupby("column").indices.items():
-        old[at] = columns[index].source.texts.take(lines["row"].to_numpy()[at]).to_pylist()
-    return lines[lines["new"].to_numpy() != old]
-
-
 def _apply_list(
     table: Source | Sheet,
     changes: Source,
@@ -249,7 +225,10 @@ def _apply_list(
 ) -> Applied:
     scope = Scope.load(table, target, only, "default", options)
     lines, paths = read_change_list(changes, scope.source)
-    if min_confidence:
-        lines = lines[~(lines["confidence"] < min_confidence)]
+    lines = lines[~(lines["confidence"] < min_confidence) & lines["name"].map(scope.includes).astype(bool)]
+    if ((lines["name"] == scope.target) & (lines["change"] != NONE)).any():
+        raise InputError(
+            f"The list changes '{shortened(str(scope.target))}', which is the target. Leave out --target to allow it."
+        )
     source = replace(scope.source, inputs=(*scope.source.inputs, *paths))
-    return Applied(source, {}, "default", True, lines[lines["name"].map(scope.includes).astype(bool)])
+    return Applied(source, {}, "default", True, lines)

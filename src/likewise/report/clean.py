@@ -20,12 +20,20 @@ _CHANGES = {VALUE: "a better value", FORMAT: "only another format", EMPTY: "an e
 
 
 def clean_summary(
-    table: Table, changes: pd.DataFrame, cells: int, excluded: Mapping[str, str], form: str, applied: bool
+    table: Table,
+    changes: pd.DataFrame,
+    cells: int,
+    n_unsure: int,
+    excluded: Mapping[str, str],
+    form: str,
+    applied: bool,
 ) -> Summary:
-    """`cells` counts those that were examined."""
-    facts = {"cells": cells, "applied": applied} | _facts(changes)
+    """`cells` counts those that were examined, and `n_unsure` the suspect ones below the least confidence."""
+    facts = {"cells": cells, "applied": applied, "unsure": n_unsure} | _facts(changes)
+    unsure = f"Not listed, being below --min-confidence: {counted(n_unsure, 'suspect cell')}."
     if not len(changes):
         headline = f"None of the {counted(cells, 'cell')} examined looks wrong."
+        headline = unsure if n_unsure else headline
         return repair_summary(table, excluded, form, headline, [], [], facts)
     counts = changes["change"].value_counts()
     advice = ["Check the changes against your records: a rare value can be right."]
@@ -38,7 +46,12 @@ def clean_summary(
             "Delete or edit lines of the list, then run again with --changes LIST. --apply -o FILE takes them all."
         )
     proposed = listed(f"{words} for {counts[change]:,}" for change, words in _CHANGES.items() if change in counts)
-    parts: Parts = [f"The list has {proposed}.", _groups(changes), *_most_suspect(table, changes)]
+    parts: Parts = [
+        f"The list has {proposed}.",
+        _groups(changes),
+        *_most_suspect(table, changes),
+        *[unsure] * bool(n_unsure),
+    ]
     return repair_summary(table, excluded, form, headline, parts, advice, facts)
 
 

@@ -6,18 +6,20 @@ from typing import NamedTuple
 from likewise.arrays import Array
 from likewise.files.cell_text import cell_text
 from likewise.methods.repair.cells import Cells
-from likewise.methods.repair.gaps import ABOVE, BELOW, EMPTY, EQUAL, Inapplicable
+from likewise.methods.repair.gaps import ABOVE, BELOW, EMPTY, EQUAL, FILLED, Condition
 from likewise.methods.repair.impute import Imputation
 from likewise.report.repair import Parts, repair_summary
 from likewise.report.summary import Grid, Summary
 from likewise.table.table import Table
 from likewise.words import counted, listed, shortened
 
+SHOWN_VALUES = 3
+
 
 class LeftEmpty(NamedTuple):
     """The gaps that do not apply, the number below the least confidence, and each column's rows with a sentinel."""
 
-    inapplicable: Mapping[str, Inapplicable]
+    inapplicable: Mapping[str, Condition]
     n_unsure: int
     sentinels: Mapping[str, Array]
 
@@ -25,14 +27,13 @@ class LeftEmpty(NamedTuple):
 def impute_summary(
     table: Table,
     cells: Cells,
-    filled: Sequence[tuple[Imputation, int]],
+    imputations: Sequence[Imputation],
     left: LeftEmpty,
     excluded: Mapping[str, str],
     form: str,
 ) -> Summary:
-    """Each imputation comes with the number of its cells that were filled."""
-    by_name = {cells.variables[one.column].name: one for one, _ in filled}
-    counts = {cells.variables[one.column].name: count for one, count in filled}
+    by_name = {cells.variables[one.column].name: one for one in imputations}
+    counts = {name: len(one.rows) for name, one in by_name.items()}
     facts = {
         name: {
             "filled": counts[name],
@@ -51,11 +52,11 @@ def impute_summary(
     advice = ["The file of changes has each filled cell's confidence, range and reason. Keep it with the table."]
     if not total:
         headline, parts, advice = "No cell was filled.", [], []
-    inapplicable = {name: int(one.rows.sum()) for name, one in left.inapplicable.items()}
+    inapplicable = {name: len(one.rows) for name, one in left.inapplicable.items()}
     if inapplicable:
         headline += f" Left {counted(sum(inapplicable.values()), 'cell')} empty where the column does not apply."
         lines = [[name, f"{inapplicable[name]:,}", _condition(table, one)] for name, one in left.inapplicable.items()]
-        parts.append(Grid(["does not apply", "left empty", "empty in all or nearly all rows where"], lines))
+        parts.append(Grid(["does not apply", "left empty", "where, for the most part"], lines))
         advice.append("To fill the cells that do not apply too, name their column with --only.")
     if left.n_unsure:
         parts.append(f"{counted(left.n_unsure, 'cell')} stayed empty, being below --min-confidence.")
@@ -71,9 +72,12 @@ def _text(table: Table, name: str, row: int) -> str:
     return shortened(cell_text(table.sheet.cells[name].iloc[row]), 24)
 
 
-def _condition(table: Table, gaps: Inapplicable) -> str:
-    relation = {EQUAL: "= {}", EMPTY: "is empty", BELOW: "is under {}", ABOVE: "is over {}"}[gaps.relation]
-    return f"{shortened(gaps.key, 30)} {relation.format(_text(table, gaps.key, gaps.example))}"
+def _condition(table: Table, gaps: Condition) -> str:
+    relation = {EQUAL: "= {}", EMPTY: "is empty", FILLED: "is filled", BELOW: "is under {}", ABOVE: "is over {}"}[
+        gaps.relation
+    ]
+    values = " or ".join(_text(table, gaps.key, row) for row in gaps.examples[:SHOWN_VALUES])
+    return f"{shortened(gaps.key, 30)} {relation.format(values)}" + " …" * (len(gaps.examples) > SHOWN_VALUES)
 
 
 def _errors(table: Table, cells: Cells, imputation: Imputation) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
-from likewise.errors import InputError
+from likewise.errors import InputError, NoRowsError
 from likewise.files.cell_text import column_text
 from likewise.table.columns import Kind
 from likewise.table.distinct import texts_of
@@ -30,10 +30,7 @@ def read_change_list(source: Source, table: Table) -> tuple[pd.DataFrame, tuple[
 
     A line whose `new` is empty changes nothing, unless its `change` says to empty the cell.
     """
-    if isinstance(source, pd.DataFrame) and source.empty:
-        listing = Sheet(source, typed=True)
-    else:
-        listing = open_sheet(source, wanted="column")
+    listing = _opened(source)
     lines = _texts(listing)
     lines["row"] = _rows(lines["row"], listing, table)
     lines["name"] = _names(lines, listing, table)
@@ -44,11 +41,21 @@ def read_change_list(source: Source, table: Table) -> tuple[pd.DataFrame, tuple[
     lines = lines.drop_duplicates(["row", "name", "new", "change"])
     made = lines[lines["change"] != NONE]
     if len(twice := made[made.duplicated(["row", "name"])]):
-        raise _error(listing, twice.index[0], f"gives a second new value for {_cell(table, twice.iloc[0])}. Keep one.")
+        raise _error(listing, twice.index[0], f"gives a second new value for {_cell(twice.iloc[0])}. Keep one.")
     _check_unchanged(made, listing, table)
     for name, own in made[made["change"] != EMPTY].groupby("name"):
         _check_storable(own["new"], table.schema[name], listing, table)
     return lines, listing.paths
+
+
+def _opened(source: Source) -> Sheet:
+    """A list may have no line left."""
+    if isinstance(source, pd.DataFrame) and source.empty:
+        return Sheet(source, typed=True)
+    try:
+        return open_sheet(source, wanted="column")
+    except NoRowsError:
+        return Sheet(pd.DataFrame(columns=list(NEEDED)), typed=True, paths=open_sheet(source, header="none").paths)
 
 
 def _texts(listing: Sheet) -> pd.DataFrame:
@@ -112,7 +119,7 @@ def _check_unchanged(lines: pd.DataFrame, listing: Sheet, table: Table) -> None:
         line = lines[stale].iloc[0]
         now = column_text(table.sheet.cells[line["name"]].iloc[[line["row"]]])[0].as_py()
         others = f" {counted(int(stale.sum()), 'line')} in all no longer match." * int(stale.sum() > 1)
-        problem = f"expects '{shortened(line['old'], 30)}' in {_cell(table, line)}, which holds '{shortened(now, 30)}'."
+        problem = f"expects '{shortened(line['old'], 30)}' in {_cell(line)}, which holds '{shortened(now, 30)}'."
         raise _error(listing, line.name, f"{problem}{others} Nothing was changed. Run clean again, or delete the line.")
     named = lines[lines["id"] != ""]
     if table.id and not (same := _same(named["id"], named["row"].to_numpy(), table.id, table)).all():
@@ -133,8 +140,8 @@ def _check_storable(texts: pd.Series, field: Field, listing: Sheet, table: Table
         raise _error(listing, texts.index[0], f"{problem}, whose type ({like.dtype}) cannot hold it.") from None
 
 
-def _cell(table: Table, line: pd.Series) -> str:
-    return f"{shortened(line['name'], 30)} of {table.names([line['row']])[0]}"
+def _cell(line: pd.Series) -> str:
+    return f"{shortened(line['name'], 30)} of row {line['row']}"
 
 
 def _error(listing: Sheet, at: int, problem: str) -> InputError:

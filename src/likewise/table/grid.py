@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
-from likewise.errors import InputError
+from likewise.errors import NoRowsError
 from likewise.files.arrow import text_frame
 from likewise.files.limits import check_cell_sizes
 from likewise.table.distinct import matches
@@ -63,7 +63,7 @@ def read_grid(records: Records, header: int | str | None, wanted: str | None, na
     titles += [""] * (len(columns) - len(titles))
     is_data, row_notes = _data_rows(columns, None if found.row is None else titles, found.start)
     if not is_data.any():
-        raise InputError(f"{records.name} has a header but no rows. If its one row is data, give --header none.")
+        raise NoRowsError(f"{records.name} has a header but no rows. If its one row is data, give --header none.")
 
     named = unique_names([title.strip() for title in titles])
     used = (at for at, title in enumerate(titles) if title.strip() or matches(columns[at], r"[^\s\pZ]").any())

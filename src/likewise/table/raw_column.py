@@ -28,6 +28,7 @@ NO_VALUE = text_array(["", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN",
 NO_QUANTITY = (*NO_VALUE.to_pylist(), "-", "–", "—", "--", ".", "None", "NaT", "n.a.")
 # A calculation that failed leaves these. They are stray cells, but no sign that a column holds something else.
 FORMULA_ERRORS = text_array(["#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "inf", "-inf", "Inf", "-Inf"])
+CAPITAL_CODE, CAPITAL_WORD = r"^[A-Z]{2,5}$", r"^(YES|NO|ON|OFF|UP|DOWN|OK|MALE|TRUE|FALSE|AA|CC|GG|TT)$"
 
 
 @stored("missing", "decimal", "dates")
@@ -133,7 +134,7 @@ def _empty_values(texts: pa.Array, typed: bool, missing: Missing) -> Array:
 
 def _are_short_codes(texts: pa.Array) -> bool:
     """Whether NA would be at home here: among US and DE or EU and APAC, but not among answers or genotypes."""
-    codes = matches(texts, r"^[A-Z]{2,5}$") & ~matches(texts, r"^(YES|NO|ON|OFF|UP|DOWN|OK|AA|CC|GG|TT)$")
+    codes = matches(texts, CAPITAL_CODE) & ~matches(texts, CAPITAL_WORD)
     return bool(matches(texts, r"^[A-Z]{2}$").any() and codes.mean() >= 0.8)
 
 

@@ -15,7 +15,7 @@ from likewise.table.columns import Kind
 from likewise.table.distinct import Distinct, as_mask, folded, matches, positions, texts_of
 from likewise.table.kinds import Field
 from likewise.table.names import name_words
-from likewise.table.raw_column import Conventions, RawColumn
+from likewise.table.raw_column import CAPITAL_CODE, CAPITAL_WORD, Conventions, RawColumn
 from likewise.table.retyping import cells_from_texts
 from likewise.table.screening import are_long_serials, names_a_code, names_an_identifier
 
@@ -46,7 +46,7 @@ class WrittenColumn:
         """Words for an empty cell are looked for in a typed frame too, unless the user has listed them."""
         raw = RawColumn(field.name, cells, False, conventions)
         is_quantity = field.kind in (Kind.NUMBER, Kind.DATE)
-        filled = raw.quantities if is_quantity else raw.filled
+        filled = raw.quantities if is_quantity else _categories(raw)
         if is_quantity:
             values = np.full(len(filled.texts) + 1, np.nan)
             values[filled.codes] = field.column_kind.parse(field, raw)
@@ -141,15 +141,27 @@ class WrittenColumn:
             return [f"{value:.15g}" for value in values]
         return list(texts_of(self.field.cells(values, self.source.cells)).to_pylist())
 
-    def replaced(self, rows: Array, new: Array, same_value: bool) -> Self:
+    def replaced(self, rows: Array, new: Array, same_value: Array) -> Self:
         """With other texts in some rows. Both "" and None empty a cell."""
         written = text_array([text or None for text in new])
         added = pc.unique(written.filter(positions(written, self.cells.texts) < 0).drop_null())
         texts, codes, guessed = pa.concat_arrays([self.cells.texts, added]), self.codes.copy(), self.guessed.copy()
-        codes[rows], guessed[rows] = positions(written, texts), guessed[rows] | (not same_value)
+        codes[rows], guessed[rows] = positions(written, texts), guessed[rows] | ~same_value
         cells = Distinct(codes, texts)
         values = np.r_[self.values, self.read(added.to_pylist())] if len(added) else self.values
         return replace(self, cells=cells.without(cells.counts == 0), values=values[cells.counts > 0], guessed=guessed)
+
+
+def _categories(raw: RawColumn) -> Distinct:
+    """Where most cells are short capital codes, NA is one too, whatever else has crept in."""
+    texts, kept = raw.distinct, raw.filled
+    are_codes = (
+        2 * kept.counts[matches(kept.texts, CAPITAL_CODE) & ~matches(kept.texts, CAPITAL_WORD)].sum()
+        > kept.counts.sum()
+    )
+    if not are_codes or raw.conventions.missing is not None:
+        return kept
+    return texts.without(~as_mask(pc.or_(pc.is_in(texts.texts, kept.texts), pc.equal(texts.texts, "NA"))))
 
 
 def _plain_numbers(texts: pa.Array) -> Array:

@@ -26,6 +26,11 @@ WINDOWS, N_DRAWS, SPARE_ROWS = (6, 16, 60), 6, 6
 MAX_RESIDUAL, MAX_WEIGHT_ERROR = 0.02, 0.1
 # If no more than this share of the rows need the allowance for rounding, an identity has none.
 ROUNDED_SHARE = 0.005
+# A term that is mostly zero, or one, belongs to an identity if it mends this share of the rows that fail. A product may
+# then be off by the rounding of a factor with two decimals.
+MENDED_SHARE, FACTOR_ROUNDING = 0.3, 0.006
+# More, such as a wide table of running totals has, would take time in the cube of their number.
+MAX_IDENTITIES = 50
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,9 @@ def find_identities(numbers: Mapping[int, Array], seed: int) -> list[Identity]:
         candidates = dict.fromkeys(_candidates(values, is_product, rng))
         tested = (_tested(one, values, rng) for one in candidates)
         for identity in sorted(filter(None, tested), key=lambda one: len(one.columns)):
-            if _is_independent(identity, [one for one in found if one.is_product == is_product]):
+            if len(found) < MAX_IDENTITIES and _is_independent(
+                identity, [one for one in found if one.is_product == is_product]
+            ):
                 found.append(identity)
     return [replace(one, columns=tuple(indices[at] for at in one.columns)) for one in found]
 
@@ -145,7 +152,7 @@ def _tested(identity: Identity, values: Array, rng: np.random.Generator) -> Iden
             return None
         identity = _with_rounding(_with_factor(identity, terms), terms)
         holds = identity.holds(terms)
-        if holds.mean() < 0.5:
+        if holds.mean() < 0.5 or identity.holds(np.c_[rng.permutation(terms[:, 0]), terms[:, 1:]]).mean() >= 0.5:
             return None
         if not (wider := _with_missing_term(identity, values[rows], holds)):
             break
@@ -158,7 +165,7 @@ def _tested(identity: Identity, values: Array, rng: np.random.Generator) -> Iden
         differs = shuffled[:, term] != terms[:, term]
         if not differs.any() or (identity.holds(shuffled)[differs].mean() > 0.5 and not any(identity.steps)):
             return None
-    return identity if identity.holds(np.c_[rng.permutation(terms[:, 0]), terms[:, 1:]]).mean() < 0.5 else None
+    return identity
 
 
 def _with_factor(identity: Identity, terms: Array) -> Identity:
@@ -200,9 +207,12 @@ def _with_missing_term(identity: Identity, values: Array, holds: Array) -> Ident
             mended = solved * term**sign if identity.is_product else solved + sign * term
             if (
                 np.isclose(
-                    mended[failing], result[failing], rtol=0.006 * identity.is_product, atol=sum(identity.steps) + 1e-6
+                    mended[failing],
+                    result[failing],
+                    rtol=FACTOR_ROUNDING * identity.is_product,
+                    atol=sum(identity.steps) + 1e-6,
                 ).mean()
-                >= 0.3
+                >= MENDED_SHARE
             ):
                 return identity.with_term(column, sign)
     return None

@@ -1,7 +1,7 @@
 """Filling missing cells: a predictor for each column, validated on its known cells, with conformal intervals."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, Self
 
@@ -111,6 +111,11 @@ class Imputation:
     confidence: Array
     validation: Validation
     explainer: Explainer
+
+    def take(self, kept: Array) -> Self:
+        return replace(
+            self, **{name: getattr(self, name)[kept] for name in ("rows", "values", "low", "high", "confidence")}
+        )
 
 
 class ColumnImputer:

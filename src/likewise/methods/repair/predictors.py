@@ -36,6 +36,8 @@ VOTE_SMOOTHING = 0.05
 LOCAL_WEIGHT, DISAGREEMENT_WEIGHT, MEDIAN_WEIGHT = 0.5, 0.3, 0.2
 # The weight of the column's mean residual among the neighbours', for when few of those have one.
 RESIDUAL_SMOOTHING = 0.02
+# The nearest rows agree on a number if this share of their weight has it.
+AGREEMENT = 0.75
 # So many rows show which cells are usually missing.
 PATTERN_ROWS = 500
 # The variance of the prior on the classifier's weights.
@@ -186,8 +188,14 @@ class StackedRegressor(StackedPredictor):
         if not batch.known.all():  # a row that lacks an informative cell is predicted worse than its neighbours were
             excess = (self.ridge.residual_variance(batch.known) - self.usual_variance).clip(0)
             error = np.hypot(error, np.sqrt(2 / np.pi * excess))
-        scale = self.scaler.scale
-        return Prediction(value * scale + self.scaler.mean, error * scale, ties.astype(np.float32))
+        value, error = value * self.scaler.scale + self.scaler.mean, error * self.scaler.scale
+        if batch.neighbours:  # a price that the nearest rows share is that price, and no number near it
+            nearest = self.values[batch.neighbours.indices]
+            agreement = (batch.neighbours.narrow_weights * (nearest == nearest[:, :1])).sum(axis=1)
+            value = np.where(
+                (agreement > AGREEMENT) & (np.abs(value - nearest[:, 0]) < 2 * error), nearest[:, 0], value
+            )
+        return Prediction(value, error, ties.astype(np.float32))
 
 
 class Logits(NamedTuple):

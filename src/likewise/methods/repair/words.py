@@ -19,22 +19,31 @@ MIN_SKILL = 0.05
 def predictions_from_words(
     texts: Sequence[Sets], columns: Sequence[Numbers | Categories], seed: int
 ) -> Iterator[Numbers | Categories]:
-    """One for each text and column where the words tell something, under the text's name."""
-    for text in texts:
-        counts = np.bincount(text.members.indices, minlength=text.members.shape[1])
-        words = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts > 1), MAX_WORDS)]
-        members = text.members[:, words]
-        for column in columns if len(words) else ():
-            if (predicted := _cross_fitted(members, text.empty, column, seed)) is None:
-                continue
-            if isinstance(column, Numbers):
-                yield Numbers(text.name, predicted)
-            else:
-                yield Categories(text.name, np.nan_to_num(predicted, nan=-1).astype(np.int32), column.levels)
+    """For each column, from the text whose words tell most about it, and under that text's name."""
+    members = {text.name: (_common_words(text), text.empty) for text in texts}
+    for column in columns:
+        found = {name: one for name, words in members.items() if (one := _cross_fitted(*words, column, seed))}
+        if not found:
+            continue
+        name = min(found, key=lambda name: found[name][1])
+        if isinstance(column, Numbers):
+            yield Numbers(name, found[name][0])
+        else:
+            yield Categories(name, np.nan_to_num(found[name][0], nan=-1).astype(np.int32), column.levels)
 
 
-def _cross_fitted(members: csr_array, wordless: Array, column: Numbers | Categories, seed: int) -> Array | None:
-    """By ridge regression or multinomial naive Bayes. No row is predicted by a model that saw its value."""
+def _common_words(text: Sets) -> csr_array:
+    counts = np.bincount(text.members.indices, minlength=text.members.shape[1])
+    return text.members[:, np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts > 1), MAX_WORDS)]]
+
+
+def _cross_fitted(
+    members: csr_array, wordless: Array, column: Numbers | Categories, seed: int
+) -> tuple[Array, float] | None:
+    """By ridge regression or multinomial naive Bayes. No row is predicted by a model that saw its value.
+
+    The predictions come with their error as a share of the baseline's. None if they have no skill.
+    """
     from sklearn.linear_model import Ridge  # slow to import
     from sklearn.naive_bayes import MultinomialNB
 
@@ -46,7 +55,7 @@ def _cross_fitted(members: csr_array, wordless: Array, column: Numbers | Categor
     if isinstance(column, Categories):
         usable &= np.isin(column.codes, np.argsort(-np.bincount(column.codes[usable]), kind="stable")[:MAX_LEVELS])
     train = np.random.default_rng(seed).permutation(np.flatnonzero(usable))[:MAX_ROWS]
-    if len(train) < MIN_ROWS:
+    if len(train) < MIN_ROWS or not members.shape[1]:
         return None
     if is_number:
         values = values.clip(*np.quantile(values[train], [0.01, 0.99]))
@@ -63,4 +72,4 @@ def _cross_fitted(members: csr_array, wordless: Array, column: Numbers | Categor
     usual = np.median(truth) if is_number else np.bincount(truth.astype(int)).argmax()
     errors = np.abs([predicted[train] - truth, usual - truth])
     error, baseline = (errors if is_number else errors > 0).mean(axis=1)
-    return predicted if error < (1 - MIN_SKILL) * baseline else None
+    return (predicted, error / baseline) if error < (1 - MIN_SKILL) * baseline else None

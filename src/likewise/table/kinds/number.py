@@ -167,8 +167,9 @@ class WrittenNumbers(WrittenQuantities):
     def format(self, mark: str, places: int | None) -> NumberFormat:
         """The way that these numbers are written."""
         groups = f"[{OTHER_MARK[mark or '.']}{_GROUP}]"
-        grouped = pc.min(self.digits.filter(self.valid[mark or "."] & matches(self.digits, groups))).as_py()
-        thousands = re.findall(groups, grouped)[0] if grouped else ""
+        grouped, counts = self.valid[mark or "."] & matches(self.digits, groups), self.values.counts
+        is_usual = counts[grouped].sum() >= max(counts[matches(self.digits, r"^\d{5}")].sum(), 1)
+        thousands = re.findall(groups, pc.min(self.digits.filter(grouped)).as_py())[0] if is_usual else ""
         return NumberFormat(mark, thousands, self.affix("prefix"), self.affix("suffix"), places)
 
     def read(self, mark: str) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 from rapidfuzz.distance import OSA
 
 from likewise.arrays import Array
-from likewise.methods.repair.errors.base import SURE, ErrorModel, Findings, WrittenTable, only_where
+from likewise.methods.repair.errors.base import LIKELY, SURE, ErrorModel, Findings, WrittenTable, only_where
 from likewise.methods.repair.errors.slips import slip_candidates
 from likewise.methods.repair.errors.support import adds_up, shares_a_level
 from likewise.methods.repair.identities import Identity
@@ -59,7 +59,7 @@ def _broken(table: WrittenTable, identity: Identity) -> Iterator[Findings]:
         if chosen.any():
             sure = blame[chosen, term] >= 0.5
             new = only_where(sure, column.write(solved[chosen, term]))
-            reasons = np.where(blame[chosen, term] > 0.8, "", "; any of these may be the wrong one").astype(object)
+            reasons = np.where(blame[chosen, term] > LIKELY, "", "; any of these may be the wrong one").astype(object)
             yield Findings.of(
                 index, rows[chosen], new, SURE * blame[chosen, term], f"in the other rows {equation}" + reasons
             )

@@ -1,7 +1,7 @@
 """The contract of an `ErrorModel`, what it finds, and the table that it looks at."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
@@ -23,40 +23,39 @@ CONTEXT = 50
 
 
 class Suspect(NamedTuple):
-    """`new` is the better text, "" to empty the cell, or None if no better value is known."""
+    """`new` is the better text, "" to empty the cell, or None if unknown. It may be the `same_value` as before."""
 
     new: str | None
     confidence: float
     reason: str
+    same_value: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """Some `rows` of one column, with the fields of a `Suspect` for each. With `same_value`, only the form changes."""
+    """Some `rows` of one column, with the fields of a `Suspect` for each."""
 
     column: int
     rows: Array
     new: Array
     confidence: Array
     reasons: Array
-    same_value: bool = False
+    same_value: Array
 
     @classmethod
-    def of(cls, column: int, rows: Array, new: Any, confidence: Any, reasons: Any, same_value: bool = False) -> Self:
-        """Each of the three fields is one value for all rows, or a sequence."""
-        fields = (np.array(new, object), np.array(confidence, float), np.array(reasons, object))
-        new, confidence, reasons = (np.broadcast_to(field, len(rows)) for field in fields)
-        return cls(column, rows, new, confidence, reasons, same_value)
+    def of(cls, column: int, rows: Array, new: Any, confidence: Any, reasons: Any, same_value: Any = False) -> Self:
+        """Each field is one value for all rows, or a sequence."""
+        fields = zip((new, confidence, reasons, same_value), (object, float, object, bool), strict=True)
+        return cls(column, rows, *(np.broadcast_to(np.array(field, dtype), len(rows)) for field, dtype in fields))
 
     @classmethod
-    def by_code(cls, column: int, codes: Array, suspects: Mapping[int, Suspect], same_value: bool = False) -> Self:
+    def by_code(cls, column: int, codes: Array, suspects: Iterable[tuple[int, Suspect]]) -> Self:
         """Every cell that holds one of some texts."""
-        order = np.array(sorted(suspects), np.intp)
+        by_code = dict(suspects)
+        order = np.array(sorted(by_code), np.intp)
         rows = np.flatnonzero(np.isin(codes, order))
-        fields = np.array([suspects[code] for code in order], object).reshape(-1, 3)[
-            np.searchsorted(order, codes[rows])
-        ]
-        return cls(column, rows, fields[:, 0], fields[:, 1].astype(float), fields[:, 2], same_value)
+        fields = np.array([by_code[code] for code in order], object).reshape(-1, len(Suspect._fields))
+        return cls.of(column, rows, *fields[np.searchsorted(order, codes[rows])].T)
 
 
 class WrittenTable:
@@ -105,12 +104,9 @@ class ErrorModel(ABC):
 class TextErrorModel(ErrorModel):
     """A mistake that shows in a cell's text and its own column, so that each distinct text is judged once."""
 
-    same_value: ClassVar[bool] = False
-
     def find(self, table: WrittenTable) -> Iterator[Findings]:
         for index, column in table.examined():
-            if suspects := dict(self.suspects(column)):
-                yield Findings.by_code(index, column.codes, suspects, self.same_value)
+            yield Findings.by_code(index, column.codes, self.suspects(column))
 
     @abstractmethod
     def suspects(self, column: WrittenColumn) -> Iterator[tuple[int, Suspect]]:

@@ -8,9 +8,18 @@ import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
-from likewise.methods.repair.errors.base import LIKELY, REPEATS, SURE, ErrorModel, Findings, Suspect, WrittenTable
+from likewise.methods.repair.errors.base import (
+    LIKELY,
+    POSSIBLE,
+    REPEATS,
+    SURE,
+    ErrorModel,
+    Findings,
+    Suspect,
+    WrittenTable,
+)
 from likewise.methods.repair.errors.support import shares_a_level
-from likewise.methods.repair.errors.tails import far_p_values
+from likewise.methods.repair.errors.tails import MAX_P_VALUE, far_p_values
 from likewise.methods.repair.errors.unparsable import mistyped_digits
 from likewise.table.kinds.base import timestamps
 from likewise.table.kinds.date import WrittenDates
@@ -21,6 +30,8 @@ from likewise.words import shortened
 MIN_ROWS = 30
 # In years: the narrowest gap before a far year, and the least scale of a tail.
 MIN_GAP, MIN_TAIL_SCALE = 8, 1
+# A column that spans no more than so many years is the record of one period.
+NARROW_YEARS = 20
 # One date follows another if it does so in all but this share of the rows. The exceptions are no tail of the usual
 # intervals if this many times as many rows lie as near to zero on the right side.
 MAX_REVERSED, MIRROR_RATIO = 0.02, 10
@@ -33,7 +44,7 @@ class ImpossibleDate(ErrorModel):
     def find(self, table: WrittenTable) -> Iterator[Findings]:
         for index, column in table.examined():
             if column.is_date and column.has_values:
-                yield Findings.by_code(index, column.codes, dict(_unreadable(column)))
+                yield Findings.by_code(index, column.codes, _unreadable(column))
             if column.n_filled >= MIN_ROWS and (column.is_date or holds_years(column)):
                 yield _far_years(table, index)
         dates = [index for index, column in enumerate(table.columns) if column.is_date][:MAX_ORDERED_COLUMNS]
@@ -65,6 +76,8 @@ def _unreadable(column: WrittenColumn) -> Iterator[tuple[int, Suspect]]:
             r"\d[^\W\d_T]|[^\W\d_T]\d", text
         ):
             yield code, Suspect(None, SURE, "is a date that no calendar has")
+        elif re.fullmatch(r"\d+(:[0-5]\d)+", text):
+            continue  # a duration
         elif re.search(r"\d", text):
             mixed[code] = text
         elif column.counts[code] < REPEATS:
@@ -83,9 +96,13 @@ def _far_years(table: WrittenTable, index: int) -> Findings:
     if len(rows):
         rows = rows[~shares_a_level(table, index, rows) & ~_old_throughout(table, index, rows)]
     intended = _only_year_in_range(column, column.numbers[rows], np.nanmin(ordinary), np.nanmax(ordinary))
-    new = np.full(len(rows), None, object)
+    # In a column that spans decades, an old year is often right: a listed building, a first edition.
+    years = _years(column)
+    is_old = (years[rows] < np.nanmedian(years)) & (np.ptp(years[(p_values == 1) & ~np.isnan(years)]) > NARROW_YEARS)
+    new, intended[is_old] = np.full(len(rows), None, object), np.nan
     new[~np.isnan(intended)] = column.write(intended[~np.isnan(intended)])
-    return Findings.of(index, rows, new, 0.95 - 10 * p_values[rows], "has a year far from the column's others")
+    confidence = np.where(is_old, POSSIBLE, np.interp(p_values[rows], [0, MAX_P_VALUE], [SURE, LIKELY]))
+    return Findings.of(index, rows, new, confidence, "has a year far from the column's others")
 
 
 def _old_throughout(table: WrittenTable, index: int, rows: Array) -> Array:

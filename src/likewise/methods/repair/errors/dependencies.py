@@ -17,6 +17,7 @@ from likewise.methods.repair.errors.base import EM_STEPS, ErrorModel, Findings, 
 from likewise.methods.repair.errors.near_spellings import are_alike
 from likewise.methods.repair.errors.support import adds_up, shares_a_level
 from likewise.table.distinct import FEW_VALUES
+from likewise.table.screening import names_a_period
 from likewise.table.written import WrittenColumn
 from likewise.words import shortened
 
@@ -27,6 +28,8 @@ MIN_ROWS = 20
 MAX_DISSENT, MAX_RELATIVE_DISSENT = 0.1, 0.25
 # A majority needs so many votes and this share of its group; and this share of the groups must be pure.
 MIN_VOTES, MAJORITY, MIN_PURE = 3, 0.6, 0.8
+# EM starts from this share of pure groups, and pulls the rate of dissent towards a prior as so many rows would.
+INITIAL_PURE, PRIOR_RATE, PSEUDO_ROWS = 0.9, 0.001, 50
 # A column is judged by no more than so many keys, so that time does not grow with the square of the columns.
 MAX_KEYS = 8
 
@@ -35,7 +38,7 @@ class BrokenDependency(ErrorModel):
     kind, phrase = "dependency", "at odds with another column"
 
     def find(self, table: WrittenTable) -> Iterator[Findings]:
-        columns, charges = list(table.columns), []
+        columns, violations = list(table.columns), []
         for index, keys in _candidate_keys(table).items():
             column, supported = columns[index], np.zeros(table.n_rows, bool)
             votes = {key: vote for key in keys if (vote := Vote.of(_groups(columns[key]), column.levels))}
@@ -43,14 +46,17 @@ class BrokenDependency(ErrorModel):
             for vote in filter(None, [*votes.values(), by_target]):
                 supported |= vote.supported
             for key, vote in votes.items():
-                lines = _charges(column, vote, supported).assign(column=index, key=key)
+                lines = _violations(column, vote, supported).assign(column=index, key=key, by_code=columns[key].is_code)
+                lines["at_end"] = ~lines["unknown"] & _at_an_end(table, index, key, lines["row"].to_numpy())
                 rows = lines.loc[~lines["unknown"], "row"].to_numpy()
                 borne_out = rows[adds_up(table, index, rows) | shares_a_level(table, index, rows)]
-                charges.append(lines[~lines["row"].isin(borne_out)])
-        if not charges:
+                violations.append(lines[~lines["row"].isin(borne_out)])
+        if not violations:
             return
-        for index, lines in _upheld(pd.concat(charges, ignore_index=True)).groupby("column"):
-            new = only_where(~lines["tied"].to_numpy(), columns[index].text_at(lines["peer"].to_numpy()))
+        for index, lines in _blamed(pd.concat(violations, ignore_index=True)).groupby("column"):
+            new = only_where(
+                ~(lines["tied"] | lines["at_end"]).to_numpy(), columns[index].text_at(lines["peer"].to_numpy())
+            )
             reasons = [_reason(columns[line.key], columns[index], line) for line in lines.itertuples()]
             yield Findings.of(index, lines["row"].to_numpy(), new, lines["confidence"], reasons)
 
@@ -127,15 +133,15 @@ class Vote:
 
 def _purity(log_ratio: Array, votes: Array, sizes: Array, dissent: float) -> Array:
     """Each group's probability of being pure. `log_ratio` is that of pure to mixed, but for the terms in the rate."""
-    rate, share, seen = min(dissent, MAX_DISSENT / 2), 0.9, sizes > 0
+    rate, share, seen = min(dissent, MAX_DISSENT / 2), INITIAL_PURE, sizes > 0
     for _ in range(EM_STEPS):
         p_pure = expit(log_ratio + votes * np.log1p(-rate) + (sizes - votes) * np.log(rate) + logit(share))
-        rate = (p_pure @ (sizes - votes) + 0.05) / (p_pure @ sizes + 50)
+        rate = (p_pure @ (sizes - votes) + PRIOR_RATE * PSEUDO_ROWS) / (p_pure @ sizes + PSEUDO_ROWS)
         share = (p_pure[seen].sum() + 1) / (seen.sum() + 2)
     return np.asarray(p_pure * (share >= MIN_PURE))
 
 
-def _charges(column: WrittenColumn, vote: Vote, supported: Array) -> pd.DataFrame:
+def _violations(column: WrittenColumn, vote: Vote, supported: Array) -> pd.DataFrame:
     """The cells that dissent from a pure group, and the unknown ones in it.
 
     A text that no other group has is a value of its own, like a town's second brewery, unless it is near the usual one.
@@ -157,26 +163,39 @@ def _charges(column: WrittenColumn, vote: Vote, supported: Array) -> pd.DataFram
     return lines if column.is_measure or column.is_date else lines[~unlike]
 
 
-def _upheld(charges: pd.DataFrame) -> pd.DataFrame:
+def _at_an_end(table: WrittenTable, index: int, key: int, rows: Array) -> Array:
+    """Which rows alone have the first or last date of their group, as the month of a pay rise does."""
+    found, groups = np.zeros(len(rows), bool), table.columns[key].levels
+    for time in table.context(index) if len(rows) else ():
+        if time is not table.target and (time.is_date or (time.is_measure and names_a_period(time.name))):
+            others = pd.Series(np.delete(time.numbers, rows)).groupby(np.delete(groups, rows))
+            first, last = (end.reindex(groups[rows]).to_numpy() for end in (others.min(), others.max()))
+            found |= (first < last) & ((time.numbers[rows] < first) | (time.numbers[rows] > last))
+    return found
+
+
+def _blamed(violations: pd.DataFrame) -> pd.DataFrame:
     """One line for each cell that is to blame.
 
-    A wrong key makes the right cells of its row dissent, so of two cells that charge each other the one with more
-    charges is wrong. In a tie nothing shows which, and the later column's is listed.
+    A wrong key makes the right cells of its row dissent, so of two cells that contradict each other the one with
+    more violations is wrong. In a tie nothing shows which, and the later column's is listed.
     """
-    counts = charges[~charges["unknown"]].groupby(["row", "column"]).size()
+    counts = violations[~violations["unknown"]].groupby(["row", "column"]).size()
     own, theirs = (
-        counts.reindex(pd.MultiIndex.from_frame(charges[["row", name]]), fill_value=0).to_numpy()
+        counts.reindex(pd.MultiIndex.from_frame(violations[["row", name]]), fill_value=0).to_numpy()
         for name in ("column", "key")
     )
     tied = (own == theirs) & (own > 0)
-    alone = charges.groupby(["row", "key"])["unlike"].transform("sum") < 2  # else the row is another entity
-    kept = ((own > theirs) | (theirs == 0) | (tied & (charges["column"] > charges["key"]))) & alone
-    lines = charges.assign(tied=tied, confidence=charges["confidence"].where(~tied, 0.5))[kept]
-    return lines.sort_values("confidence", kind="stable").drop_duplicates(["row", "column"], keep="last")
+    alone = violations.groupby(["row", "key"])["unlike"].transform("sum") < 2  # else the row is another entity
+    kept = ((own > theirs) | (theirs == 0) | (tied & (violations["column"] > violations["key"]))) & alone
+    lines = violations.assign(tied=tied, confidence=violations["confidence"].where(~tied & ~violations["at_end"], 0.5))[
+        kept
+    ]
+    return lines.sort_values(["by_code", "confidence"], kind="stable").drop_duplicates(["row", "column"], keep="last")
 
 
 def _reason(key: WrittenColumn, column: WrittenColumn, line: Any) -> str:
     [value], [usual] = key.text_at(np.array([line.row])), column.text_at(np.array([line.peer]))
     rows = f"{line.votes:,} of the {line.size + line.unknown:,} rows"
-    doubt = "; either cell may be wrong" if line.tied else ""
+    doubt = "; either cell may be wrong" if line.tied else "; it may have changed over time" if line.at_end else ""
     return f"{rows} where {shortened(key.name, 40)} = {shortened(value, 40)} have {shortened(usual, 40)}{doubt}"

@@ -8,6 +8,7 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.methods.repair.errors.base import WrittenTable
+from likewise.methods.repair.errors.tails import log_sizes
 from likewise.table.written import WrittenColumn
 
 SAMPLE_ROWS, MIN_ROWS = 1000, 20
@@ -29,11 +30,6 @@ class Expectation:
     log_size: Array
     scale: float
     exponent: float = 0.0
-
-
-def log_sizes(numbers: Array) -> Array:
-    """The decimal logarithm of each number's size, and NaN for zero."""
-    return np.asarray(np.log10(np.where(numbers == 0, np.nan, np.abs(numbers))))
 
 
 class Expectations:

@@ -10,14 +10,16 @@ import pyarrow.compute as pc
 
 from likewise.arrays import Array
 from likewise.methods.repair.errors.base import LIKELY, REPEATS, SURE, ErrorModel, Findings, Suspect, WrittenTable
+from likewise.methods.repair.errors.near_spellings import differ_only_in_capitals
 from likewise.table.columns import Kind
 from likewise.table.distinct import Distinct, Storage, as_mask, folded, matches
 from likewise.table.kinds.date import WrittenDates
 from likewise.table.kinds.number import WrittenNumbers
-from likewise.table.written import WrittenColumn
+from likewise.table.written import MOST, WrittenColumn
 
-# In words this short, case can carry the meaning (AA, Aa; mg, Mg), so a spelling that repeats is a value of its own.
-SHORT_WORD = 3
+# In words this short, case can carry the meaning (AA, Aa; mg, Mg), so a spelling is a value of its own unless it is so
+# many times rarer than the usual one.
+SHORT_WORD, SHORT_WORD_RATIO = 3, 10
 # The usual spelling has this many cells at least, or nothing shows which is right.
 MIN_USUAL = 3
 _YES, _NO = "^(y|yes|true)$", "^(n|no|false)$"
@@ -34,10 +36,10 @@ class MixedFormat(ErrorModel):
                 continue
             if column.is_date or column.is_measure:
                 suspects = _date_layouts(column) if column.is_date else _number_marks(column)
-                yield Findings.by_code(index, column.codes, dict(suspects), same_value=True)
+                yield Findings.by_code(index, column.codes, suspects)
             elif column.field.kind is Kind.CATEGORY and not column.is_identifier:
                 spellings = _with_outer_spaces(column)
-                yield Findings.by_code(index, spellings.codes, dict(_spellings(spellings)), same_value=True)
+                yield Findings.by_code(index, spellings.codes, _spellings(spellings))
 
 
 def _with_outer_spaces(column: WrittenColumn) -> Distinct:
@@ -49,23 +51,21 @@ def _with_outer_spaces(column: WrittenColumn) -> Distinct:
 
 
 def _spellings(spellings: Distinct) -> Suspects:
-    keys = pc.replace_substring_regex(folded(spellings.texts), r"\s+", " ")
-    if spellings.counts[matches(keys, f"{_YES}|{_NO}")].sum() == spellings.counts.sum():
-        keys = pc.utf8_slice_codeunits(
-            pc.replace_substring(pc.replace_substring(keys, "true", "y"), "false", "n"), 0, 1
-        )
-        is_short = np.zeros(len(keys), bool)
-    else:
-        is_short = np.asarray(pc.utf8_length(keys)) <= SHORT_WORD
-    groups, counts = Distinct.of(keys).codes, spellings.counts
+    keys, counts = pc.replace_substring_regex(folded(spellings.texts), r"\s+", " "), spellings.counts
+    is_short, is_answer = np.asarray(pc.utf8_length(keys)) <= SHORT_WORD, matches(keys, f"{_YES}|{_NO}")
+    if counts[is_answer].sum() >= MOST * counts.sum():
+        keys = pc.replace_substring_regex(pc.replace_substring_regex(keys, _YES, "yes"), _NO, "no")
+        is_short &= ~is_answer
+    groups = Distinct.of(keys).codes
     usual = pd.Series(counts).groupby(groups).idxmax().to_numpy()[groups]
     for code in np.flatnonzero((usual != np.arange(len(usual))) & (counts[usual] >= MIN_USUAL)).tolist():
         text, new = spellings.texts[code].as_py(), spellings.texts[usual[code]].as_py()
+        is_rare = counts[code] < REPEATS and counts[usual[code]] >= SHORT_WORD_RATIO * counts[code]
         if text.split() == new.split():
             if new == " ".join(new.split()) or text != " ".join(text.split()):
-                yield code, Suspect(new, LIKELY, "has other spaces than the usual spelling")
-        elif not is_short[code] or (counts[code] < REPEATS and counts[usual[code]] >= 2 * REPEATS * counts[code]):
-            yield code, Suspect(new, LIKELY, "is another way to write the usual value")
+                yield code, Suspect(new, LIKELY, "has other spaces than the usual spelling", True)
+        elif not is_short[code] or (is_rare and differ_only_in_capitals(text, new)):
+            yield code, Suspect(new, LIKELY, "is another way to write the usual value", True)
 
 
 def _date_layouts(column: WrittenColumn) -> Suspects:
@@ -91,7 +91,7 @@ def _date_layouts(column: WrittenColumn) -> Suspects:
         others.tolist(), new, (column.read(new) == column.values[others]) & precision, strict=True
     ):
         if kept:
-            yield code, Suspect(text, SURE, "is laid out unlike the column's other dates")
+            yield code, Suspect(text, SURE, "is laid out unlike the column's other dates", True)
 
 
 def _number_marks(column: WrittenColumn) -> Suspects:
@@ -100,19 +100,17 @@ def _number_marks(column: WrittenColumn) -> Suspects:
         return
     written, mark = WrittenNumbers(column.cells), column.field.number.decimal or "."
     other = written.read("," if mark == "." else ".")
-    large = np.abs(column.values) >= 1000
-    grouped = large & matches(written.digits, rf"^\d+[^\deE{mark}]\d")
-    marked = np.flatnonzero(np.isnan(column.values) & _within(other, column.values))
-    if 2 * column.counts[grouped].sum() >= column.counts[large].sum():
-        grouped[:] = False
     form = replace(column.field.number, places=None)
-    form = replace(form, thousands="") if grouped.any() else form
-    for code in marked.tolist():
-        yield code, Suspect(form.written(other[code]), SURE, "has another decimal mark than the rest of the column")
+    for code in np.flatnonzero(np.isnan(column.values) & _within(other, column.values)).tolist():
+        yield code, Suspect(form.written(other[code]), SURE, "has another decimal mark than the rest", True)
+    grouped = (np.abs(column.values) >= 1000) & matches(written.digits, rf"^\d+[^\deE{mark}]\d") & (not form.thousands)
     for code in np.flatnonzero(grouped).tolist():
         digits = written.digits[code].as_py()
         bare = "".join(letter for letter in digits if letter.isdigit() or letter == mark)
-        yield code, Suspect(column.texts[code].replace(digits, bare), SURE, "has thousands marks, unlike the rest")
+        yield (
+            code,
+            Suspect(column.texts[code].replace(digits, bare), SURE, "has thousands marks, unlike the rest", True),
+        )
 
 
 def _within(values: Array, others: Array) -> Array:

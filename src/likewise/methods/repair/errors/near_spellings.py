@@ -26,6 +26,11 @@ def are_alike(text: str, other: str) -> bool:
     return OSA.normalized_distance(text, other) <= MAX_DISTANCE
 
 
+def differ_only_in_capitals(text: str, other: str) -> bool:
+    """As ny and NY do. Where cases are mixed, as in mW and MW, they carry meaning."""
+    return {text.strip(), other.strip()} == {text.strip().lower(), text.strip().upper()}
+
+
 def near_pairs(texts: Sequence[str], n_common: int) -> tuple[Array, Array, Array]:
     """The positions of each text and of an earlier one that is near it, and their edit distance.
 

@@ -15,8 +15,10 @@ from likewise.table.written import MOST, WrittenColumn
 
 # Fewer cells, or fewer different texts, share a pattern by chance.
 MIN_CELLS, MIN_TEXTS = 30, 10
-# Codes have one length if this share of them do, and it is so many digits or more.
-ONE_LENGTH, MIN_DIGITS = 0.97, 4
+# Codes without punctuation have one layout if this share of them do, and it has so many digits or more.
+ONE_LAYOUT, MIN_DIGITS = 0.97, 4
+# Shorter codes have the same letters and digits by chance.
+MIN_SLOTS = 6
 _EMAIL = r"^[^@\s]+@[^@\s,]+\.\pL{2,}$"
 
 
@@ -25,12 +27,10 @@ class BrokenPattern(ErrorModel):
 
     def find(self, table: WrittenTable) -> Iterator[Findings]:
         for index, column in table.examined():
-            if column.is_measure or column.is_date or column.n_filled < MIN_CELLS or len(column.values) < MIN_TEXTS:
-                continue
-            reformatted = dict(_reformatted(column))
-            yield Findings.by_code(index, column.codes, reformatted, same_value=True)
-            column = table.columns[index]
-            yield Findings.by_code(index, column.codes, dict(_broken(column)))
+            if column.is_code and column.n_filled >= MIN_CELLS:
+                yield Findings.by_code(index, column.codes, _reformatted(column))
+                if len((column := table.columns[index]).values) >= MIN_TEXTS:
+                    yield Findings.by_code(index, column.codes, _broken(column))
 
 
 def _masked(texts: pa.Array, run: str = "") -> Distinct:
@@ -55,11 +55,16 @@ def _reformatted(column: WrittenColumn) -> Iterator[tuple[int, Suspect]]:
     for code in np.flatnonzero(masks.codes != cells.argmax()).tolist():
         text, mask = column.texts[code], masks.texts[masks.codes[code]].as_py()
         if has_zeros and not mask.strip("9") and 0 < len(layout) - len(mask) <= 2:
-            yield code, Suspect(text.zfill(len(layout)), LIKELY, "has lost its leading zeros")
-        elif re.sub("[^a9]", "", mask) == slots and len(slots) > REPEATS and not re.search(r"[^-a9 ()./]|^-", mask):
+            yield code, Suspect(text.zfill(len(layout)), LIKELY, "has lost its leading zeros", True)
+        elif re.sub("[^a9]", "", mask) == slots and len(slots) >= MIN_SLOTS and _is_punctuated_otherwise(mask, layout):
             letters = iter(re.findall(r"[^\W_]", text))
             new = "".join(next(letters, "") if slot in "a9" else slot for slot in layout)
-            yield code, Suspect(new, LIKELY, "is punctuated unlike the rest of the column")
+            yield code, Suspect(new, LIKELY, "is punctuated unlike the rest of the column", True)
+
+
+def _is_punctuated_otherwise(mask: str, layout: str) -> bool:
+    """With the same marks in other places, as in 10.0.12.34 and 10.0.1.234, it is another value."""
+    return not re.search(r"[^-a9 ()./]|^-", mask) and re.sub("[a9]", "", mask) != re.sub("[a9]", "", layout)
 
 
 def _broken(column: WrittenColumn) -> Iterator[tuple[int, Suspect]]:
@@ -69,24 +74,21 @@ def _broken(column: WrittenColumn) -> Iterator[tuple[int, Suspect]]:
         for code in np.flatnonzero(~is_email & rare).tolist():
             yield code, Suspect(None, LIKELY, "is no e-mail address")
         return
-    if column.has_values:
-        lengths = np.asarray(pc.utf8_length(texts))
-        cells = np.bincount(lengths, column.counts)
-        odd = (
-            (lengths != cells.argmax())
-            & rare
-            & (cells[lengths] < REPEATS)
-            & (cells.max() >= ONE_LENGTH * column.n_filled)
-        )
-        odd &= cells.argmax() >= MIN_DIGITS
-        for code in np.flatnonzero(odd & ~_continues_range(column, lengths == cells.argmax())).tolist():
-            yield code, Suspect(None, LIKELY, f"has not the {cells.argmax()} digits of the column's other codes")
+    layouts = _masked(texts)
+    cells = np.bincount(layouts.codes, column.counts)
+    usual, layout = layouts.codes == cells.argmax(), layouts.texts[cells.argmax()].as_py()
+    if cells.max() >= ONE_LAYOUT * column.n_filled and layout.count("9") >= MIN_DIGITS and not layout.strip("a9"):
+        odd = ~usual & (cells[layouts.codes] < REPEATS)
+        for code in np.flatnonzero(odd & ~_continues_range(column, usual)).tolist():
+            yield code, Suspect(None, LIKELY, f"is not written like {column.texts[usual.argmax()]}")
         return
     masks = _masked(pc.replace_substring_regex(texts, r"^-?[\d.,]*\d( ?[\pL%°]\D*)$", r"9\1"), "+")  # 72 kg, 71.6 kg
     counted = column.counts * (rare | matches(texts, r"\d"))  # a word that repeats, such as "none", is no broken code
     cells = np.bincount(masks.codes, counted)
     pattern = masks.texts[cells.argmax()].as_py()
-    if cells.max() < max(MOST * counted.sum(), MIN_CELLS) or "9" not in pattern or not pattern.strip("a9"):
+    is_varied = np.count_nonzero(masks.codes == cells.argmax()) >= MIN_TEXTS
+    prevails = cells.max() >= max(MOST * counted.sum(), column.n_filled / 2)
+    if not (is_varied and prevails and "9" in pattern and pattern.strip("a9")):
         return
     example = column.texts[(counted * (masks.codes == cells.argmax())).argmax()]
     expression = re.compile("".join({"a": r"[^\W\d_]+", "9": r"\d+"}.get(part, re.escape(part)) for part in pattern))
@@ -106,5 +108,7 @@ def _stands_apart(found: re.Match[str]) -> bool:
 
 def _continues_range(column: WrittenColumn, usual: Array) -> Array:
     """A counter that passes 999 gains a digit."""
+    if np.isnan(column.values[usual]).all():
+        return np.zeros(len(usual), bool)
     low, high = np.nanmin(column.values[usual]), np.nanmax(column.values[usual])
     return np.asarray(np.isnan(column.values) | ((column.values > low / 2) & (column.values < 1.2 * high)))

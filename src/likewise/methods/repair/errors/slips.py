@@ -12,13 +12,13 @@ from itertools import pairwise
 import numpy as np
 
 from likewise.arrays import Array
-from likewise.methods.repair.errors.base import POSSIBLE, REPEATS, ErrorModel, Findings, WrittenTable, only_where
+from likewise.methods.repair.errors.base import POSSIBLE, REPEATS, SURE, ErrorModel, Findings, WrittenTable, only_where
 from likewise.methods.repair.errors.dates import holds_years
-from likewise.methods.repair.errors.expectations import MIN_ROWS, Expectation, Expectations, log_sizes
+from likewise.methods.repair.errors.expectations import MIN_ROWS, Expectation, Expectations
 from likewise.methods.repair.errors.support import adds_up, shares_a_level
-from likewise.methods.repair.errors.tails import MAX_FAR, MAX_P_VALUE, far_p_values
+from likewise.methods.repair.errors.tails import MAX_FAR, MAX_P_VALUE, MIN_GAP, MIN_TAIL_SCALE, far_p_values, log_sizes
 from likewise.table.kinds.number import decimal_places
-from likewise.table.written import WrittenColumn
+from likewise.table.written import MOST, WrittenColumn
 from likewise.words import shortened
 
 # What undoes each slip.
@@ -31,27 +31,26 @@ FACTORS = {
     "looks 1,000 times too small": 1000.0,
 }
 REASONS = np.array([*FACTORS, *["looks to have two digits swapped"] * 2], object)
-# In decades: the narrowest gap before a far-out number, which is a factor of 2.5, and the least scale of a tail.
-MIN_GAP, MIN_TAIL_SCALE = 0.4, 0.1
-# Where the numbers span a narrow range, as body temperatures do, the two are these multiples of it.
-NARROW_GAP, NARROW_SCALE = 3, 0.1
+# Where the numbers span a narrow range, as body temperatures do, the least gap and the least scale of a tail are
+# these multiples of it, but no less than so many decades.
+NARROW_GAP, NARROW_SCALE, NARROWEST_GAP, NARROWEST_SCALE = 3, 0.1, 0.1, 0.01
 # A far-out number that no slip explains is listed from this p-value down, or from this factor beyond the others.
-OUTLIER_P_VALUE, OUTLIER_FACTOR = 0.0005, 100
+OUTLIER_P_VALUE, OUTLIER_FACTOR = 0.002, 100
 # Far-out numbers in this share of the cells, and in twice `REPEATS`, are a second population, unless one slip fits all.
 POPULATION = 0.015
-# Small amounts are often right, so one that is far out at the low end is never surer than this.
-SMALL_CONFIDENCE = 0.7
+# No far-out number is surer than this. A small one, or one in a wide column, is more often right.
+MAX_CONFIDENCE, TAIL_CONFIDENCE = 0.99, 0.7
 # Another column fixes a number closely if it leaves this scale, in decades. In such scales, a suspect number is so far
 # from its expectation, and the intended one so near.
 CLOSE_SCALE, FAR_SCALES, NEAR_SCALES = 0.08, 8, 3
 # The likeliest slip is undone if it has this share of the weight. Where numbers vary by more than this scale, some
-# slip always fits, so the gap must be a sure one too.
+# slip always fits, so none is.
 CLEAR, WIDE_SCALE = 0.6, 0.3
 # Of two numbers that contradict each other, one is changed only if it is the wrong one with this probability.
 CLEAR_BLAME = 0.75
 # A few counts or grades show too little of a distribution to tell which number was meant.
 MIN_DISTINCT = 10
-# Negative numbers in no more than this share of the cells may be slips.
+# Numbers of the other sign in no more than this share of the cells may be slips.
 RARE_SIGN = 0.005
 
 
@@ -74,11 +73,10 @@ class Outlier(ErrorModel):
             sizes = Sizes(table, index, expectations)
             rows = sizes.far_rows
             is_large = sizes.log_sizes[rows] > np.nanmedian(sizes.log_sizes)
-            few_levels = len(sizes.column.values) < MIN_DISTINCT
             is_huge = np.abs(sizes.column.numbers[rows]) > OUTLIER_FACTOR * np.abs(sizes.ordinary).max()
-            rows = rows[is_huge | (is_large & (sizes.p_values[rows] < OUTLIER_P_VALUE * (1 + 9 * few_levels)))]
-            rows = rows[: len(rows) * (not sizes.is_population)]
-            yield Findings.of(index, rows, None, POSSIBLE, "lies far beyond the column's other numbers")
+            rows = rows[is_huge | (is_large & (sizes.p_values[rows] < OUTLIER_P_VALUE))]
+            if not sizes.is_population:
+                yield Findings.of(index, rows, None, POSSIBLE, "lies far beyond the column's other numbers")
 
 
 def _sized_columns(table: WrittenTable) -> Iterator[int]:
@@ -106,14 +104,18 @@ class Sizes:
 
     @cached_property
     def p_values(self) -> Array:
-        """Where the numbers reach or cross zero, no small one is far out."""
+        """Where the numbers reach or cross zero, or are probabilities, no small one is far out."""
         gap, scale = MIN_GAP, MIN_TAIL_SCALE
         if len(self.column.values) >= MIN_DISTINCT:
             span = np.ptp(np.nanquantile(self.log_sizes, [0.05, 0.95])) or np.inf
-            gap, scale = np.clip(NARROW_GAP * span, MIN_GAP / 4, gap), np.clip(NARROW_SCALE * span, MIN_GAP / 40, scale)
+            gap, scale = (
+                np.clip(NARROW_GAP * span, NARROWEST_GAP, gap),
+                np.clip(NARROW_SCALE * span, NARROWEST_SCALE, scale),
+            )
         p_values = far_p_values(self.log_sizes, gap, scale)
         numbers = self.column.numbers
-        if (numbers == 0).any() or min(np.sum(numbers < 0), np.sum(numbers > 0)) > MAX_FAR * self.column.n_filled:
+        crosses = min(np.sum(numbers < 0), np.sum(numbers > 0)) > MAX_FAR * self.column.n_filled
+        if crosses or (numbers == 0).any() or 0 < np.nanmin(numbers) < np.nanmax(numbers) <= 1:
             p_values[self.log_sizes < np.nanmedian(self.log_sizes)] = 1
         return p_values
 
@@ -146,13 +148,20 @@ class Sizes:
             residuals = np.nan_to_num((log_sizes(intended) - expected.log_size[rows, None]) / expected.scale)
             weights *= (1 + residuals**2 / 3) ** -2  # Student's t
         best, explained = weights.argmax(axis=1), weights.any(axis=1)
-        if self.is_population and np.bincount(best, explained).max() < 0.9 * len(rows) and len(set(best)) < 4:
+        is_one_slip, are_scattered = (
+            np.bincount(best, explained).max() >= MOST * len(rows),
+            2 * len(set(best)) > len(FACTORS),
+        )
+        if self.is_population and not (is_one_slip or are_scattered):
             return
         is_large = self.log_sizes[rows] > np.nanmedian(self.log_sizes)
-        confidence = np.minimum(1 - 0.4 * self.p_values[rows] / MAX_P_VALUE, np.where(is_large, 0.99, SMALL_CONFIDENCE))
+        confidence = np.interp(self.p_values[rows], [0, MAX_P_VALUE], [MAX_CONFIDENCE, POSSIBLE])
+        confidence = np.where(
+            is_large & (self.expectations[0].scale <= WIDE_SCALE), confidence, confidence.clip(max=TAIL_CONFIDENCE)
+        )
         found = self._findings(rows[explained], intended[explained], best[explained], confidence[explained], "")
         is_clear = weights.max(axis=1) >= CLEAR * weights.sum(axis=1)
-        is_clear &= (confidence >= 0.9) | (self.expectations[0].scale <= WIDE_SCALE)
+        is_clear &= self.expectations[0].scale <= WIDE_SCALE
         yield replace(found, new=only_where(is_clear[explained], found.new))
 
     def near_slips(self) -> Iterator[Findings]:
@@ -186,7 +195,7 @@ class Sizes:
 
     def wrong_signs(self) -> Iterator[Findings]:
         """A lone negative amount may be a refund, so its sign is changed only where the column stays away from zero."""
-        numbers = self.column.numbers
+        numbers = self.column.numbers * (np.sign(np.nanmedian(self.column.numbers)) or 1)
         rows, positive = np.flatnonzero(numbers < 0), np.sort(numbers[numbers >= 0])
         if not 0 < len(rows) <= max(RARE_SIGN * self.column.n_filled, 1) or not self.column.is_measure:
             return
@@ -196,9 +205,10 @@ class Sizes:
             return
         rows = rows[~shares_a_level(self.table, self.index, rows) & ~adds_up(self.table, self.index, rows)]
         for other in self.table.context(self.index):
-            rows = rows[~(other.numbers[rows] < 0)] if other.is_measure and np.mean(other.numbers < 0) < 0.05 else rows
+            if other.is_measure and np.mean(other.numbers < 0) < MAX_FAR:  # a return has a negative quantity too
+                rows = rows[~(other.numbers[rows] < 0)]
         rows = rows[(-numbers[rows] >= positive[0]) & (-numbers[rows] <= positive[-1])]
-        new, confidence = (self.column.write(-numbers[rows]), 0.95) if stays_away else (None, POSSIBLE)
+        new, confidence = (self.column.write(-self.column.numbers[rows]), SURE) if stays_away else (None, POSSIBLE)
         yield Findings.of(self.index, rows, new, confidence, "looks to have the wrong sign")
 
     def _not_borne_out(self, rows: Array, tolerance: float) -> Array:

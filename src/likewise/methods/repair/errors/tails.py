@@ -13,6 +13,8 @@ SCALE_VALUES, DEGREES_OF_FREEDOM = 30, 8
 # Many values beyond a gap make it less likely in one tail, but likelier that they are a second population.
 MAX_BEYOND = 5
 MAX_P_VALUE = 0.02
+# For sizes, in decades: the narrowest gap before a far-out one, a factor of 2.5, and the least scale of a tail.
+MIN_GAP, MIN_TAIL_SCALE = 0.4, 0.1
 # A value in so many cells is right, and so is one in the fewer where there is little else that far out.
 ESTABLISHED, MIN_REPEATS = 10, 3
 
@@ -46,6 +48,11 @@ def upper_gap(values: Array, min_width: float, min_scale: float) -> Gap:
         if p_value < MAX_P_VALUE and beyond.max() < max(MIN_REPEATS, beyond.sum() / 2):
             return Gap(float(levels[at]), float(p_value))
     return Gap()
+
+
+def log_sizes(numbers: Array) -> Array:
+    """The decimal logarithm of each number's size, and NaN for zero."""
+    return np.asarray(np.log10(np.where(numbers == 0, np.nan, np.abs(numbers))))
 
 
 def far_p_values(values: Array, min_width: float, min_scale: float) -> Array:

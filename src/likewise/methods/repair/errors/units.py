@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -23,9 +22,10 @@ from likewise.methods.repair.errors.base import (
     Suspect,
     WrittenTable,
 )
+from likewise.methods.repair.errors.near_spellings import LETTERS_PER_EDIT, differ_only_in_capitals
+from likewise.methods.repair.errors.unit_names import PERCENT, convert, is_duration, is_unit, unit_in_header, unit_name
 from likewise.table.distinct import Distinct, Storage, matches, sample
 from likewise.table.kinds.number import WrittenNumbers
-from likewise.table.names import name_words
 from likewise.table.written import MOST, WrittenColumn
 
 # With this share of the cells, a unit is the column's own. Below it, as in 30 days, 6 months, 2 years, none is.
@@ -34,6 +34,8 @@ MAJORITY = 2 / 3
 RARE = 0.02
 # A converted number may lie this factor outside the range of the others.
 MARGIN = 3
+# A column of units has so many cells, and most of them have one of so many words.
+MIN_CELLS, MAX_WORDS = 10, 10
 _QUANTITY = r"^(?P<sign>\p{Sc} ?)?(?P<number>-?[\d.,]*\d)(?P<unit>\s*(?:[\pL%°\p{Sc}][^\d]*)?)$"
 
 
@@ -43,10 +45,7 @@ class MixedUnit(ErrorModel):
     def find(self, table: WrittenTable) -> Iterator[Findings]:
         for index, column in table.examined():
             if quantities := Quantities.of(column):
-                suspects = dict(quantities.suspects())
-                for is_rewritten in (True, False):
-                    chosen = {code: one for code, one in suspects.items() if (one.new is not None) == is_rewritten}
-                    yield Findings.by_code(index, column.codes, chosen, same_value=is_rewritten)
+                yield Findings.by_code(index, column.codes, quantities.suspects())
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +71,7 @@ class Quantities:
         if column.has_values:  # 4t among numbers is a mistyped digit
             parts = parts[~parts["unit"].str.fullmatch(r"[^\W\d]")]
         parts["spelling"] = parts["sign"] + "{}" + parts["unit"]
-        if parts["cells"].sum() < max(MAJORITY * column.n_filled, 2 * REPEATS) or parts["spelling"].nunique() < 2:
+        if parts["cells"].sum() < max(MAJORITY * column.n_filled, MIN_CELLS) or parts["spelling"].nunique() < 2:
             return None
         parts["value"] = _values(parts["number"], column.field.number.decimal or column.source.conventions.decimal)
         words = (parts["sign"] + parts["unit"]).str.strip(" .")
@@ -82,11 +81,14 @@ class Quantities:
     def suspects(self) -> Iterator[tuple[int, Suspect]]:
         cells = self.parts.groupby("unit")["cells"].sum()
         main, share = cells.idxmax(), cells.max() / cells.sum()
+        usual = UsualUnit.of(self.parts[self.parts["unit"] == main], self.column.name)
+        if re.fullmatch(r"\{\}[A-Z]", usual.spelling):  # 12A is a flat or a seat
+            return
         for unit, lines in self.parts.groupby("unit"):
             if unit == main or share < MAJORITY:
                 yield from self._respelt(lines, is_all=share >= MOST)
             else:
-                yield from self._converted(lines, self.parts[self.parts["unit"] == main], cells[unit] / cells.sum())
+                yield from usual.suspects(lines, cells[unit] / cells.sum())
 
     def _respelt(self, lines: pd.DataFrame, is_all: bool) -> Iterator[tuple[int, Suspect]]:
         """Where the header names the unit and no spelling prevails, the cells need none."""
@@ -98,37 +100,59 @@ class Quantities:
             _cells_by_spelling(lines[some] if some.any() else lines).idxmax() for some in (~is_one, is_one)
         )
         singular = singular if usual == singular + "s" else usual
-        if is_all and 2 * cells.max() <= cells.sum() and unit == _named_unit(self.column.name):
+        if is_all and 2 * cells.max() <= cells.sum() and unit == unit_in_header(self.column.name):
             usual = singular = "{}"
         if unit and (usual == "{}" or numbers.groupby(lines["value"]).nunique().max() > 1):
             numbers = numbers.str.replace(r"[.,]0$", "", regex=True)
         reason = "the column's name gives the unit" if usual == "{}" else "the same unit, spelt as usual"
         for code, number, one in zip(lines.index, numbers, is_one, strict=True):
             if (new := (singular if one else usual).replace("{}", number)) != self.column.texts[code]:
-                yield code, Suspect(new, SURE, reason)
+                yield code, Suspect(new, SURE, reason, True)
 
-    def _converted(self, lines: pd.DataFrame, usual: pd.DataFrame, share: float) -> Iterator[tuple[int, Suspect]]:
-        unit, main = lines["unit"].iloc[0], usual["unit"].iloc[0]
-        spelling, mark = (
-            _cells_by_spelling(usual).idxmax(),
-            "," if usual["number"].str.contains(r",\d\d?$").any() else ".",
-        )
-        low, high = usual["value"].min(), usual["value"].max()
-        low, high = min(low / MARGIN, low * MARGIN), max(high / MARGIN, high * MARGIN)
-        own = main or _named_unit(self.column.name)
-        converted = _convert(lines["value"].to_numpy(), unit, own) if unit and unit != own else None
-        for at, (code, line) in enumerate(zip(lines.index, lines.itertuples(), strict=True)):
-            fits = low <= line.value <= high
-            if converted is not None and low <= converted[at] <= high:
-                number = np.format_float_positional(converted[at], _digits(line.number), fractional=False, trim="-")
-                yield code, Suspect(spelling.replace("{}", number.replace(".", mark)), LIKELY, f"converted from {unit}")
-            elif fits and converted is None and (unit == own or (not main and not own and _is_sign(unit))):
-                yield code, Suspect(line.number, LIKELY, "the column's other numbers have no unit")
-            elif fits and not unit and (line.value != 0 or _is_sign(main)):
-                yield code, Suspect(spelling.replace("{}", line.number), LIKELY, "lacks the column's unit")
-            elif " " in unit and _known(unit.split()[0]) == main != "":
+
+@dataclass(frozen=True)
+class UsualUnit:
+    """The `unit` of most cells, their commonest `spelling` and decimal `mark`, and the range that a number must fit.
+
+    `implied` is that unit, or for bare numbers the one that the header names.
+    """
+
+    unit: str
+    implied: str
+    spelling: str
+    mark: str
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, lines: pd.DataFrame, header: str) -> Self:
+        unit, low, high = lines["unit"].iloc[0], lines["value"].min(), lines["value"].max()
+        mark = "," if lines["number"].str.contains(r",\d\d?$").any() else "."
+        limits = min(low / MARGIN, low * MARGIN), max(high / MARGIN, high * MARGIN)
+        return cls(unit, unit or unit_in_header(header), _cells_by_spelling(lines).idxmax(), mark, *limits)
+
+    def suspects(self, lines: pd.DataFrame, share: float) -> Iterator[tuple[int, Suspect]]:
+        """Among the lines of one other unit, which has this share of the cells."""
+        unit = lines["unit"].iloc[0]
+        converted = convert(lines["value"].to_numpy(), unit, self.implied) if unit != self.implied else None
+        is_redundant = unit == self.implied or (not self.implied and _is_sign(unit))
+        is_odd = share < RARE and unit and (_is_sign(unit) or is_unit(unit) or lines["cells"].sum() < REPEATS)
+        for at, (code, number, value) in enumerate(zip(lines.index, lines["number"], lines["value"], strict=True)):
+            fits = self.low <= value <= self.high
+            if converted is not None and is_duration(unit) and not np.isclose(converted[at], round(converted[at], 1)):
+                continue  # 8 months says it better than 0.667 years
+            if converted is not None and self.low <= converted[at] <= self.high:
+                new = np.format_float_positional(converted[at], _digits(number), fractional=False, trim="-")
+                is_exact = bool(np.isclose(float(new), converted[at], rtol=1e-9, atol=0))
+                reason = f"converted from {unit.replace('_', ' ')}"
+                yield code, Suspect(self.spelling.replace("{}", new.replace(".", self.mark)), LIKELY, reason, is_exact)
+            elif fits and converted is None and is_redundant:
+                yield code, Suspect(number, LIKELY, "the column's other numbers have no unit", True)
+            elif fits and not unit and (value != 0 or _is_sign(self.unit)):
+                yield code, Suspect(self.spelling.replace("{}", number), LIKELY, "lacks the column's unit", True)
+            elif " " in unit and unit_name(unit.split()[0]) == self.unit != "":
                 yield code, Suspect(None, LIKELY, "has other words after its unit")
-            elif share < RARE and unit and (_is_sign(unit) or _known(unit) or lines["cells"].sum() < REPEATS):
+            elif is_odd:
                 yield code, Suspect(None, POSSIBLE, "has another unit than the rest of the column")
 
 
@@ -146,65 +170,24 @@ def _values(numbers: pd.Series, mark: str | None) -> Array:
 def _unit_keys(cells: pd.Series) -> dict[str, str]:
     """What the spellings of each unit share, from the cells of each word. Nothing if there are too many words."""
     cells = cells.sort_values(ascending=False, kind="stable")
-    if cells.iloc[: 2 * REPEATS].sum() < MOST * cells.sum():
+    if cells.iloc[:MAX_WORDS].sum() < MOST * cells.sum():
         return {}
-    commonest = cells.index[0]
-    by_case = {word.casefold(): word for word in cells.index[::-1]}
-    needs_names = len(by_case.keys() - {"", "%"}) > 0 and len(cells) > 1
+    commonest, rare, lowered = cells.index[0], RARE * cells.sum(), {word.casefold() for word in cells.index}
     keys: dict[str, str] = {}
     for word, count in cells.items():
-        spelt = by_case[word.casefold()] if len(word) > 1 or word.isascii() else word
-        known = _known(spelt) if needs_names else ""
-        misspelt = not known and count < RARE * cells.sum() and OSA.distance(word, commonest) <= len(commonest) // 4
-        keys[word] = keys[commonest] if misspelt and keys else known or _singular(spelt.casefold(), by_case)
+        twin = word.swapcase()
+        name = keys[twin] if twin in keys and differ_only_in_capitals(word, twin) else unit_name(word)
+        if keys and not name and count < rare and OSA.distance(word, commonest) <= len(commonest) // LETTERS_PER_EDIT:
+            name = keys[commonest]
+        singular = word.casefold().removesuffix("s")
+        keys[word] = name or (singular if len(singular) > 1 and singular in lowered else word.casefold())
     return keys
 
 
-def _singular(word: str, others: dict[str, str]) -> str:
-    return word[:-1] if word.endswith("s") and len(word) > 2 and word[:-1] in others else word
-
-
 def _is_sign(unit: str) -> bool:
-    return unit == "percent" or (len(unit) == 1 and not unit.isalpha())
+    return unit == PERCENT or (len(unit) == 1 and not unit.isalpha())
 
 
 def _digits(number: str) -> int:
     """The significant digits that a converted number keeps."""
     return max(len(re.sub(r"\D", "", number).lstrip("0")), 3)
-
-
-@cache
-def _registry() -> Any:
-    from pint import UnitRegistry  # it takes most of a second to load, so only a column with two units does
-
-    return UnitRegistry()
-
-
-@cache
-def _known(word: str) -> str:
-    """Pint's name for a unit, or nothing.
-
-    >>> _known("lbs"), _known("OZ"), _known("fl. oz"), _known("patients")
-    ('pound', 'ounce', 'fluid_ounce', '')
-    """
-    if word in ("", "%"):
-        return word and "percent"
-    joined = re.sub(r"[. ]", "", word)
-    for name in (joined, joined.lower(), joined.lower().removesuffix("s")):
-        if name.removeprefix("°").isalpha() and (found := _registry().parse_unit_name(name)):
-            return str(found[0][0] + found[0][1])
-    return ""
-
-
-def _named_unit(name: str) -> str:
-    """The unit that ends a column's name, as in `weight (kg)`."""
-    return "percent" if "%" in name else _known("".join(name_words(name)[-1:]))
-
-
-def _convert(values: Array, unit: str, other: str) -> Array | None:
-    """None unless both units measure the same. A percentage converts to a bare fraction."""
-    if unit == "percent" and not other:
-        return None if (np.abs(values) < 1).all() else values / 100
-    if not (other and _known(unit) and _known(other)) or not _registry().Unit(unit).is_compatible_with(other):
-        return None
-    return np.asarray(_registry().convert(values, unit, other))

@@ -14,8 +14,9 @@ from likewise.table.written import WrittenColumn
 _AS_DIGITS = str.maketrans("OolISBZ" + "qwertyuip", "0011582" + "123456780")
 # A limit or an estimate says something true: <1.5, 10+, ~40, 5-10.
 _BOUND = re.compile(r"[<>≤≥~≈]=?\s*-?[\d.,]+|[\d.,]+\s*\+|[\d.,]+\s*(-|–|to)\s*[\d.,]+")
-# One pattern of letters and digits in this share of the unreadable cells is a convention, such as C before a refund.
-CONVENTION = 2 / 3
+# One pattern of letters and digits in this share of the unreadable cells, and so many, is a convention: C before the
+# number of a credit note, or 12B among house numbers.
+CONVENTION, MIN_CONVENTION = 2 / 3, 3
 
 
 class Unparsable(TextErrorModel):
@@ -46,14 +47,15 @@ def mistyped_digits(column: WrittenColumn, strays: dict[int, str], reason: str) 
     low, high = np.nanmin(column.values), np.nanmax(column.values)
     fits = (values >= low - (high - low) / 2) & (values <= high + (high - low) / 2)
     fits &= [column.is_code or column.is_date or not re.match(r"-?0\d", text) for text in mended]
-    patterns = Counter[str]()
-    for code, text in strays.items():
-        patterns[re.sub(r"\d+", "9", text)] += column.counts[code]
-    for (code, text), new, fit in zip(strays.items(), mended, fits, strict=True):
-        count, is_lookalike = patterns[re.sub(r"\d+", "9", text)], fit and not set(text).isdisjoint("OolI")
-        if count >= REPEATS and count > CONVENTION * patterns.total() and not (is_lookalike or text[0].islower()):
-            continue
-        if fit and 2 * fits.sum() >= len(fits):
+    is_usual = 2 * fits.sum() >= len(fits)
+    fits &= [not re.search(r"\d[^\W\dOo]$", text) for text in strays.values()]  # 12B and 5l mean something
+    shapes = [re.sub(r"(?<=9)[A-NP-Z]$", "A", re.sub(r"\d+", "9", text)) for text in strays.values()]
+    cells = Counter[str]()
+    for code, shape in zip(strays, shapes, strict=True):
+        cells[shape] += column.counts[code]
+    for (code, text), shape, new, fit in zip(strays.items(), shapes, mended, fits, strict=True):
+        is_convention = cells[shape] >= MIN_CONVENTION and cells[shape] > CONVENTION * cells.total()
+        if fit and (not is_convention or not set(text).isdisjoint("OolI")) and (is_usual or "O" in text):
             yield code, Suspect(new, SURE, "has a letter in place of a digit")
-        else:
+        elif not is_convention or text[0].islower():
             yield code, Suspect(None, LIKELY, reason)
