@@ -53,7 +53,7 @@ def test_of_two_columns_that_exclude_each_other_neither_is_filled():
 
 def test_minus_one_is_a_value_in_a_column_of_signs():
     side = np.tile([-1.0, 1.0], 50)
-    table = pd.DataFrame({"side": pd.Series(side)[10:], "order": np.where(side < 0, "sell", "buy")}).sort_index()
+    table = pd.DataFrame({"side": np.r_[[np.nan] * 10, side[10:]], "order": np.where(side < 0, "sell", "buy")})
     assert likewise.impute(table).table["side"].tolist() == side.tolist()
 
 
