@@ -43,6 +43,11 @@ def test_min_confidence_keeps_the_lines_that_state_as_much(listing):
     assert "between 0 and 1" in run("clean", "in.csv", "--min-confidence", "90", "-o", "no.csv").err
 
 
+def test_a_list_typed_with_a_space_after_each_comma(listing, tmp_path):
+    (tmp_path / "typed.csv").write_text("row, column, old, new\n1, town, Stuttgrat, Stuttgart\n")
+    assert likewise.clean("in.csv", changes="typed.csv").table.loc[1, "town"] == "Stuttgart"
+
+
 def test_a_list_with_no_line_left_changes_nothing(listing):
     assert run("clean", "in.csv", "--changes", saved(listing[:0], "none.csv")).status == 0
     pd.testing.assert_frame_equal(read("in.cleaned.csv"), read("in.csv"))

@@ -66,7 +66,9 @@ def _texts(listing: Sheet) -> pd.DataFrame:
             f"It needs {listed(NEEDED)}, as in the list that clean writes."
         )
     texts = {name: column_text(listing.cells[held[0]]).to_pylist() if held else "" for name, held in found.items()}
-    return pd.DataFrame(texts, dtype=object)
+    lines = pd.DataFrame(texts, dtype=object)
+    is_padded = len(lines) and lines["column"].str.startswith(" ").all()  # a space follows each separator
+    return lines.map(lambda text: text.removeprefix(" ")) if is_padded else lines
 
 
 def _rows(texts: pd.Series, listing: Sheet, table: Table) -> Array:
@@ -100,7 +102,8 @@ def _same(texts: pd.Series, rows: Array, name: str, table: Table) -> Array:
     """Whether cells still hold these texts. A spreadsheet may have saved 12.50 as 12.5, or TRUE for true."""
     cells, field = table.sheet.cells[name].iloc[rows], table.schema[name]
     now, then = pd.Series(column_text(cells).to_pylist(), dtype=object), texts.reset_index(drop=True)
-    same = (now == then) | (now.str.strip().str.lower().isin(["true", "false"]) & (now.str.lower() == then.str.lower()))
+    now, then = (one.str.strip().str.normalize("NFC") for one in (now, then))
+    same = (now == then) | (now.str.lower().isin(["true", "false"]) & (now.str.lower() == then.str.lower()))
     if not same.all() and field.kind in (Kind.NUMBER, Kind.DATE):
         ours, theirs = (RawColumn(name, one, False, table.schema.conventions) for one in (cells, then.astype("str")))
         same |= np.isclose(
