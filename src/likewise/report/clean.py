@@ -79,7 +79,7 @@ def _groups(changes: pd.DataFrame) -> Grid:
         if "{ways}" in phrase:
             ways = {re.sub(r"\d+([.,]\d+)?", "9", cell_text(old)) for old in own["old"].unique()}
             phrase = phrase.format(ways=counted(len(ways), "way") if len(ways) > 1 else "another way")
-        first = own.iloc[0]
+        first = own.iloc[(own["change"] != NONE).argmax()]
         example = shortened(cell_text(first["old"]), 20) + (
             "" if first["change"] == NONE else f" → {shortened(_better(first), 20)}"
         )
