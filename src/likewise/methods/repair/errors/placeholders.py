@@ -10,9 +10,8 @@ from likewise.table.distinct import matches
 from likewise.table.written import WrittenColumn
 
 # Beyond the reader's own words. Any of them can be a category, so they count only among numbers and dates.
-_NO_QUANTITY = (
-    r"(?i)^(missing|unknown|unk|none|nil|tbd|tba|n\.?[/.]?[ad]\.?|no data|not (available|known|given)|[-?_]+)$"
-)
+# "none" and "nil" are left out, since they often mean 0.
+_NO_QUANTITY = r"(?i)^(missing|unknown|unk|tbd|tba|n\.?[/.]?[ad]\.?|no data|not (available|known|given)|[-?_]+)$"
 REASON = "stands for an empty cell, which the table also writes in another way"
 
 

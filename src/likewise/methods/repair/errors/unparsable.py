@@ -50,11 +50,11 @@ def mistyped_digits(column: WrittenColumn, strays: dict[int, str], reason: str) 
     is_usual = 2 * fits.sum() >= len(fits)
     fits &= [not re.search(r"\d[^\W\dOo]$", text) for text in strays.values()]  # 12B and 5l mean something
     shapes = [re.sub(r"(?<=9)[A-NP-Z]$", "A", re.sub(r"\d+", "9", text)) for text in strays.values()]
-    cells = Counter[str]()
+    cells, n_cells = Counter[str](), column.counts[list(strays)].sum()
     for code, shape in zip(strays, shapes, strict=True):
         cells[shape] += column.counts[code]
     for (code, text), shape, new, fit in zip(strays.items(), shapes, mended, fits, strict=True):
-        is_convention = cells[shape] >= MIN_CONVENTION and cells[shape] > CONVENTION * cells.total()
+        is_convention = cells[shape] >= MIN_CONVENTION and cells[shape] > CONVENTION * n_cells
         if fit and (not is_convention or not set(text).isdisjoint("OolI")) and (is_usual or "O" in text):
             yield code, Suspect(new, SURE, "has a letter in place of a digit")
         elif not is_convention or text[0].islower():
