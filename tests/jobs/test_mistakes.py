@@ -239,6 +239,11 @@ def test_a_withheld_class_makes_no_right_cell_look_wrong(seed):
     assert listed(table, target="kind") == {}
 
 
+@pytest.mark.parametrize("seed", [3, 6])
+def test_nor_does_a_class_that_the_table_lacks(seed):
+    assert listed(animals(300, seed).drop(columns="kind")) == {}
+
+
 def test_an_identifier_is_listed_but_never_rewritten(tmp_path):
     table = pd.DataFrame({"parcel": 526_301_100 + 7919 * np.arange(120), "store_id": np.arange(120) // 12 + 300})
     table = table.assign(store=table["store_id"].map("store {}".format), manager=table["store_id"].map("m{}".format))

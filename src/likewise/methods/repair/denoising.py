@@ -32,6 +32,8 @@ from likewise.parallel import in_parallel
 # A table is noisy throughout if most of its columns, and so many at least, have corrections for this share of their
 # cells, and for more than one.
 MIN_NOISY_COLUMNS, NOISY_SHARE = 3, 0.004
+# Categories of a few levels that loosely follow a hidden class look just like noisy ones, so it takes more of those.
+MIN_COARSE_COLUMNS = 8
 # In another table, about this share of the cells that look like noise are wrong.
 QUIET_SUSPICION = 0.1
 # Among many levels only a few candidates are scored, which leaves the observed one's likelihood rough.
@@ -175,8 +177,13 @@ def denoise_if_noisy(cells: Cells, columns: Sequence[int], seed: int, with_targe
 
 
 def _is_noisy(cells: Cells, found: list[Correction]) -> bool:
-    n_noisy = sum(len(one.rows) >= max(NOISY_SHARE * cells.known(one.column).sum(), 2) for one in found)
-    return n_noisy >= MIN_NOISY_COLUMNS and 2 * n_noisy > len(found)
+    noisy = [
+        cells.variables[one.column]
+        for one in found
+        if len(one.rows) >= max(NOISY_SHARE * cells.known(one.column).sum(), 2)
+    ]
+    n_fine = sum(one.is_continuous or one.has_infrequent_bin for one in noisy)
+    return 2 * len(noisy) > len(found) and (n_fine >= MIN_NOISY_COLUMNS or len(noisy) >= MIN_COARSE_COLUMNS)
 
 
 def denoise(cells: Cells, columns: Sequence[int], seed: int) -> list[Correction]:
