@@ -78,7 +78,8 @@ class Invocation:
     def inputs(self) -> list[Path]:
         """Every file that the command reads."""
         side_tables = *self.options.get("links", ()), *self.options.get("labels", ()), self.options.get("changes", "")
-        names = *self.files, self.model, *side_tables
+        classes = self.options.get("classes")
+        names = *self.files, self.model, *side_tables, classes if isinstance(classes, str) else ""
         return [Path(name) for name in names if name not in ("", "-")]
 
     def check_table(self, path: str) -> None:

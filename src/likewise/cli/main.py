@@ -17,13 +17,16 @@ import likewise
 from likewise import catalog, progress
 from likewise.cli.invocation import Invocation
 from likewise.cli.options import (
+    CLASSES,
     CLUSTER,
     COLUMNS,
     FILES,
+    FIND,
     FORM,
     GRAPH,
     MIN_CONFIDENCE,
     MODEL,
+    MODELS,
     OUTPUT,
     PRECISION,
     PROBABILITIES,
@@ -104,6 +107,7 @@ def command(*parameters: Parameter) -> Callable[[Callable[..., None]], None]:
     TARGET,
     *TABLE,
     *OUTPUT,
+    *CLASSES,
     choice("--method", catalog.LABEL_METHODS),
     FORM,
     GRAPH,
@@ -125,6 +129,8 @@ def label(call: Invocation) -> None:
     option("-n", "N", "How many rows to choose.", 20),
     option("--target", "COL", "The column for the labels; it need not exist."),
     option("--check", None, "Draw the rows at random, as checks: their answers measure the accuracy.", False),
+    *CLASSES,
+    FIND,
     choice("--strategy", catalog.PICK_STRATEGIES),
     GRAPH,
     SEED,
@@ -143,6 +149,8 @@ def pick(call: Invocation) -> None:
     option("--port", "N", "0 is any free port.", 0, min=0, max=65535),
     option("--no-browser", None, "Only print the address.", False),
     option("--answers", "FILE", "Where answers are kept; NAME.answers.sqlite beside the table."),
+    *CLASSES,
+    FIND,
     PRECISION,
     SEED,
 )
@@ -210,6 +218,7 @@ def clean(call: Invocation) -> None:
     *SUMMARY,
     option("--output -o", "MODEL", "Where to save the model."),
     option("--force", None, "Replace an existing model.", False),
+    *CLASSES,
     choice("--method", catalog.TRAIN_METHODS),
     FORM,
     choice("--metric", catalog.METRICS, "hvdm"),
@@ -235,7 +244,7 @@ def train(call: Invocation) -> None:
 ROW_ID = option("--id", "COL", "The column that names each row, if not the model's.")
 
 
-@command(MODEL, FILES, *READING, *OUTPUT, ROW_ID, MIN_CONFIDENCE, PROBABILITIES, CLUSTER)
+@command(MODEL, FILES, *READING, *MODELS, *OUTPUT, ROW_ID, MIN_CONFIDENCE, PROBABILITIES, CLUSTER)
 def predict(call: Invocation) -> None:
     """Label a table with a saved model, each row with a confidence and a reason."""
     model = likewise.load(call.model)
@@ -278,6 +287,7 @@ CHUNK = "Learn after every so many rows; 25 unless the state says otherwise."
     TARGET,
     *COLUMNS,
     *OUTPUT,
+    *CLASSES,
     choice("--method", catalog.STREAM_METHODS, None),
     option("--ask", "SHARE", ASK, kind=float),
     option("--state", "FILE", "Save the model here as it learns, and resume from it.", kind=Path),
@@ -306,7 +316,7 @@ def stream(
 
         options: dict[str, Any] = {"method": None, "chunk_rows": None} | call.options
         hints = Hints(options["target"], *(options.pop(name, None) for name in ("sheet", "header", "sep", "encoding")))
-        check_side_outputs(paths, path, state, plot, call.force)
+        check_side_outputs(call.inputs, path, state, plot, call.force)
         run = Run(open_state(state, **options), paths, hints, stop, path, call.force, state, save_every, _warn)
         report = run.run(ask, seed)
         if plot:
@@ -346,6 +356,7 @@ METHODS = (
     TARGET,
     *TABLE,
     *OUTPUT,
+    *CLASSES,
     repeated("--method", "NAME", METHODS),
     repeated("--strategy", "NAME", f"A strategy to compare: one of {', '.join(catalog.PICK_STRATEGIES)}."),
     repeated("--budget", "N", "A number of labels to try.", kind=list[int], name="budgets"),

@@ -42,10 +42,14 @@ def _in_panel(title: str, *options: Parameter) -> tuple[Parameter, ...]:
 
 
 def parse_values(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that were given, with --header and --kind as a job takes them."""
+    """The options that were given, with --header, --kind and --class as a job takes them."""
     given = {name: value for name, value in options.items() if value is not None}
     if given.get("header", "").isdecimal():
         given["header"] = int(given["header"])
+    if "class_names" in given:
+        if "classes" in given:
+            raise InputError("--class and --classes both list the classes. Give one of the two.")
+        given["classes"] = given.pop("class_names")
     if "kinds" in given:
         given["kinds"] = dict(map(_column_and_kind, given["kinds"]))
     return given
@@ -82,11 +86,27 @@ READING = _in_panel(
     option("--decimal", ".|,", "The decimal mark."),
     option("--dates", "dmy|mdy", "The order of day and month."),
 )
-COLUMNS = READING + _in_panel(
-    "The table",
-    option("--id", "COL", "The column that names each row."),
-    repeated("--ignore", "COL", "A column that is not evidence."),
-    repeated("--kind", "COL=KIND", "Take a column as number, category, set, text, date or vector.", name="kinds"),
+MODELS = _in_panel(
+    "Pretrained models",
+    option("--text-model", "NAME|FOLDER|none", "A sentence-transformers model; by default a small English one."),
+    option("--image-model", "NAME|FOLDER|none", "A vision model of the transformers library; by default DINOv2."),
+)
+CLASSES = (
+    repeated("--class", "NAME", "A class, which may have no label yet.", name="class_names"),
+    option("--classes", "FILE", "The classes: on each row a name, and perhaps a description."),
+)
+FIND = option("--find", "CLASS", "Ask about the rows likeliest to be of this class.")
+COLUMNS = (
+    READING
+    + _in_panel(
+        "The table",
+        option("--id", "COL", "The column that names each row."),
+        repeated("--ignore", "COL", "A column that is not evidence."),
+        repeated(
+            "--kind", "COL=KIND", "Take a column as number, category, set, text, date, vector or image.", name="kinds"
+        ),
+    )
+    + MODELS
 )
 TABLE = COLUMNS + _in_panel(
     "The table",

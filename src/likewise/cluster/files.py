@@ -92,7 +92,7 @@ def file_tasks(path: Path, files: Sequence[Path], hints: Hints) -> list[Delayed]
     max_rows = PARTITION_CELLS // len(dataset.schema)
     with explained(str(path)):
         pieces = [run for file in dataset.get_fragments() for run in _row_group_runs(file, max_rows)]
-    return [dask.delayed(partial(_from_parquet, piece, dataset.schema, hints))() for piece in pieces]
+    return [dask.delayed(partial(_from_parquet, piece, dataset.schema, hints, path.parent))() for piece in pieces]
 
 
 def _row_group_runs(file: Any, max_rows: int) -> Iterator[Any]:
@@ -112,9 +112,9 @@ def _from_frame(frame: pd.DataFrame, wanted: str | None, at: int) -> Sheet | Non
     return open_frame(frame, wanted, f"partition {at}") if len(frame) else None
 
 
-def _from_parquet(piece: Any, schema: Any, hints: Hints) -> Sheet:
+def _from_parquet(piece: Any, schema: Any, hints: Hints, folder: Path) -> Sheet:
     name = Path(piece.path).name
-    return open_parquet(read_row_groups(piece, schema, name), hints, name)
+    return replace(open_parquet(read_row_groups(piece, schema, name), hints, name), folder=folder)
 
 
 def _from_text(file: Path, folder: Path, hints: Hints) -> Sheet | None:

@@ -28,7 +28,9 @@ from likewise.files.cell_text import text_array
 from likewise.methods.validation import MAX_LABELS, UNLABELLED_ROWS, sampling_rates
 from likewise.table.answers import AnswerFinder, answer_note, open_answers, with_answer_keys
 from likewise.table.checks import draw_checks
-from likewise.table.distinct import Distinct, match_levels, new_levels, texts_of
+from likewise.table.class_list import class_files
+from likewise.table.classes import match_classes
+from likewise.table.distinct import Distinct, new_levels, texts_of
 from likewise.table.entities import Entities, entity_hashes
 from likewise.table.names import matching_columns
 from likewise.table.opening import open_sheet
@@ -71,7 +73,7 @@ class LabelReader:
     def numbered(self, sheet: Sheet) -> Target:
         """The labels of one partition, among the `classes`."""
         own = self.labels(sheet)
-        codes = np.r_[match_levels(text_array(own.classes), text_array(self.classes)), -1].astype(np.int32)
+        codes = np.r_[match_classes(own.classes, self.classes), -1].astype(np.int32)
         return replace(own, codes=codes[own.codes], classes=self.classes)
 
     def finder(self, sheet: Sheet) -> AnswerFinder:
@@ -89,7 +91,10 @@ class LabelReader:
 
 def read_partition(sheet: Sheet, schema: Schema, id_name: str | None, labels: LabelReader | None) -> Table:
     """Any rows, read as the sample was."""
-    target, columns = labels.numbered(sheet) if labels else None, schema.read(sheet.cells, typed=sheet.typed)
+    target, columns = (
+        labels.numbered(sheet) if labels else None,
+        schema.read(sheet.cells, typed=sheet.typed, folder=sheet.folder),
+    )
     given = target.codes if target else None
     return Table(sheet, schema, columns, row_entities(sheet, id_name), id_name, target, None, (), (), given)
 
@@ -173,7 +178,7 @@ def codes_of(table: Table) -> Array:
 
 
 def load_distributed(
-    source: Any, target: str | None, seed: int, options: TableOptions, *, need_target: bool = True
+    source: Any, target: str | None, seed: int, options: TableOptions, *, need_target: bool = True, encode: bool = True
 ) -> DistributedTable:
     """What `load_table` does on one machine.
 
@@ -203,7 +208,8 @@ def load_distributed(
     progress.report("Drawing a sample", 0.1)
     rows, sheet = _sample(partitions, target, counts, np.r_[checks, skipped], seed)
     table_only: Any = {**options, "links": None, "link_weight": None, "labels": None}
-    sample = load_table(sheet, target, need_target=need_target, known=labels.known if labels else (), **table_only)
+    known = labels.known if labels else ()
+    sample = load_table(sheet, target, need_target=need_target, known=known, encode=encode, **table_only)
     if sample.target:
         among = replace(sample.target, checks=rows.searchsorted(checks), skipped_checks=rows.searchsorted(skipped))
         sample = replace(sample, target=among)
@@ -216,9 +222,11 @@ def load_distributed(
         for one in several(options.get("links")) + several(options.get("labels"))
         if isinstance(one, str | Path)
     ]
-    sample = replace(sample, notes=(*sample.notes, *notes), inputs=(*partitions.paths, *beside))
+    sample = replace(
+        sample, notes=(*sample.notes, *notes), inputs=(*partitions.paths, *beside, *class_files(options.get("classes")))
+    )
     classes = sample.target.classes if sample.target else ()
-    by_class = np.bincount(match_levels(text_array(counts.index.tolist()), text_array(classes)), counts, len(classes))
+    by_class = np.bincount(match_classes(counts.index.tolist(), classes), counts, len(classes))
     labels = labels and replace(labels, classes=classes)
     return DistributedTable(partitions, sample, rows, by_class.astype(int), links, labels, drawn, unanswered)
 
@@ -259,7 +267,11 @@ def _with_all_levels(sample: Table, partitions: Partitions) -> Table:
         met = Distinct.of(text_array([level for levels in added for level in levels]))
         wider[field.name] = replace(field, levels=field.levels + new_levels(met, field.levels))
     schema = replace(schema, fields=tuple(wider.get(field.name, field) for field in schema.fields))
-    return replace(sample, schema=schema, columns=schema.read(sample.sheet.cells, typed=sample.sheet.typed))
+    return replace(
+        sample,
+        schema=schema,
+        columns=schema.read(sample.sheet.cells, typed=sample.sheet.typed, folder=sample.sheet.folder),
+    )
 
 
 def _added_levels(sheet: Sheet, schema: Schema) -> list[tuple[str, ...]]:

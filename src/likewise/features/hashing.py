@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
+from likewise.features.content import vectors_of
 from likewise.features.encoders import LARGEST
 from likewise.files.cell_text import text_array
 from likewise.table.columns import Categories, Column, Numbers, Sets
@@ -16,6 +18,8 @@ from likewise.table.distinct import folded
 CATEGORY_WIDTH = 16
 # Words and members are counted in this many bins; more would cost time in every comparison.
 SET_WIDTH = 128
+# Beside a text's embedding, which has length 1, its words or its category count for this much.
+WORD_WEIGHT = 0.3
 
 
 def hashed_points(columns: Sequence[Column]) -> tuple[Array, Array]:
@@ -34,6 +38,10 @@ def hashed_points(columns: Sequence[Column]) -> tuple[Array, Array]:
 
 
 def _coordinates(column: Column) -> Array:
+    if isinstance(column, Categories | Sets) and column.encoder:
+        vectors, codes = vectors_of(column)
+        embedding = np.pad(vectors, ((0, 1), (0, 0)), constant_values=np.nan)[codes]
+        return np.hstack([WORD_WEIGHT * _coordinates(replace(column, encoder=None)), embedding])
     if isinstance(column, Numbers):
         return column.values[:, None]
     if isinstance(column, Categories):

@@ -49,6 +49,7 @@ def _model_1_to_2(old: Content) -> Content:
     kept = {key: value for key, value in old.items() if key not in ("classifier", "trust", "reach", "tried")}
     kept["method"], kept["held_out_accuracy"] = next(iter(old["tried"].items()))
     return kept | {
+        "schema": _without_encoders(old["schema"]),
         "stack": stack,
         "explainer": explainer,
         "attribute_graph": None,
@@ -58,5 +59,15 @@ def _model_1_to_2(old: Content) -> Content:
     }
 
 
+def _stream_1_to_2(old: Content) -> Content:
+    """It goes on without encoders, as it began."""
+    learner = old["learner"] | {"schema": _without_encoders(old["learner"]["schema"]), "encoders": ["none", "none"]}
+    return old | {"learner": learner, "listed": [], "name_loss": None}
+
+
+def _without_encoders(schema: Content) -> Content:
+    return schema | {"fields": [one | {"is_text": False, "encoder": None} for one in schema["fields"]]}
+
+
 # For each kind of file, the steps from format 1 on. Add one whenever what that kind saves changes.
-MIGRATIONS: dict[str, list[Callable[[Content], Content]]] = {"model": [_model_1_to_2], "stream": []}
+MIGRATIONS: dict[str, list[Callable[[Content], Content]]] = {"model": [_model_1_to_2], "stream": [_stream_1_to_2]}

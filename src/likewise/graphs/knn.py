@@ -170,6 +170,12 @@ def point_hashes(points: Points) -> Array:
     return np.asarray(hashes + np.diff(running[sparse.indptr]))
 
 
+def unique_rows(points: Points) -> tuple[Array, Array]:
+    """A number for each row, in order of first appearance and equal for equal points, and each number's first row."""
+    numbers = pd.factorize(point_hashes(points))[0]
+    return numbers, np.unique(numbers, return_index=True)[1]
+
+
 def neighbour_weights(found: Neighbours, k: int, decay: float, points: int) -> csr_array:
     """Queries × points: each query's `k` nearest, with weights that sum to 1."""
     rows, distances = found.rows[:, :k], found.distances[:, :k]
@@ -192,8 +198,8 @@ class KnnGraph:
 
     @classmethod
     def of(cls, points: Points, coordinates: Array) -> Self:
-        node_of = pd.factorize(point_hashes(points))[0]
-        return cls(node_of, coordinates[np.unique(node_of, return_index=True)[1]])
+        node_of, first = unique_rows(points)
+        return cls(node_of, coordinates[first])
 
     def __len__(self) -> int:
         return len(self.coordinates)

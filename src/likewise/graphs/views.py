@@ -9,15 +9,17 @@ from scipy.sparse import csr_array
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.features.content import ContentEncoder, has_content
 from likewise.features.encoders import NumberEncoder, Points, TableEncoder, VectorEncoder, without_vectors
 from likewise.features.items import Items
 from likewise.features.pca import PCA
 from likewise.files.codec import stored
+from likewise.graphs.content import ContentGraph
 from likewise.graphs.hypergraph import Hypergraph
 from likewise.graphs.knn import DECAY, GridIndex, KnnGraph, Neighbours, RowGraph, indicator, neighbour_weights
 from likewise.graphs.operators import Graph, reciprocal
 from likewise.parallel import Outcome, lazy, map_blocks
-from likewise.table.columns import Column, take
+from likewise.table.columns import Column, holds_nothing, take
 
 NO_LINKS = "--graph links needs links between the rows. Pass them with --links FILE."
 # A row takes its scores from this many of the fitted nodes; the graph named "neighbours" joins it to this many.
@@ -26,14 +28,18 @@ NEAREST_NODES, GRAPH_NEIGHBOURS = 8, 10
 BLOCK_VALUES, MIN_BLOCK_ROWS = 1 << 20, 1000
 
 
-@stored("encoder", "pca", "nodes")
+@stored("encoder", "pca", "nodes", "content")
 @dataclass(frozen=True, eq=False)
 class FeatureSpace:
-    """What was fitted on some rows, and places any other row: the encoder, the axes, and the unique rows' `nodes`."""
+    """What was fitted on some rows, and places any other row: the encoder, the axes, and the unique rows' `nodes`.
+
+    A table with text or pictures has an encoder for that `content` too.
+    """
 
     encoder: TableEncoder
     pca: PCA
     nodes: Array
+    content: ContentEncoder | None = None
 
     @cached_property
     def index(self) -> GridIndex:
@@ -74,6 +80,7 @@ class Views:
         if space and not self.fitted and space is vars(self).get("space"):
             return iter([work(self)])
         features = sum(one.width for one in space.encoder.dense) if space else 0
+        features += space.content.text_width if space and space.content else 0
         step = max(BLOCK_VALUES // max(features, width, 100), MIN_BLOCK_ROWS)
         return map_blocks(lambda rows: work(self.take(rows).placed_in(space)), self.size, step)
 
@@ -95,21 +102,52 @@ class Views:
         return self.encoder.encode(self.columns, self.size)
 
     @cached_property
+    def content_encoder(self) -> ContentEncoder | None:
+        if self.fitted:
+            return self.fitted.content
+        return ContentEncoder.fit(self.columns) if has_content(self.columns) else None
+
+    @lazy
+    def text_embedding(self) -> Array:
+        encoder = self.content_encoder
+        return encoder.text_embedding(self.columns, self.size) if encoder else np.zeros((self.size, 0), np.float32)
+
+    @lazy
+    def content(self) -> Points:
+        """The embedding of the rows' texts and pictures, beside the texts' n-grams."""
+        encoder = self.content_encoder
+        assert encoder
+        return Points(
+            encoder.embedding(self.columns, self.text_embedding), encoder.ngram_weights(self.columns, self.size)
+        )
+
+    @cached_property
+    def content_graph(self) -> ContentGraph:
+        assert self.content_encoder
+        return ContentGraph.of(self.content, self.content_encoder.ngrams, self.seed)
+
+    @property
+    def embedded_points(self) -> Points:
+        """The points, with the texts' embedding after the dense features. It weighs as much as one number."""
+        points, embedding = self.points, self.text_embedding
+        return Points(np.hstack([points.dense, embedding]), points.sparse) if embedding.size else points
+
+    @cached_property
     def pca(self) -> PCA:
-        return self.fitted.pca if self.fitted else PCA.fit(self.points, self.seed)
+        return self.fitted.pca if self.fitted else PCA.fit(self.embedded_points, self.seed)
 
     @lazy
     def coordinates(self) -> Array:
-        return self.pca.transform(self.points)
+        return self.pca.transform(self.embedded_points)
 
     @cached_property
     def knn(self) -> KnnGraph:
         """The neighbour graph of these rows."""
-        return KnnGraph.of(self.points, self.coordinates)
+        return KnnGraph.of(self.embedded_points, self.coordinates)
 
     @cached_property
     def space(self) -> FeatureSpace:
-        return self.fitted or FeatureSpace(self.encoder, self.pca, self.knn.coordinates)
+        return self.fitted or FeatureSpace(self.encoder, self.pca, self.knn.coordinates, self.content_encoder)
 
     @lazy
     def nearest_nodes(self) -> Neighbours:
@@ -154,7 +192,7 @@ class Views:
         """The rows with no value in any column."""
         empty = np.ones(self.size, bool)
         for column in self.columns:
-            empty &= column.empty
+            empty &= holds_nothing(column)
             if not empty.any():
                 break
         return empty

@@ -10,9 +10,11 @@ import pandas as pd
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.features.content import text_encoder
 from likewise.graphs.views import Views
+from likewise.methods.ensemble.zero_shot import goes_by_names
 from likewise.report.summary import Summary
-from likewise.table.columns import Categories, Kind
+from likewise.table.columns import Categories, Kind, strings_of
 from likewise.table.distinct import Distinct, texts_of
 from likewise.table.names import KEY_COLUMN, own_columns
 from likewise.table.table import Table
@@ -39,18 +41,36 @@ def views_of(table: Table, seed: int) -> Views:
     return Views(table.columns, table.size, table.links, checked_seed(seed), ids=ids)
 
 
-def target_of(table: Table, *, needed: bool = False) -> Target:
-    """If they are `needed`, the labels must hold at least two classes."""
+def target_of(table: Table, *, needed: bool = False, or_names: bool = False) -> Target:
+    """If they are `needed`, the labels must hold at least two classes, `or_names` must do in their place."""
     target = table.target
     if target is None:
         return Target.numbered(np.full(table.size, -1, np.int32), 0)
-    if needed and len(target.classes) < 2:
-        held = f"Every label in '{target.name}' is '{shortened(target.classes[0])}'" if target.classes else ""
-        raise InputError(
-            f"{held or f'No row has a label in {target.name!r}'}, and at least two classes are needed. "
-            "Run `likewise pick` to choose the rows most worth labelling, or label them in `likewise serve`."
-        )
-    return target
+    if not needed or target.n_labelled_classes > 1:
+        return target
+    views = Views(table.columns, table.size)
+    if or_names and goes_by_names(views, target):
+        return target
+    held = f"No row has a label in {target.name!r}"
+    if len(target.known):
+        held = f"Every label in '{target.name}' is '{shortened(target.classes[target.counts.argmax()])}'"
+    raise InputError(
+        f"{held}, and at least two classes are needed. {_about_names(table, target) if or_names else ''}"
+        "Run `likewise pick` to choose the rows most worth labelling, or label them in `likewise serve`."
+    )
+
+
+def _about_names(table: Table, target: Target) -> str:
+    """What it would take to start from the classes' names."""
+    if not target.listed:
+        return "To start from their names, give each with --class. " * bool(text_encoder(table.columns))
+    if not any(map(strings_of, table.columns)):
+        return "Their names can stand in for labels only beside a column of text (--kind COL=text). "
+    if not text_encoder(table.columns):
+        offline = (note for note in table.notes if "could not be fetched" in note)
+        return f"Their names can stand in for labels only with a text model. {next(offline, 'It is switched off.')} "
+    code = next(name for name, meaning in zip(target.classes, target.meanings, strict=True) if not meaning)
+    return f"The name '{shortened(code)}' tells nothing, so describe the classes in a file for --classes. "
 
 
 def check_evidence(table: Table) -> None:

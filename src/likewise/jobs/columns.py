@@ -21,7 +21,7 @@ _HOLDS_WIDTH = WIDTH - 42
 
 def describe_columns(table: Source | Sheet, target: str | None = None, **options: Unpack[TableOptions]) -> Summary:
     """A line for each column: its kind, its empty cells, and what it holds or why it is not evidence."""
-    source = load_table(table, target, conflicts=True, **options)
+    source = load_table(table, target, conflicts=True, encode=False, **options)
     evidence = {column.name: column for column in source.columns}
     lines = [_line(source, field, evidence.get(field.name)) for field in source.schema.fields]
     links = None if source.links is None else source.links.nnz // 2

@@ -157,11 +157,11 @@ class DistributedPredicted(DistributedResult):
 
 
 def _load(
-    source: Any, target: str | None, seed: int, options: TableOptions, need_target: bool = True
+    source: Any, target: str | None, seed: int, options: TableOptions, need_target: bool = True, or_names: bool = False
 ) -> tuple[DistributedTable, Views, Target]:
     """The table, with the views and the labels of its sample."""
     table = load_distributed(source, target, seed, options, need_target=need_target)
-    labels = target_of(table.sample, needed=need_target)
+    labels = target_of(table.sample, needed=need_target, or_names=or_names)
     if table.links is None:
         check_evidence(table.sample)
     return table, views_of(table.sample, seed), labels
@@ -171,7 +171,7 @@ def label_distributed(
     source: Any, target: str, setting: Setting, filling: Filling, seed: int, options: TableOptions
 ) -> DistributedLabelled:
     check_on_cluster(setting)
-    table, views, labels = _load(source, target, seed, options)
+    table, views, labels = _load(source, target, seed, options, or_names=setting.reads_names)
     stack, own = fit_distributed(table, views, labels, setting)
 
     def confidence_of(rows: Array) -> Array:
@@ -206,7 +206,7 @@ def train_distributed(
     source: Any, target: str, method: str, learners: Mapping[str, Learner], seed: int, options: TableOptions
 ) -> tuple[TrainedModel, Table]:
     """The model, and the sample that it was fitted on. AbDG then counts every labelled row."""
-    table, views, _ = _load(source, target, seed, options)
+    table, views, _ = _load(source, target, seed, options, or_names=method == "auto")
     trained = TrainedModel.fit(table.sample, views, method, learners)
     if method != "abdg":
         return trained, _noting_sampled_labels(table, "The model learned from")
@@ -258,7 +258,7 @@ def draw_distributed(
     source: Any, count: int, target: str | None, seed: int, options: TableOptions
 ) -> tuple[Table, Selection]:
     """`pick --check`: a table that holds the drawn rows, and the selection."""
-    table = load_distributed(source, target, seed, options, need_target=False)
+    table = load_distributed(source, target, seed, options, need_target=False, encode=False)
     progress.report("Choosing", 0.3)
     positions, given = table.draw_checks(count, seed), int(table.counts.sum())
     held, drawn = table.with_copies(positions)

@@ -14,7 +14,6 @@ import pandas as pd
 from likewise import progress
 from likewise.catalog import FORMS, GRAPHS, LABEL_METHODS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
-from likewise.files.cell_text import text_array
 from likewise.files.output import check_output, replacing
 from likewise.graphs.views import Views
 from likewise.jobs.base import Result, check_evidence, target_of, views_of
@@ -25,7 +24,7 @@ from likewise.methods.validation import some_labelled
 from likewise.parallel import in_parallel
 from likewise.report.evaluate import Evaluation, evaluation_page, evaluation_summary
 from likewise.report.summary import Summary
-from likewise.table.distinct import match_levels
+from likewise.table.classes import match_classes
 from likewise.table.opening import Source
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, load_table, several
@@ -195,7 +194,7 @@ def _truth(source: Table, one_vs_rest: Any) -> tuple[Target, tuple[str, ...]]:
         )
     if one_vs_rest is None:
         return target, classes
-    code = int(match_levels(text_array([str(one_vs_rest)]), text_array(classes))[0])
+    code = int(match_classes([str(one_vs_rest)], classes)[0])
     if code < 0:
         named = listed(map(shortened, classes), 12)
         raise InputError(f"There is no class '{one_vs_rest}' (--one-vs-rest). The classes are {named}.")

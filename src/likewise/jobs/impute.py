@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from likewise.arrays import Array
+from likewise.features.content import has_content
 from likewise.jobs.base import target_of
 from likewise.jobs.repair import PREDICTED_KINDS, Repaired, Scope, check_repair_options, stated
 from likewise.methods.repair import abdg
@@ -98,7 +99,7 @@ def impute(
     [[4, 'size', 'L']]
     """
     check_repair_options(method, form, seed, min_confidence)
-    scope = Scope.load(table, target, only, form, options)
+    scope = Scope.load(table, target, only, form, options, encode=method == "auto")
     source, columns = scope.source, scope.predictable()
     excluded = scope.excluded(PREDICTED_KINDS) | scope.mostly_empty()
     gaps = {
@@ -118,7 +119,7 @@ def impute(
     }
     evidence = columns
     if method == "auto" and missing:
-        texts = [one for one in source.columns if isinstance(one, Sets)]
+        texts = [one for one in source.columns if isinstance(one, Sets) or has_content([one])]
         evidence = [*columns, *keys, *predictions_from_words(texts, [columns[at] for at in missing], seed)]
     cells = Cells.fit(evidence, abdg.PUBLISHED_INTERVALS if form == "published" else None)
     if not missing:

@@ -32,7 +32,8 @@ def label(
     """Fill in the empty cells of the `target` column of a file or a frame.
 
     With a `precision`, only those rows are filled of which the random checks show that this share is right.
-    `probabilities` adds a column for each class to the table.
+    `probabilities` adds a column for each class to the table. With text, the names of the `classes` can stand in for
+    labels.
 
     A Dask frame is labelled partition by partition, and the result's series and frames are then Dask's.
 
@@ -55,7 +56,7 @@ def label(
 
 def label_table(source: Table, views: Views, setting: Setting, filling: Filling) -> Labelled:
     """`label` on a table that is already loaded, with views that earlier runs may have built."""
-    target = target_of(source, needed=True)
+    target = target_of(source, needed=True, or_names=setting.reads_names)
     check_evidence(source)
     class_values = target.values(np.arange(target.n_classes))
     stack, prediction = fit_predict(views, target, setting)

@@ -26,6 +26,7 @@ from likewise.report.label import label_summary, predict_summary
 from likewise.report.reasons import Reasons
 from likewise.report.summary import Summary
 from likewise.table.cells import level_cells, take_cells
+from likewise.table.classes import match_classes
 from likewise.table.constants import other_values
 from likewise.table.distinct import match_levels
 from likewise.table.names import RESULT_SUFFIXES, check_result_names, name_key, own_columns, probability_name
@@ -172,7 +173,7 @@ def _in_the_models_classes(source: Table, trained: TrainedModel) -> tuple[Target
         name = own.name if own else trained.target
         return Target(np.full(source.size, -1), trained.classes, name), pd.Series(trained.class_values)
     classes = _spelled_like(trained.classes, own.classes)
-    positions = match_levels(text_array(own.classes), text_array(classes))
+    positions = match_classes(own.classes, classes)
     new = np.flatnonzero(positions < 0)
     positions[new] = len(classes) + np.arange(len(new))
     classes = (*classes, *(own.classes[at] for at in new))

@@ -11,6 +11,7 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.catalog import GRAPHS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
+from likewise.files.cell_text import cell_text
 from likewise.graphs.centrality import CENTRALITIES
 from likewise.jobs.base import Result, check_evidence, checked_seed, listed_rows, per_row, target_of, views_of
 from likewise.methods.active.pool import Pool, Query, centrality_graph
@@ -21,6 +22,7 @@ from likewise.table.names import matching_columns
 from likewise.table.opening import Source, is_distributed
 from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions, load_table
+from likewise.words import listed, shortened
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,7 +57,7 @@ class Picked(Result):
     @cached_property
     def _reasons(self) -> list[str]:
         classes = self.source.target.classes if self.source.target else ()
-        return [pick_reason(query, classes) for query in self.selection.queries]
+        return [pick_reason(query, classes, self.selection.find) for query in self.selection.queries]
 
     @cached_property
     def _answer_column(self) -> str:
@@ -75,12 +77,14 @@ def pick(
     *,
     graph: str = "auto",
     check: bool = False,
+    find: Any = None,
     seed: int = 0,
     **options: Unpack[TableOptions],
 ) -> Picked:
     """Choose `n` rows to label. It needs no labels, and the `target` column need not exist yet.
 
-    With `check` they are drawn at random, so that their answers measure the accuracy of the other labels.
+    With `check` they are drawn at random, so that their answers measure the accuracy of the other labels. With
+    `find`, they are the likeliest to be of that class.
 
     >>> table = pd.DataFrame({"mass": [3.1, 3.3, 3.2, 8.0, 8.4, 8.1], "size": ["S", None, None, None, None, None]})
     >>> pick(table, 1, "size").rows.tolist()
@@ -93,13 +97,18 @@ def pick(
     if check and (strategy not in ("auto", "random") or graph != "auto"):
         option = f"--graph {graph}" if graph != "auto" else f"--strategy {strategy}"
         raise InputError(f"--check draws rows at random, so {option} cannot choose them. Leave out one of the two.")
+    if find is not None and (target is None or check or strategy != "auto"):
+        raise InputError("--find needs --target COL, and chooses the rows by itself, without --check or --strategy.")
+    find = None if find is None else cell_text(find).strip()
     if is_distributed(table):
+        if find is not None:
+            raise InputError("--find does not run on a cluster. Use `label --probabilities`, and sort by that class.")
         from likewise.jobs.distributed import draw_distributed, pick_distributed
 
         if check:
             return Picked(*draw_distributed(table, n, target, checked_seed(seed), options))
         return Picked(*pick_distributed(table, n, target, strategy, graph, checked_seed(seed), options))
-    source = load_table(table, target, need_target=False, **options)
+    source = load_table(table, target, need_target=False, encode=not check, **options)
     labels = target_of(source)
     if check:
         undrawn = np.setdiff1d(np.flatnonzero(labels.codes < 0), source.drawn)
@@ -107,9 +116,15 @@ def pick(
     else:
         check_evidence(source)
         progress.report("Finding similar rows", 0.1)
-        queries = Pool(views_of(source, seed), labels, graph, seed).select(strategy, n)
+        pool = Pool(views_of(source, seed), labels, graph, seed)
+        if find is not None and not pool.can_find(find):
+            known = f" The classes are {listed(map(shortened, labels.classes), 12)}." * bool(labels.classes)
+            raise InputError(
+                f"To find '{shortened(find)}', label at least one row of it and one of another class.{known}"
+            )
+        queries = pool.select(strategy, n) if find is None else pool.find(find, n)
     rows = np.asarray(source.first_rows[[query.row for query in queries]])
-    return Picked(source, Selection(queries, rows, n, len(labels.known), source.size - len(labels.known), check))
+    return Picked(source, Selection(queries, rows, n, len(labels.known), source.size - len(labels.known), check, find))
 
 
 def centralities(

@@ -128,15 +128,17 @@ class Scope:
         only: str | Sequence[str] | None,
         form: str,
         options: TableOptions,
+        encode: bool = False,
     ) -> Self:
         sheet = opened_sheet(table, target, options)
         names = list(sheet.cells.columns)
         if target is None or form == "published" or options.get("labels") is not None:
-            source = load_table(sheet, target, fold=False, **options)
+            source = load_table(sheet, target, fold=False, encode=encode, **options)
             target = source.target.name if source.target else None
         else:  # set aside unread, so that it may as well be a measurement
             target = find_column(target, names, "--target")
-            source = load_table(sheet, fold=False, **options | {"ignore": [*several(options.get("ignore")), target]})
+            ignored = [*several(options.get("ignore")), target]
+            source = load_table(sheet, fold=False, encode=encode, **options | {"ignore": ignored})
         return cls(source, target, [find_column(name, names, "--only") for name in several(only)])
 
     def includes(self, name: str) -> bool:

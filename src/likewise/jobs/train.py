@@ -23,6 +23,7 @@ from likewise.models.trained import TrainedModel
 from likewise.report.summary import Summary
 from likewise.report.table import table_notes
 from likewise.report.train import train_summary
+from likewise.table.encoding import NO_MODEL
 from likewise.table.opening import Source, is_distributed
 from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions, load_table
@@ -122,13 +123,15 @@ def train(
     learners = Setting(method, form).learners(columns=True, links=False, parameters={"metric": metric, "shape": shape})
     if options.get("links") is not None:
         raise InputError("A model sees one row at a time, so it cannot use --links. Leave them out, or use `label`.")
+    if method != "auto":  # these read a text's words alone
+        options["text_model"] = NO_MODEL
     if is_distributed(table):
         from likewise.jobs.distributed import train_distributed
 
         trained, source = train_distributed(table, target, method, learners, checked_seed(seed), options)
     else:
         source = load_table(table, target, **options)
-        target_of(source, needed=True)
+        target_of(source, needed=True, or_names=method == "auto")
         check_evidence(source)
         trained = TrainedModel.fit(source, views_of(source, seed), method, learners)
     return Model(trained, tuple(table_notes(source)), source.inputs)

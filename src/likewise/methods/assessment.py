@@ -8,6 +8,7 @@ import numpy as np
 
 from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import Stack
+from likewise.methods.ensemble.zero_shot import is_zero_shot
 from likewise.methods.metrics import MIN_LABELS, Accuracy, around, sampling_margin
 from likewise.methods.shares import Estimate, unlabelled_counts
 from likewise.methods.shift.detection import MANY, Shift
@@ -55,7 +56,7 @@ class Assessment:
         """For rows of another table, with a `sample` of them and any `gap` in a column that the stack does not read."""
         fitted, rows, held = replace(self.stack.shift, in_class_order=False), self.unlabelled, self.stack.out_of_fold
         shift = replace(fitted, gap=None)
-        if held and len(sample.keys) >= MIN_LABELS:
+        if held and len(held.codes) and len(sample.keys) >= MIN_LABELS:
             shift = fitted.compared(sample.bins, sample.probabilities, held, rows.region_shares[1:])
         foreseen = fitted.gap and replace(fitted.gap, share=float(rows.region_shares[0]))
         least = MIN_SHARE if shift.prior_ratios is None else MANY
@@ -103,7 +104,7 @@ class Assessment:
 
     def expected(self, part: Tally) -> Accuracy | None:
         """From the confidence of some or all of the rows. None with too few labels."""
-        if self.labels < MIN_LABELS or not part.rows:
+        if self.labels < MIN_LABELS or not part.rows or is_zero_shot(self.stack):
             return None
         value, hopeful = self._means(part)
         held_out, labels = self._held_out

@@ -60,12 +60,18 @@ class Fit:
     `out_of_fold` scores the folds' rows, each without its own label, and is NaN where no other label reaches one.
     A learner that is a method of its own gives `prior_weights`, and its terms weighed so are the classes' logits. One
     that is stacked with others gives centred scores: 0 means the class priors, which the stack adds.
+
+    A learner `of_content` reads only texts and pictures, and may be `semi_supervised` besides. With `zero_shot` it can
+    predict a class that has no label.
     """
 
     model: FittedLearner | None
     out_of_fold: Array
     transduction: Transduction | None = None
     prior_weights: tuple[float, ...] | None = None
+    of_content: bool = False
+    semi_supervised: bool = False
+    zero_shot: bool = False
 
 
 @dataclass(frozen=True)

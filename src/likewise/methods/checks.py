@@ -50,7 +50,7 @@ class Checks:
         drawn, shift = answered | skipped, stack.shift
         probabilities = shift.reweighted(held.probabilities[answered])
         blind = probabilities if held.cross_fitted is None else shift.reweighted(held.cross_fitted[answered])
-        codes, share = held.codes[answered], len(target.checks) / len(target.known)
+        codes, share = held.codes[answered], len(target.checks) / max(len(target.known), 1)
         checks = cls(codes, probabilities, blind.argmax(axis=1) == codes, len(target.skipped_checks), share)
         if precision is None or confidence_of is None:
             return checks

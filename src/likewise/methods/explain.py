@@ -17,10 +17,12 @@ from likewise.graphs.knn import Index
 from likewise.graphs.views import Views
 from likewise.methods.base import log_priors
 from likewise.methods.ensemble.stacking import Stack
+from likewise.methods.explain_words import QUOTED_WORDS, deciding_words
+from likewise.methods.learners.content import ContentModel
 from likewise.methods.learners.kaog import Kaog
 from likewise.methods.learners.naive_bayes import item_counts
 from likewise.methods.validation import MAX_LABELS, some_labelled
-from likewise.table.columns import Column, Vectors
+from likewise.table.columns import Column, Kind, Vectors, strings_of, without_text
 from likewise.table.target import Target
 
 NAMED_ITEMS, NAMED_LINKS, SIMILAR_ROWS = 2, 2, 5
@@ -34,8 +36,8 @@ MIN_EFFECT, MIN_RELATIVE_EFFECT = 0.02, 0.25
 class Attribution:
     """For each row, with -1 for none: its deciding `items`. The effects are in log odds, and 0 if they did not matter.
 
-    Where no item or link decides, or a vector does, `example` is the most similar labelled row of the class, and
-    `agreeing` counts those of the class among the nearest.
+    Where no item or link decides, or a vector or a text does, `example` is the most similar labelled row of the class,
+    and `agreeing` counts those of the class among the nearest. A text that decides has its deciding `words`.
     """
 
     items: Array
@@ -43,6 +45,8 @@ class Attribution:
     link_effect: Array
     example: Array
     agreeing: Array
+    words: Array
+    text_effect: Array
 
 
 @stored("items", "counts", "priors", "codes", "coordinates")
@@ -78,32 +82,46 @@ class Explainer:
         links = np.float32(0) if by_links is None else by_links
         by_cells = stack.logits(views) if stack.models else np.tile(log_priors(stack.priors), (views.size, 1))
         whole = log_odds(by_cells + links, classes)
+        others = {name: model for name, model in stack.models.items() if not isinstance(model, ContentModel)}
+        plain, reads_content = replace(stack, models=others), len(others) < len(stack.models)
+        by_content = by_cells - plain.logits(views) if reads_content else np.float32(0)
 
-        def effect_of(columns: Sequence[Column]) -> Array:
-            return np.asarray(whole - log_odds(stack.logits(replace(views, columns=columns)) + links, classes))
+        def effect_of(columns: Sequence[Column], with_content: bool = True) -> Array:
+            logits = plain.logits(replace(views, columns=columns)) + links + by_content * with_content
+            return np.asarray(whole - log_odds(logits, classes))
 
         tries = int(np.clip(SCORINGS // total, MIN_CANDIDATES, MAX_CANDIDATES))
         candidates, effects = np.full((views.size, tries), -1), np.zeros((views.size, tries))
-        if stack.models and len(self.items):
-            incidence = self.items.incidence(without_vectors(views.columns))
-            candidates = strongest(incidence, self._lift[incidence.indices, by_entry(incidence, classes)], tries)
+        if others and len(self.items):
+            incidence = self.items.incidence(flat := without_vectors(views.columns))
+            lift = self._lift[incidence.indices, by_entry(incidence, classes)]
+            if reads_content:  # a text is then taken away as a whole, and its words are judged apart
+                lift = (
+                    lift * np.array([one.kind is not Kind.TEXT for one in flat])[self.items.owners[incidence.indices]]
+                )
+            candidates = strongest(incidence, lift, tries)
         for at in np.flatnonzero((candidates >= 0).any(axis=0)):
             effects[:, at] = effect_of(self._masked(views.columns, candidates[:, at])) * (candidates[:, at] >= 0)
-        vector_effect, every = np.zeros(views.size), np.ones(views.size, bool)
+        (vector_effect, text_effect), every = np.zeros((2, views.size)), np.ones(views.size, bool)
         if stack.models and any(isinstance(column, Vectors) for column in views.columns):
-            vector_effect = effect_of(
-                [one.masked(every, every) if isinstance(one, Vectors) else one for one in views.columns]
-            )
+            masked = [one.masked(every, every) if isinstance(one, Vectors) else one for one in views.columns]
+            vector_effect = effect_of(masked, all(one.kind is not Kind.IMAGE for one in views.columns))
+        if reads_content and any(map(strings_of, views.columns)):
+            text_effect = effect_of(list(map(without_text, views.columns)), with_content=False)
         link_effect = whole - log_odds(by_cells, classes)
 
-        largest = np.max([effects.max(axis=1), vector_effect, link_effect], axis=0)
+        largest = np.max([effects.max(axis=1), vector_effect, text_effect, link_effect], axis=0)
         threshold = np.maximum(MIN_EFFECT, MIN_RELATIVE_EFFECT * largest)
         order = np.argsort(-effects, axis=1, kind="stable")[:, :NAMED_ITEMS]
         effects, candidates = np.take_along_axis(effects, order, 1), np.take_along_axis(candidates, order, 1)
         items = np.where(effects >= threshold[:, None], candidates, -1)
         item_effect, link_effect = effects[:, 0] * (items[:, 0] >= 0), link_effect * (link_effect >= threshold)
-        unexplained = (vector_effect >= threshold) | ((item_effect == 0) & (link_effect == 0))
-        return Attribution(items, item_effect, link_effect, *self._examples(stack, views, classes, unexplained))
+        words, by_text = np.full((views.size, QUOTED_WORDS), "", object), np.flatnonzero(text_effect >= threshold)
+        if len(by_text):
+            words[by_text] = deciding_words(stack, views.sample(by_text), classes[by_text])
+        unexplained = (np.maximum(vector_effect, text_effect) >= threshold) | ((item_effect == 0) & (link_effect == 0))
+        examples = self._examples(stack, views, classes, unexplained)
+        return Attribution(items, item_effect, link_effect, *examples, words, text_effect * (text_effect >= threshold))
 
     @cached_property
     def _lift(self) -> Array:

@@ -131,7 +131,7 @@ class NoiseModel:
 
         def fitted(loss: NoisyLogLoss, concentration: float) -> NoiseModel:
             mean = 1 / scores.shape[2]
-            weights, parameters = minimise_loss(scores, loss, mean, WEIGHT_VARIANCE, maxiter=80, ftol=1e-6)
+            weights, parameters, _ = minimise_loss(scores, loss, mean, WEIGHT_VARIANCE, maxiter=80, ftol=1e-6)
             return cls(weights, parameters[: -loss.n_rates], parameters[-loss.n_rates :], counts, concentration)
 
         def cost(model: NoiseModel) -> float:

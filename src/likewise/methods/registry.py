@@ -11,12 +11,14 @@ from likewise.methods.base import Learner
 from likewise.methods.learners import leave_one_out as loo
 from likewise.methods.learners.abdg import AbdgLearner, AodeLearner
 from likewise.methods.learners.boosting import GradientBoosting
+from likewise.methods.learners.content import ContentKernelRidge, ContentRidge
 from likewise.methods.learners.kaog import KaogLearner
 from likewise.methods.learners.kaogss import Kaogss
 from likewise.methods.learners.links import LinkRidge, LinkSpreading
 from likewise.methods.learners.naive_bayes import NaiveBayes
 from likewise.methods.learners.poisson import Poisson
 from likewise.methods.learners.propagation import HyperedgePropagation, NeighbourSpreading, Propagation
+from likewise.methods.learners.prototypes import Prototypes
 from likewise.methods.learners.relaxation import Relaxation
 from likewise.methods.learners.ridge import AdaptiveRidge, GraphKernelRidge, HighDimensionalRidge, KernelRidge, Ridge
 from likewise.methods.learners.trees import ExtraTrees, GraphExtraTrees
@@ -59,6 +61,9 @@ LEARNERS: dict[str, Entry] = {
     "graph-extra-trees": Entry(GraphExtraTrees(), stacked=True, graph="neighbours"),
     "neighbour-spreading": Entry(NeighbourSpreading(), stacked=True, graph="neighbours"),
     "hyperedge-propagation": Entry(HyperedgePropagation(), stacked=True, graph="hypergraph"),
+    "content-ridge": Entry(ContentRidge(), stacked=True),
+    "content-kernel-ridge": Entry(ContentKernelRidge(), stacked=True),
+    "prototypes": Entry(Prototypes(), stacked=True, graph="neighbours"),
     "link-spreading": Entry(LinkSpreading(), stacked=True, graph="links", needs_columns=False),
     "link-ridge": Entry(LinkRidge(), stacked=True, graph="links"),
     "propagation": Entry(Propagation(), needs_columns=False),
@@ -72,7 +77,8 @@ LEARNERS: dict[str, Entry] = {
 # The stack of `audit`, whose every learner scores all the labelled rows.
 AUDIT_LEARNERS: dict[str, Entry] = {
     "repeated-extra-trees": Entry(loo.LogLift(loo.RepeatedExtraTrees(), floor=0.02)),
-    **{name: LEARNERS[name] for name in ("ridge", "adaptive-ridge", "high-dimensional-ridge")},
+    **{name: LEARNERS[name] for name in ("ridge", "adaptive-ridge", "high-dimensional-ridge", "content-ridge")},
+    "content-kernel-ridge-lift": Entry(loo.LogLift(ContentKernelRidge(), keep_scores=True)),
     "kernel-ridge-lift": Entry(loo.LogLift(KernelRidge(), keep_scores=True)),
     "graph-kernel-ridge-lift": Entry(loo.LogLift(GraphKernelRidge(), keep_scores=True), graph="neighbours"),
     "neighbour-vote": Entry(loo.LogLift(loo.NeighbourVote()), graph="neighbours"),
@@ -100,6 +106,11 @@ class Setting:
             raise InputError(f"{self.method} has only one form. --form is for {listed(sorted(WITH_FORMS))}.")
         if self.graph != "auto" and self.method not in WITH_GRAPHS:
             raise InputError(f"{self.method} cannot change its graph. --graph is for {listed(sorted(WITH_GRAPHS))}.")
+
+    @property
+    def reads_names(self) -> bool:
+        """Whether the classes' names can stand in for labels."""
+        return self.method == "auto" and LEARNERS["prototypes"].applies(self.graph, True, False)
 
     def learners(self, columns: bool, links: bool, parameters: Mapping[str, Any] | None = None) -> dict[str, Learner]:
         """For a table that has or lacks `columns` and `links`. Each learner gets those `parameters` that it takes."""

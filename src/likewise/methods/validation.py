@@ -28,12 +28,14 @@ class Folds:
     """Stratified groups of labelled rows to hold out in turn. With many labels, only `enough` are ever held out.
 
     If they are `blocked`, the rows of a group depend on each other, and leave-one-out cannot stand in for them.
-    Such folds only validate: the models that come with their scores are not kept.
+    Such folds only validate: the models that come with their scores are not kept. With `zero_shot`, some learner
+    can predict a class that has no label.
     """
 
     target: Target
     groups: tuple[Array, ...]
     blocked: bool = False
+    zero_shot: bool = False
 
     @classmethod
     def of(cls, target: Target, seed: int, count: int = FOLDS, enough: int = ENOUGH_HELD_OUT) -> Self:
@@ -61,8 +63,8 @@ class Folds:
 
     @cached_property
     def learnable(self) -> Array:
-        """The held-out rows whose class has a label left, without which it cannot be predicted."""
-        return np.asarray((self.priors * self.held_out.one_hot()).any(axis=1))
+        """The held-out rows whose class has a label left, or needs none."""
+        return np.asarray((self.priors * self.held_out.one_hot()).any(axis=1) | self.zero_shot)
 
     def __iter__(self) -> Iterator[tuple[Target, Array]]:
         """The labels that remain, and the rows that are held out."""

@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.table.columns import Column, Kind
+from likewise.table.encoding import NO_MODEL, Encoders
 from likewise.table.schema import Schema, asked_kinds
 from likewise.table.target import Target
 
@@ -26,6 +27,9 @@ _SHARED_DOCS = {
     "kinds": """kinds : dict, default=None
         The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected. An
         "id" or "ignored" column is no evidence, and nor is one that is detected as an id or a row number.""",
+    "models": """text_model, image_model : str, default=None
+        The pretrained encoders of text and of pictures: a name on the Hugging Face hub, a folder, or "none". None is
+        likewise's default, which is fetched once, and only for an X that has such a column.""",
     "form": """form : {"default", "published"}, default="default"
         The form that measures best, or the method as its authors wrote it.""",
     "calibration": """cv : int, default=None
@@ -116,9 +120,14 @@ class TableEstimator(BaseEstimator):
         if kept := [field.name for field in aside if field.kind is Kind.IGNORED or not schema.evidence]:
             unscreened = {field.name: field for field in Schema.fit(cells[kept], screen=False).fields}
             schema = replace(schema, fields=tuple(unscreened.get(field.name, field) for field in schema.fields))
+        schema = self._encoders().fit(schema, cells, kinds)[0]
         if not schema.evidence:
             raise InputError("kinds sets every column of X aside; at least one is needed.")
         return schema
+
+    def _encoders(self) -> Encoders:
+        """Only an estimator with such parameters uses pretrained models."""
+        return Encoders(getattr(self, "text_model", NO_MODEL), getattr(self, "image_model", NO_MODEL))
 
     def _asked_kinds(self, cells: pd.DataFrame) -> dict[str, Kind]:
         """`kinds` names a column by its name or by its position."""
@@ -174,4 +183,4 @@ def read_labels(y: Any, rows: int, *, minus_one_unlabelled: bool = False) -> tup
         check_classification_targets(given)
     codes = np.full(rows, -1, np.int32)
     codes[known], classes = pd.factorize(given, sort=True)
-    return np.asarray(classes, given.dtype), Target.numbered(codes, len(classes))
+    return np.asarray(classes, given.dtype), Target(codes, tuple(map(str, classes)))

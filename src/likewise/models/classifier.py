@@ -197,6 +197,7 @@ class LikewiseClassifier(StackEstimator):
     cv : int, default=None
         The folds on which the learners are weighed. None is 10, or 5 from 500 labels on.
     $kinds
+    $models
     random_state : int, RandomState instance or None, default=0
         Draws the folds, the trees and the sample of a large table.
 
@@ -234,11 +235,14 @@ class LikewiseClassifier(StackEstimator):
         graph: str = "auto",
         cv: int | None = None,
         kinds: Mapping[Any, str] | None = None,
+        text_model: str | None = None,
+        image_model: str | None = None,
         random_state: Any = 0,
     ) -> None:
         self.learners, self.n_estimators, self.alpha, self.kernel_alpha = learners, n_estimators, alpha, kernel_alpha
         self.n_neighbors, self.steps, self.damping, self.graph = n_neighbors, steps, damping, graph
         self.cv, self.kinds, self.random_state = cv, kinds, random_state
+        self.text_model, self.image_model = text_model, image_model
 
     def _learners(self, links: bool) -> dict[str, Learner]:
         parameters: dict[str, dict[str, Any]] = {

@@ -67,7 +67,7 @@ class StreamEstimator(ClassifierMixin, TableEstimator):
             self._check_parameters()
             classifier = OnlineClassifier(self._learner(), chunk_size=self.chunk_size)
             kinds = {name: kind.value for name, kind in self._asked_kinds(cells).items()}
-            columns, code_of = StreamSchema(typed=True, kinds=kinds), {}
+            columns, code_of = StreamSchema(typed=True, kinds=kinds, encoders=self._encoders()), {}
         else:
             classifier, columns, code_of = self._classifier, self._stream_schema, dict(self._code_of)
         codes = _encode_labels(y, len(cells), code_of)
@@ -126,6 +126,7 @@ class StreamClassifier(StreamEstimator):
     chunk_size : int, default=50
         A longer batch is learned in chunks of this many rows, at most 4096.
     $kinds
+    $models
 
     Attributes
     ----------
@@ -161,9 +162,11 @@ class StreamClassifier(StreamEstimator):
         forgetting_factor: float = FORGETTING_FACTOR,
         chunk_size: int = CHUNK_SIZE,
         kinds: Mapping[Any, str] | None = None,
+        text_model: str | None = None,
+        image_model: str | None = None,
     ) -> None:
         self.random_state, self.chunk_size, self.kinds = random_state, chunk_size, kinds
-        self.memory, self.n_neighbors = memory, n_neighbors
+        self.memory, self.n_neighbors, self.text_model, self.image_model = memory, n_neighbors, text_model, image_model
         self.learning_rate, self.forgetting_factor = learning_rate, forgetting_factor
 
     def _learner(self) -> OnlineLearner:

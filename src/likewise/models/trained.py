@@ -71,7 +71,7 @@ class TrainedModel:
     counts: list[int]
     unlabelled: int
     method: str
-    held_out_accuracy: float
+    held_out_accuracy: float | None
     accuracy: Accuracy | None
     tally: Tally | None
     constants: dict[str, str]
@@ -92,7 +92,7 @@ class TrainedModel:
         found = _assessment(stack, views, target)
         progress.report("Drawing rules", 0.7)
         return cls(
-            schema=_stored_schema(table, target),
+            schema=_stored_schema(table, target, stack),
             target=target.name,
             id=table.id,
             classes=target.classes,
@@ -100,7 +100,7 @@ class TrainedModel:
             counts=target.counts.tolist(),
             unlabelled=sampled_unlabelled(views.size - len(target.known)) if stack.space else 0,
             method=method,
-            held_out_accuracy=float(stack.out_of_fold.right.mean()),
+            held_out_accuracy=float(stack.out_of_fold.right.mean()) if len(stack.out_of_fold.codes) else None,
             accuracy=found.accuracy if found else held_out_accuracy(stack),
             tally=found.unlabelled if found else None,
             constants=constant_digests(table),
@@ -109,7 +109,7 @@ class TrainedModel:
             example_names=[f"row {table.sheet.line(row)}" for row in table.first_rows[examples]],
             leaking=leaking_columns(views.columns, target),
             rules=rules_from_rows(views.columns, target, views.seed),
-            attribute_graph=_plotted_graph(views, target) if stack.space else None,
+            attribute_graph=_plotted_graph(views, target) if stack.space and len(target.known) else None,
         )
 
     @property
@@ -123,9 +123,10 @@ class TrainedModel:
         return model.graphs[0] if isinstance(model, Abdg) else self.attribute_graph
 
 
-def _stored_schema(table: Table, target: Target) -> Schema:
+def _stored_schema(table: Table, target: Target, stack: Stack) -> Schema:
     """The evidence alone, without examples of its unreadable cells, and with no text that no labelled row has."""
-    schema = Schema(table.schema.evidence, table.schema.conventions)
+    fields = (one if stack.space else replace(one, is_text=False) for one in table.schema.evidence)
+    schema = Schema(tuple(fields), table.schema.conventions)
     levelled = [column for column in take(table.columns, target.known) if schema[column.name].levels]
     codes = {one.name: one.members.indices if isinstance(one, Sets) else np.asarray(one.scalars) for one in levelled}
     kept = {name: np.isin(np.arange(len(schema[name].levels)), used) for name, used in codes.items()}

@@ -8,6 +8,7 @@ import numpy as np
 
 from likewise.methods.assessment import Assessment
 from likewise.methods.ensemble.stacking import Stack
+from likewise.methods.ensemble.zero_shot import is_zero_shot
 from likewise.methods.leakage import leaking_columns
 from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.promise import Promise
@@ -20,6 +21,11 @@ from likewise.report.summary import Grid, Summary
 from likewise.report.table import column_kinds, table_notes
 from likewise.table.table import Table
 from likewise.words import counted, listed, shortened
+
+BY_NAMES = (
+    "This goes by the names of the classes, so the accuracy is unknown and the confidence is a rough guide. "
+    "To measure it, answer the rows of `likewise pick --check`."
+)
 
 
 def label_summary(table: Table, counts: LabelCounts, found: Assessment) -> Summary:
@@ -63,6 +69,7 @@ def predict_summary(trained: TrainedModel, counts: LabelCounts, found: Assessmen
     agreement = counts.agreed / counts.labelled if counts.labelled else None
     headline = f"Filled {counted(counts.all_filled, 'label')} in {shortened(trained.target, 40)}."
     headline += _accuracy_sentences(classes, counts, found, f"Expected accuracy: {accuracy}") if accuracy else ""
+    headline += f" {BY_NAMES}" * is_zero_shot(trained.stack)
     remarks = shift_remarks(found, trained.schema, classes, TO_RETRAIN)
     parts: list[str | Grid] = [*remarks]
     if counts.unlabelled:
@@ -100,6 +107,8 @@ def _label_headline(table: Table, counts: LabelCounts, found: Assessment) -> str
     if counts.entities < counts.rows:
         sentences += f" The {counts.rows:,} rows hold {counts.entities:,} values of {table.id}, each with one label."
     sentences += _unfilled(counts, found)
+    if is_zero_shot(found.stack):
+        return f"{sentences} {BY_NAMES}"
     if not accuracy:
         return f"{sentences} With fewer than {MIN_LABELS} labels, the accuracy cannot be estimated."
     stated = f"{'Measured' if accuracy == found.measured else 'Expected'} accuracy: {accuracy}"
@@ -174,6 +183,8 @@ def _advice(target: str, counts: LabelCounts, found: Assessment) -> list[str]:
             "with any --labels as before."
         )
     advice.append("For better results, label the rows that `likewise pick` chooses, or use `likewise serve`.")
-    if not found.measured:
+    if is_zero_shot(found.stack):
+        advice.append("If a class gets the wrong rows, give it a plainer name, or a description in --classes FILE.")
+    elif not found.measured:
         advice.append("To measure the accuracy and narrow the shares, answer the rows of `likewise pick --check`.")
     return advice

@@ -34,9 +34,12 @@ class Selection:
     n_labelled: int
     n_unlabelled: int
     check: bool = False
+    find: str | None = None
 
 
-def pick_reason(query: Query, classes: Sequence[str]) -> str:
+def pick_reason(query: Query, classes: Sequence[str], find: str | None = None) -> str:
+    if find is not None and query.strategy == "find":
+        return f"among the likeliest to be {shortened(find, 50)}"
     names = [shortened(classes[code], 50) for code in query.classes]
     if query.strategy != "auto":
         return _REASONS[query.strategy].format(*names, score=query.score)
@@ -53,6 +56,8 @@ def pick_summary(table: Table, answer_column: str, selection: Selection, reasons
     headline = f"Chose {counted(len(rows), 'row')} to label, of {selection.n_unlabelled:,} without a label."
     if len(rows) < min(selection.n_requested, selection.n_unlabelled):
         headline += " The others are empty, or the same as a labelled or chosen row."
+    if selection.find is not None and rows:
+        headline += _finding(table, selection.find)
     column, options = shortened(answer_column, 40), _options(table, answer_column)
     advice = [
         f"Fill in {column} in the output, and keep its likewise_row column. Rows may stay empty or be sorted.",
@@ -65,6 +70,14 @@ def pick_summary(table: Table, answer_column: str, selection: Selection, reasons
         advice if rows else [],
         _facts(table, selection),
     )
+
+
+def _finding(table: Table, name: str) -> str:
+    assert table.target
+    code, sentence = table.target.locate(name)[0], f" They are the likeliest to be {shortened(name, 40)}"
+    if code < 0 or not table.target.counts[code]:
+        return f"{sentence}, going by that name: no row has this label yet."
+    return f"{sentence}, the label of {counted(table.target.counts[code], 'row')} so far."
 
 
 def check_summary(table: Table, answer_column: str, selection: Selection) -> Summary:

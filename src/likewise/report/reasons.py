@@ -9,6 +9,7 @@ import pandas as pd
 
 from likewise import progress
 from likewise.arrays import Array
+from likewise.features.content import has_content, used_texts
 from likewise.graphs.views import Views
 from likewise.methods.ensemble.stacking import Prediction, Stack
 from likewise.methods.explain import SIMILAR_ROWS, Attribution, Explainer, linked_examples
@@ -16,7 +17,7 @@ from likewise.parallel import map_blocks
 from likewise.table.schema import Schema
 from likewise.table.table import Table
 from likewise.table.target import Target
-from likewise.words import counted, shortened
+from likewise.words import counted, listed, shortened
 
 GIVEN = "given"
 UNREACHED = "no label reaches this row, so this is just the commonest class"
@@ -24,13 +25,18 @@ EMPTY = "the row is empty, so this is just the commonest class"
 UNKNOWN = "the row has no value that the model knows, so this is just the commonest class"
 NOVEL = "unlike any labelled row"
 DIFFUSE = "no single value decides; weak evidence from all columns together"
+WHOLE_TEXT = "no single word decides, but the text as a whole"
+QUOTED_LENGTH = 80
 # Rows are explained in blocks of this many values.
 BLOCK_VALUES = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
 class Reasons:
-    """`example_names` are those of the explainer's examples. With `saved`, the rows are not of the fitted table."""
+    """`example_names` are those of the explainer's examples. With `saved`, the rows are not of the fitted table.
+
+    Examples that are at hand also have the start of their text, if they have any, in `example_texts`.
+    """
 
     stack: Stack
     explainer: Explainer
@@ -38,12 +44,20 @@ class Reasons:
     schema: Schema
     classes: Sequence[str]
     saved: bool = False
+    example_texts: Sequence[str] = ()
 
     @classmethod
     def of(cls, stack: Stack, table: Table, target: Target) -> Self:
         """For a stack that was fitted on this table, with these labels."""
         explainer, examples = Explainer.fit(stack, Views(table.columns, table.size), target)
-        return cls(stack, explainer, table.names(examples), table.schema, target.classes)
+        return cls(
+            stack,
+            explainer,
+            table.names(examples),
+            table.schema,
+            target.classes,
+            example_texts=_texts(stack, table, examples),
+        )
 
     def for_predictions(self, table: Table, target: Target, prediction: Prediction, rows: Array) -> Array:
         """The reason for the label of each of these entities, whether given or predicted."""
@@ -66,7 +80,7 @@ class Reasons:
             found = self.explainer.explain(self.stack, views.take(own), codes, by_links, len(rows))
             return self._sentences(found, codes, self._links(table, target, own, codes, found.link_effect > 0))
 
-        step = BLOCK_VALUES // max(len(table.columns), len(self.classes), 50)
+        step = BLOCK_VALUES // max(len(table.columns), len(self.classes), 200 if has_content(table.columns) else 50)
         for words in map_blocks(explain, len(rows), step) if len(rows) else ():
             reasons[done : (done := done + len(words))] = words
             progress.report("Finding the reasons", 0.6 + 0.3 * done / len(rows))
@@ -76,8 +90,18 @@ class Reasons:
         first, second = (worded(self._shared, items, classes) for items in found.items.T)
         shared = np.where(first == "", "", "shares " + joined(first, second, " and "))
         both = np.where(found.link_effect > found.item_effect, joined(linked, shared), joined(shared, linked))
-        reasons = joined(both, worded(self._similar, found.example, found.agreeing))
-        return np.where(reasons == "", DIFFUSE, reasons)
+        quoted = worded(self._quoted, classes, *found.words.T)
+        text_first = found.text_effect > np.maximum(found.item_effect, found.link_effect)
+        reasons = np.where(text_first, joined(quoted, both), joined(both, quoted))
+        reasons = joined(reasons, worded(self._similar, found.example, found.agreeing, found.text_effect > 0))
+        return np.where(reasons != "", reasons, np.array([DIFFUSE, WHOLE_TEXT], object)[(found.text_effect > 0) * 1])
+
+    def _quoted(self, code: int, *words: str) -> str:
+        if not (quotes := [f'"{shortened(word, 30)}"' for word in words if word]):
+            return ""
+        return (
+            f"the word{'s' * (len(quotes) > 1)} {listed(quotes)} point{'s' * (len(quotes) == 1)} to {self._class(code)}"
+        )
 
     def _shared(self, item: int, code: int) -> str:
         if item < 0:
@@ -111,15 +135,26 @@ class Reasons:
             decide = decide & (np.diff(table.links.indptr)[rows] > 0)
         return np.where(decide, worded(words, *examples.T, classes), "")
 
-    def _similar(self, example: int, agreeing: int) -> str:
+    def _similar(self, example: int, agreeing: int, by_text: bool) -> str:
         if example < 0:
             return ""
         name, nearest = shortened(self.example_names[example], 40), min(SIMILAR_ROWS, len(self.example_names))
         like = f"resembles {name}{' in training' * self.saved} ({self._class(self.explainer.codes[example])})"
+        if by_text and self.example_texts and self.example_texts[example]:
+            return f'{like}: "{self.example_texts[example]}"'
         return f"{like}, the class of {agreeing} of its {nearest} most similar labelled rows"
 
     def _class(self, code: int) -> str:
         return shortened(self.classes[code], 50)
+
+
+def _texts(stack: Stack, table: Table, rows: Array) -> list[str]:
+    """From the column with the longest texts."""
+    if not (stack.space and stack.space.content and (sources := stack.space.content.texts)):
+        return []
+    texts, codes = used_texts(table.columns[max(sources, key=lambda one: one.weight).column].take(rows))
+    starts = [*(shortened(text[: 4 * QUOTED_LENGTH], QUOTED_LENGTH) for text in texts.to_pylist()), ""]
+    return [starts[code] for code in codes]
 
 
 def worded(words: Callable[..., str], *parts: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 from likewise.methods.online.drift import PREDICTORS, PrequentialErrors
 from likewise.report.summary import Grid, Summary
 from likewise.table.schema import Schema
+from likewise.table.target_screening import class_notes
 from likewise.words import counted, listed, shortened
 
 # "Lately" is about this many scored rows.
@@ -42,6 +43,8 @@ class StreamReport:
     errors: PrequentialErrors
     counts: Counter[str]
     unreadable: Counter[str]
+    notes: list[str]
+    listed: dict[str, str]
 
 
 def stream_summary(run: StreamReport) -> Summary:
@@ -55,7 +58,13 @@ def stream_summary(run: StreamReport) -> Summary:
         scores = zip(PREDICTORS, errors.accuracy(), errors.accuracy(RECENT_ROWS), strict=True)
         parts.append(Grid(["", "accuracy", "lately"], [[name, f"{a:.1%}", f"{b:.1%}"] for name, a, b in scores]))
         parts.append(_changes(errors))
-    return Summary(headline, parts, [*_column_notes(run), *_row_notes(run)], _advice(run), _facts(run, rows))
+    return Summary(
+        headline,
+        parts,
+        [*_column_notes(run), *run.notes, *class_notes(run.class_counts, run.listed), *_row_notes(run)],
+        _advice(run),
+        _facts(run, rows),
+    )
 
 
 def _changes(errors: PrequentialErrors) -> str:
@@ -94,7 +103,9 @@ def _advice(run: StreamReport) -> list[str]:
     target = shortened(run.target)
     if not run.counts["rows"]:
         return []
-    if not run.class_counts:
+    if not any(run.class_counts.values()):
+        if run.listed and any(one.encoder and one.is_text for one in run.schema.fields):
+            return [f"No row had a label in '{target}', so the classes' names decided, and the accuracy is unknown."]
         return [f"No row had a label in '{target}', so nothing was predicted. Check --target, or use --ask."]
     if not run.counts["learned"]:
         return [f"The model learns every {run.chunk_rows} rows, and has yet to. For so short a stream, lower --chunk."]

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from likewise.methods.assessment import Assessment, validated_accuracies
+from likewise.methods.ensemble.zero_shot import is_zero_shot
 from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.shift.splits import Held
 from likewise.models.trained import TrainedModel
-from likewise.report.label import leakage_warnings, model_warnings
+from likewise.report.label import BY_NAMES, leakage_warnings, model_warnings
 from likewise.report.shift import TO_CHECK, shift_remarks
 from likewise.report.summary import Summary
 from likewise.words import counted, listed, shortened
@@ -25,6 +26,8 @@ def train_summary(trained: TrainedModel, notes: Sequence[str]) -> Summary:
     expected = f"Expected accuracy: {trained.accuracy}."
     if not trained.accuracy:
         expected = f"With fewer than {MIN_LABELS} labels, the accuracy cannot be estimated."
+    if is_zero_shot(trained.stack):
+        expected = BY_NAMES
     remarks = _remarks(trained)
     return Summary(
         f"{learned} {expected}",

@@ -18,7 +18,8 @@ from likewise.files.answer_log import AnswerLog, active_events, blind_answers, i
 from likewise.files.cell_text import text_array, text_of
 from likewise.files.formats import Format
 from likewise.table.checks import read_check_cells, were_asked
-from likewise.table.distinct import Distinct, as_mask, folded, match_levels, positions, texts_of
+from likewise.table.classes import match_classes
+from likewise.table.distinct import Distinct, as_mask, folded, positions, texts_of
 from likewise.table.entities import Entities, entity_hashes, entity_keys, key_values, may_have_key, numbered_keys
 from likewise.table.links import open_by_ids
 from likewise.table.names import ANSWER_COLUMN, CHECK_COLUMN, KEY_COLUMN, matching_columns, name_key, own_columns
@@ -247,7 +248,7 @@ def answer_note(own: Target, answered: Target, answers: Answers) -> str:
     """How many answers there were, and what in them may be a slip: labels replaced, and classes new to the table."""
     entities, unmatched = answers.entities, answers.unmatched
     note = f"Took {counted(len(entities), 'answer')} from --labels"
-    in_table = match_levels(text_array(answered.classes), text_array(own.classes))
+    in_table = match_classes(answered.classes, own.classes)
     before = own.codes[entities]
     if replaced := np.count_nonzero((before >= 0) & (before != in_table[answered.codes[entities]])):
         note += f", {replaced:,} in place of another label in the table"

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
+from likewise.pretrained.encoder import Encoder
 from likewise.table.distinct import Distinct
 
 
@@ -24,6 +25,7 @@ class Kind(StrEnum):
     Each of the others registers the `ColumnKind` in the file of its name under `kinds/`. They are tried in this order.
     """
 
+    IMAGE = "image"
     NUMBER = "number"
     DATE = "date"
     VECTOR = "vector"
@@ -83,19 +85,24 @@ class Numbers(_Floats):
 
 @dataclass(frozen=True)
 class Vectors(_Floats):
-    """An embedding. `values` is rows × length, float32; an empty cell is a row of NaN."""
+    """An embedding, such as a picture's. `values` is rows × length, float32; an empty cell is a row of NaN."""
 
     kind: Kind = Kind.VECTOR
 
 
 @dataclass(frozen=True)
 class Categories:
-    """`codes` (int32) index `levels`; an empty cell, or a value that the schema has not met, is -1."""
+    """`codes` (int32) index `levels`; an empty cell, or a value that the schema has not met, is -1.
+
+    Names, such as those of merchants, are text too: they have `strings`, met or not, and perhaps an `encoder`.
+    """
 
     name: str
     codes: Array
     levels: tuple[str, ...]
     kind: Kind = Kind.CATEGORY
+    strings: Distinct | None = field(default=None, repr=False)
+    encoder: Encoder | None = None
 
     @property
     def empty(self) -> Array:
@@ -110,7 +117,7 @@ class Categories:
         return _all_equal(self.codes)
 
     def take(self, rows: Array | slice) -> Self:
-        return replace(self, codes=self.codes[rows])
+        return replace(self, codes=self.codes[rows], strings=self.strings and self.strings.take(rows))
 
     def masked(self, rows: Array, levels: Array) -> Self:
         return replace(self, codes=np.where(rows, -1, self.codes))
@@ -118,19 +125,20 @@ class Categories:
     def aggregated(self, groups: Array, size: int, keep_kind: bool = False) -> "Self | Sets":
         """If some group's rows differ, the column becomes a set; with `keep_kind`, that group's cell is empty."""
         members = membership(groups, self.codes, (size, len(self.levels)))
-        counts = np.diff(members.indptr)
+        counts, strings = np.diff(members.indptr), self.strings and _joined(self.strings, groups, size)
         if counts.max(initial=0) > 1 and not keep_kind:
-            return Sets(self.name, members, self.levels)
+            return Sets(self.name, members, self.levels, Kind.SET, strings, self.encoder)
         codes = np.full(size, -1, np.int32)
         codes[counts == 1] = members.indices[members.indptr[:-1][counts == 1]]
-        return replace(self, codes=codes)
+        return replace(self, codes=codes, strings=strings)
 
 
 @dataclass(frozen=True)
 class Sets:
     """A set column, or a text column as its words. `members` is rows × levels, float32, 1 where a row has it.
 
-    A text column also has each row's `strings`, but for their outer spaces. Taking rows copies none of them.
+    A text column also has each row's `strings`, but for their outer spaces, and perhaps a pretrained `encoder` for
+    them. Taking rows copies none of the strings.
     """
 
     name: str
@@ -138,6 +146,7 @@ class Sets:
     levels: tuple[str, ...]
     kind: Kind = Kind.SET
     strings: Distinct | None = field(default=None, repr=False)
+    encoder: Encoder | None = None
 
     @property
     def empty(self) -> Array:
@@ -167,6 +176,27 @@ class Sets:
 
 
 Column: TypeAlias = Numbers | Categories | Sets | Vectors
+
+
+def strings_of(column: Column) -> Distinct | None:
+    """Those of a column of text or of names."""
+    return column.strings if isinstance(column, Categories | Sets) else None
+
+
+def holds_nothing(column: Column) -> Array:
+    """The empty cells, but for those with a new name or new words that the column reads as text."""
+    strings = strings_of(column)
+    return column.empty & (strings.codes < 0) if strings else column.empty
+
+
+def without_text(column: Column) -> Column:
+    """A column of text with every cell empty, or one of names as a plain category. Others stay as they are."""
+    if not isinstance(column, Categories | Sets) or not column.strings:
+        return column
+    column = replace(column, strings=replace(column.strings, codes=np.full_like(column.strings.codes, -1)))
+    if isinstance(column, Sets) and column.kind is Kind.TEXT:
+        return replace(column, members=csr_array(column.members.shape, dtype=np.float32))
+    return column
 
 
 def take(columns: Sequence[Column], rows: Array | slice) -> list[Column]:

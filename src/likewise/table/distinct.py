@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum, auto
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,8 @@ _SAMPLE_POINTS = np.arange(SAMPLE) * (5**0.5 - 1) / 2 % 1
 _ZERO_FRACTION = r"^(-?\d+)[.,](?:00?|0{4,})$"
 # Saved models hold this. A level is read without its outer spaces, so none of the user's starts like it.
 HASH_PREFIX = " sha256:"
+# Gives each text what all the spellings of its level share.
+Key: TypeAlias = Callable[[pa.Array], pa.Array]
 
 
 class Storage(Enum):
@@ -183,7 +185,7 @@ def positions(texts: pa.Array, among: pa.Array) -> Array:
     return np.array(pc.index_in(texts, value_set=among, skip_nulls=True).fill_null(-1))
 
 
-def fit_levels(values: Distinct) -> tuple[Array, tuple[str, ...]]:
+def fit_levels(values: Distinct, key: Key = folded) -> tuple[Array, tuple[str, ...]]:
     """A code for each cell, and the levels: sorted, and each in its commonest spelling.
 
     >>> fit_levels(Distinct.of(text_array(["b", "A", "a ", None, "a"])))
@@ -191,7 +193,7 @@ def fit_levels(values: Distinct) -> tuple[Array, tuple[str, ...]]:
     """
     if not len(values.texts):
         return values.codes, ()
-    keys = folded(values.texts)
+    keys = key(values.texts)
     numeric = keys[0].as_py()[-1:].isdigit() and matches(keys, r"^-?\d+(\.\d+)?$").all()
     size = keys.cast(pa.float64()) if numeric else np.zeros(len(keys))
     spellings = pa.table({"size": size, "key": keys, "rarity": -values.counts, "text": values.texts})
@@ -209,7 +211,7 @@ def hashed(texts: pa.Array) -> pa.Array:
     return text_array([HASH_PREFIX + hashlib.sha256(key).hexdigest()[:16] for key in keys])
 
 
-def match_levels(texts: pa.Array, levels: pa.Array) -> Array:
+def match_levels(texts: pa.Array, levels: pa.Array, key: Key = folded) -> Array:
     """The code of each text among known levels, however it is spelled, or -1. Levels may be `hashed`."""
     is_hashed = pc.starts_with(levels, HASH_PREFIX)
     plain = pc.if_else(is_hashed, None, levels) if is_hashed.true_count else levels
@@ -217,13 +219,13 @@ def match_levels(texts: pa.Array, levels: pa.Array) -> Array:
     missed = codes < 0
     if np.count_nonzero(missed) > texts.null_count:
         others = Distinct.of(texts.filter(missed))
-        found = positions(folded(others.texts), folded(plain))
+        found = positions(key(others.texts), key(plain))
         if is_hashed.true_count:
             found[found < 0] = positions(hashed(others.texts.filter(found < 0)), levels)
         codes[missed] = others.per_cell(found, -1)
     return codes
 
 
-def new_levels(values: Distinct, levels: tuple[str, ...]) -> tuple[str, ...]:
+def new_levels(values: Distinct, levels: tuple[str, ...], key: Key = folded) -> tuple[str, ...]:
     """The levels among `values` that are not yet known."""
-    return fit_levels(values.without(match_levels(values.texts, text_array(levels)) >= 0))[1]
+    return fit_levels(values.without(match_levels(values.texts, text_array(levels), key) >= 0), key)[1]

@@ -26,11 +26,10 @@ _PUNCTUATION_TO_SPACES = bytes(code if code > 127 or chr(code).isalnum() else or
 
 
 class Lists(NamedTuple):
-    """A column's `lists`, and the index of each row's, -1 where it has none. Lists of words have their `strings`."""
+    """A column's `lists`, and the index of each row's, -1 where it has none."""
 
     of_row: Array
     lists: pa.Array
-    strings: Distinct | None = None
 
 
 def stored_lists(cells: pd.Series) -> pa.Array:

@@ -12,12 +12,13 @@ import pandas as pd
 import pyarrow as pa
 
 from likewise.errors import InputError
-from likewise.files.arrow import read_parquet, read_parquet_folder, text_frame, to_frame
+from likewise.files.arrow import PARQUET_ENDINGS, parts_in, read_parquet, read_parquet_folder, text_frame, to_frame
 from likewise.files.attributes import Attribute, c45_attributes, c45_records, read_arff
-from likewise.files.cell_text import column_text, holds_text
+from likewise.files.cell_text import column_text, holds_text, text_array, text_of
 from likewise.files.delimited import Delimited, find_separator
 from likewise.files.formats import Format, binary_format, ending, text_format, unpacked
 from likewise.files.limits import check_cell_sizes, check_memory, check_width
+from likewise.files.pictures import pictures_in
 from likewise.files.records import read_json_lines
 from likewise.files.text import STANDARD_STREAM, decode, read_bytes, source_name
 from likewise.table.columns import Kind
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 # A polars frame is welcome too; polars is not required, so it cannot be named here.
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence[str | os.PathLike[str] | pd.DataFrame]
+IMAGE_COLUMN = "image"
 
 
 @dataclass(frozen=True)
@@ -101,12 +103,14 @@ def _from_arrow(table: pa.Table, wanted: str | None, name: str) -> Sheet:
 
 
 def open_file(path: Path, hints: Hints) -> Sheet:
-    """A file, a folder of Parquet parts, or standard input."""
+    """A file, a folder of Parquet parts or of pictures, or standard input."""
     name = source_name(path)
     paths = [] if str(path) == STANDARD_STREAM else [path]
     if paths and os.path.isdir(path):  # noqa: PTH112, since Path.is_dir raises on a name that is too long
+        if not parts_in(path, PARQUET_ENDINGS) and (pictures := pictures_in(path)):
+            return _picture_table(path, pictures, hints.wanted, name)
         table, parts = read_parquet_folder(path)
-        return replace(open_parquet(table, hints, name), paths=(path, *parts))
+        return replace(open_parquet(table, hints, name), paths=(path, *parts), folder=path.absolute().parent)
     data = read_bytes(path, name)
     if binary_format(data) is Format.PARQUET:
         sheet = open_parquet(read_parquet(data, name), hints, name)
@@ -114,7 +118,26 @@ def open_file(path: Path, hints: Hints) -> Sheet:
         sheet = _worksheet(data, hints, name)
     else:
         sheet = _text(path, data, hints, name)
-    return replace(sheet, paths=(*paths, *sheet.paths))
+    return replace(sheet, paths=(*paths, *sheet.paths), folder=path.absolute().parent)
+
+
+def _picture_table(folder: Path, pictures: Sequence[Path], wanted: str | None, name: str) -> Sheet:
+    """A row for each picture, with its path from the folder's parent. Its label is its subfolder, if it has one."""
+    folder, inside = Path(os.path.abspath(folder)), [picture.relative_to(folder) for picture in pictures]  # noqa: PTH100
+    paths = [text_of((folder.name / one).as_posix()) for one in inside]
+    labels = [text_of(one.parts[0]) if len(one.parts) > 1 else "" for one in inside]
+    names = [IMAGE_COLUMN, "label" if wanted is None or matching_columns(wanted, [IMAGE_COLUMN]) else wanted]
+    return Sheet(
+        text_frame([text_array(paths), text_array(labels)], names),
+        typed=False,
+        declared={IMAGE_COLUMN: Kind.IMAGE} | ({} if names[1] == wanted else {names[1]: Kind.IGNORED}),
+        paths=(folder,),
+        name=name,
+        format=Format.CSV,
+        sep=",",
+        lines=np.arange(len(paths)) + 2,
+        folder=folder.parent,
+    )
 
 
 def open_parquet(table: pa.Table, hints: Hints, name: str) -> Sheet:
@@ -251,6 +274,7 @@ def stacked(parts: Sequence[Sheet], wanted: str | None) -> Sheet:
         schema=parts[0].schema if typed else None,
         lines=np.arange(len(cells)) + 2 if from_files else None,
         layout=None,
+        folder=parts[0].folder if len({one.folder and one.folder.resolve() for one in parts}) == 1 else None,
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, cached_property
+from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -58,12 +59,21 @@ class _UnlockedProperty(cached_property[Value]):
 class RawColumn:
     """Cells in the forms that the kinds look at. Each form is made on first use, and shared by all kinds.
 
-    In a `typed` column only nulls are empty. With `screen`, it may turn out to hold codes or ids.
+    In a `typed` column only nulls are empty. With `screen`, it may turn out to hold codes or ids. Paths start from
+    the `folder`, which is None if the rows come from several.
     """
 
-    def __init__(self, name: str, cells: pd.Series, typed: bool, conventions: Conventions, screen: bool = False):
+    def __init__(
+        self,
+        name: str,
+        cells: pd.Series,
+        typed: bool,
+        conventions: Conventions,
+        screen: bool = False,
+        folder: Path | None = Path(),
+    ):
         self.name, self.cells, self.typed, self.conventions, self.screen = name, cells, typed, conventions, screen
-        self.storage = storage_of(cells)
+        self.storage, self.folder = storage_of(cells), folder
 
     @property
     def is_written(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -61,28 +62,33 @@ class Schema:
         decimal: str | None = None,
         dates: str | None = None,
         screen: bool = True,
+        folder: Path | None = Path(),
     ) -> Self:
         """Types the columns. Without `screen`, none is set aside as a constant, an id or a row number."""
         conventions = conventions_of(missing, decimal, dates)
         asked = asked_kinds(kinds, [str(name) for name in cells.columns])
-        columns = type_columns(cells, typed, conventions, asked, screen=screen)
+        columns = type_columns(cells, typed, conventions, asked, screen=screen, folder=folder)
         if screen:
             columns = screen_columns(columns, asked)
         return cls(tuple(field for field, _ in columns), conventions)
 
-    def read(self, cells: pd.DataFrame, *, typed: bool = True) -> list[Column]:
-        """The evidence columns of any later rows, in the schema's order."""
-        return [field.read(raw) for field, raw in self._paired(self.evidence, cells, typed)]
+    def read(self, cells: pd.DataFrame, *, typed: bool = True, folder: Path | None = Path()) -> list[Column]:
+        """The evidence columns of any later rows, in the schema's order. Paths start from the `folder`."""
+        return [field.read(raw) for field, raw in self._paired(self.evidence, cells, typed, folder)]
+
+    def with_fields(self, changed: Iterable[Field]) -> Self:
+        """With these in place of the fields of the same names."""
+        by_name = {field.name: field for field in changed}
+        return replace(self, fields=tuple(by_name.get(one.name, one) for one in self.fields)) if by_name else self
 
     def widened(self, cells: pd.DataFrame, *, typed: bool = True) -> Self:
         """The schema with the new levels of these rows appended, so that old codes keep their meaning."""
         pairs = self._paired((field for field in self.evidence if field.column_kind.has_levels), cells, typed)
-        wider = {
-            field.name: replace(field, levels=field.levels + added)
+        return self.with_fields(
+            replace(field, levels=field.levels + added)
             for field, raw in pairs
             if (added := field.column_kind.new_levels(field, raw))
-        }
-        return replace(self, fields=tuple(wider.get(field.name, field) for field in self.fields)) if wider else self
+        )
 
     def with_hashed_levels(self, kept: Mapping[str, Array]) -> Self:
         """The schema without the text of some levels, which reads any rows to the same codes.
@@ -103,11 +109,13 @@ class Schema:
             return np.asarray(raw.cells.isna())
         return field.column_kind.empty(raw)
 
-    def _paired(self, fields: Iterable[Field], cells: pd.DataFrame, typed: bool) -> Iterator[tuple[Field, RawColumn]]:
+    def _paired(
+        self, fields: Iterable[Field], cells: pd.DataFrame, typed: bool, folder: Path | None = Path()
+    ) -> Iterator[tuple[Field, RawColumn]]:
         labels = {str(label): label for label in cells.columns.tolist()}
         for field in fields:
             name = field.name if field.name in labels else find_column(field.name, labels, "the earlier rows had it")
-            yield field, RawColumn(field.name, cells[labels[name]], typed, self.conventions)
+            yield field, RawColumn(field.name, cells[labels[name]], typed, self.conventions, folder=folder)
 
 
 def conventions_of(missing: Sequence[str] | None, decimal: str | None, dates: str | None) -> Conventions:
@@ -136,6 +144,7 @@ def type_columns(
     screen: bool,
     declared: Mapping[str, Kind] | None = None,
     sep: str | None = None,
+    folder: Path | None = Path(),
 ) -> list[Typed]:
     """Every column's field and values. `declared` kinds are the file's own, and `sep` is its separator.
 
@@ -146,9 +155,9 @@ def type_columns(
     def detected(name: str, column: pd.Series, conventions: Conventions) -> Typed:
         if (kind := kinds.get(name)) and not kind.is_evidence:
             return Field(name, kind, "as asked" if name in asked else "as the file declares"), None
-        raw = RawColumn(name, column, typed, conventions, screen and name not in asked)
+        raw = RawColumn(name, column, typed, conventions, screen and name not in asked, folder)
         if kind is None and raw.storage is Storage.RECORDS:
-            return Field(name, Kind.IGNORED, "nested records"), None
+            return KINDS[Kind.IMAGE].detect(raw, asked=False) or (Field(name, Kind.IGNORED, "nested records"), None)
         tried = [KINDS[kind]] if kind else KINDS.values()
         return next(found for entry in tried if (found := entry.detect(raw, asked=kind is not None)))
 

@@ -41,7 +41,8 @@ class Layout:
 class Sheet:
     """One row a case, under unique column names.
 
-    `cells` holds each cell's text, or where `typed` the source's own values, of which only nulls are empty.
+    `cells` holds each cell's text, or where `typed` the source's own values, of which only nulls are empty. Paths
+    in them start from the `folder`, which is None if the rows come from several.
     """
 
     cells: pd.DataFrame
@@ -59,6 +60,7 @@ class Sheet:
     schema: pa.Schema | None = None  # of Parquet or polars
     lines: Array | None = None
     layout: Layout | None = None
+    folder: Path | None = Path()
 
     def line(self, row: int) -> int:
         """The number that the user knows a row by: its row in a spreadsheet, from 1, or its position in a frame."""

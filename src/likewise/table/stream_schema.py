@@ -7,6 +7,7 @@ for it may yet vary. One that is empty or ambiguous so far is pending.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ import pandas as pd
 from likewise.arrays import Array, blocks
 from likewise.errors import InputError
 from likewise.table.columns import Column, Kind, Numbers
+from likewise.table.encoding import NO_MODEL, Encoders
 from likewise.table.kinds import Field
 from likewise.table.names import matching_columns
 from likewise.table.raw_column import usable
@@ -49,6 +51,7 @@ class StreamSchema:
 
     Cells are `typed` as a frame's are, or else text, where one that cannot be read is empty and stops nothing.
     `refits` is for a model whose intervals and levels go stale: the newest labelled rows stay buffered for it.
+    `notes` are on the `encoders`, and pictures' paths start from the `folder`.
     """
 
     typed: bool
@@ -61,6 +64,9 @@ class StreamSchema:
     buffer_codes: Array = field(default_factory=lambda: np.zeros(0, np.int32))
     retype_at: int = 0
     labels_since_refit: int = 0
+    encoders: Encoders = Encoders(NO_MODEL, NO_MODEL)  # noqa: RUF009
+    folder: Path = Path()
+    notes: list[str] = field(default_factory=list)
 
     def read(self, cells: pd.DataFrame) -> list[Column]:
         """The evidence columns of any rows. Reading changes nothing."""
@@ -99,7 +105,7 @@ class StreamSchema:
         late = self.refits and self._with_late_columns(cells, codes >= 0) is not self.schema
         if late or len(all_codes) >= self.retype_at:
             buffer = [pd.concat(buffer, ignore_index=True)]
-            schema = self._infer(buffer[0], all_codes >= 0)
+            schema = self._encoded(buffer[0], all_codes >= 0)
             replay = self.refits or _signature(schema) != _signature(self.schema)
             self.schema, self.retype_at = schema, min(2 * len(all_codes), BUFFER_ROWS)
         self.buffer, self.buffer_codes = buffer, all_codes
@@ -134,7 +140,7 @@ class StreamSchema:
         """New and pending columns that these rows settle are put last, so that the others keep their positions."""
         settled = {one.name for one in self.schema.fields if not one.why.startswith(_PENDING)}
         late = [name for name in cells.columns.tolist() if name not in settled and _has_values(cells[name])]
-        typed = self._infer(cells[late], labelled).fields if late else ()
+        typed = self._encoded(cells[late], labelled).fields if late else ()
         if all(one.why.startswith(_PENDING) for one in typed):
             return self.schema
         return replace(self.schema, fields=(*(one for one in self.schema.fields if one.name not in late), *typed))
@@ -156,39 +162,48 @@ class StreamSchema:
         reasons = {column.name: _EMPTY for column in columns if column.empty.all()}
         reasons |= dict.fromkeys(filled_only_where_labelled(unasked, labelled), "filled only on labelled rows")
         aside = {one.name: one for one in (*ids, *(Field(name, Kind.IGNORED, why) for name, why in reasons.items()))}
-        return replace(schema, fields=tuple(aside.get(one.name, one) for one in schema.fields))
+        return schema.with_fields(aside.values())
+
+    def _encoded(self, cells: pd.DataFrame, labelled: Array) -> Schema:
+        asked = [found for name in self.kinds for found in matching_columns(name, cells)]
+        schema, notes = self.encoders.fit(self._infer(cells, labelled), cells, asked)
+        self.notes = notes or self.notes
+        return schema
 
     def _fit(self, cells: pd.DataFrame, screen: bool) -> Schema:
         kinds = {found: Kind(kind) for name, kind in self.kinds.items() for found in matching_columns(name, cells)}
-        return Schema.fit(cells, typed=self.typed, kinds=kinds, screen=screen, **self.conventions)
+        return Schema.fit(cells, typed=self.typed, kinds=kinds, screen=screen, folder=self.folder, **self.conventions)
 
     def _read(self, schema: Schema, cells: pd.DataFrame) -> list[Column]:
         if self.typed:
-            return _plain_numbers(schema, cells) or schema.read(cells)
-        return _read_text(schema, cells) or [
-            _read_leniently(replace(schema, fields=(one,)), cells[[one.name]]) for one in schema.evidence
+            return _plain_numbers(schema, cells) or schema.read(cells, folder=self.folder)
+        return _read_text(schema, cells, self.folder) or [
+            _read_leniently(replace(schema, fields=(one,)), cells[[one.name]], self.folder) for one in schema.evidence
         ]
 
 
-def _read_text(schema: Schema, cells: pd.DataFrame) -> list[Column]:
+def _read_text(schema: Schema, cells: pd.DataFrame, folder: Path) -> list[Column]:
     """The columns, or none if some cell cannot be read."""
     try:
-        return schema.read(cells, typed=False)
+        return schema.read(cells, typed=False, folder=folder)
     except InputError:
         return []
 
 
-def _read_leniently(schema: Schema, cells: pd.DataFrame) -> Column:
+def _read_leniently(schema: Schema, cells: pd.DataFrame, folder: Path) -> Column:
     """The one column of a schema, in which the cells that cannot be read are empty."""
-    if columns := _read_text(schema, cells):
+    if columns := _read_text(schema, cells, folder):
         return columns[0]
-    readable = np.array([bool(_read_text(schema, cells[at : at + 1])) for at in range(len(cells))])
+    readable = np.array([bool(_read_text(schema, cells[at : at + 1], folder)) for at in range(len(cells))])
     return schema.read(cells.where(readable[:, None], None), typed=False)[0]
 
 
 def _signature(schema: Schema) -> list[tuple[object, ...]]:
     """What must stay the same for rows that were read earlier to be comparable with later ones."""
-    return [(one.name, one.kind, one.number.decimal == ",", one.date.order, one.length) for one in schema.evidence]
+    return [
+        (one.name, one.kind, one.number.decimal == ",", one.date.order, one.length, one.encoder)
+        for one in schema.evidence
+    ]
 
 
 def _plain_numbers(schema: Schema, cells: pd.DataFrame) -> list[Column]:

@@ -15,19 +15,29 @@ from scipy.sparse import csr_array
 
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.files.cell_text import text_of
+from likewise.files.pictures import MAX_PIXELS
 from likewise.table.answers import AnswerFinder, answer_note, open_answers, with_answer_keys
-from likewise.table.columns import Column, Kind
+from likewise.table.class_list import ClassList, class_files, read_class_list
+from likewise.table.columns import Column, Kind, holds_nothing
+from likewise.table.encoding import Encoders, ModelName
 from likewise.table.entities import Entities, entity_keys
 from likewise.table.kinds import Field
 from likewise.table.links import open_links, read_links
 from likewise.table.names import CHECK_COLUMN, find_column, matching_columns, own_columns, suggestion
 from likewise.table.opening import Source, open_sheet
-from likewise.table.raw_column import Conventions
+from likewise.table.raw_column import Conventions, RawColumn
 from likewise.table.schema import Schema, asked_kinds, conventions_of, screen_columns, type_columns
 from likewise.table.screening import filled_only_where_labelled
 from likewise.table.sheet import Sheet
 from likewise.table.target import Target
-from likewise.table.target_screening import check_classes, conflict_note, unread_label_notes, without_conflicts
+from likewise.table.target_screening import (
+    check_classes,
+    class_notes,
+    conflict_note,
+    unread_label_notes,
+    without_conflicts,
+)
 from likewise.words import counted, listed, shortened
 
 # The summary names the stray cells of this many columns, and counts the other columns.
@@ -52,6 +62,9 @@ class TableOptions(TypedDict, total=False):
     header: int | str | None
     sep: str | None
     encoding: str | None
+    classes: ClassList | None
+    text_model: ModelName
+    image_model: ModelName
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,13 +119,15 @@ def load_table(
     need_target: bool = True,
     conflicts: bool = False,
     known: Sequence[str] = (),
+    encode: bool = True,
     **options: Unpack[TableOptions],
 ) -> Table:
     """Reads and types a table.
 
     Without `fold`, rows that share an id stay apart. Without `need_target`, the target column need not exist yet.
     With `conflicts`, an entity that has two labels keeps the commonest, and is never an error.
-    `known` are classes that the target may hold, as a model or the rest of a table shows.
+    `known` are classes that the target may hold, as a model or the rest of a table shows. Without `encode`, no
+    pretrained model is loaded: text is only its words, and pictures are only told apart.
 
     >>> table = load_table(pd.DataFrame({"gene": ["a", "a", "b"], "size": [1, 2, 4]}), id="gene")
     >>> table.names([0, 1]), table.columns[0].values.tolist()
@@ -129,6 +144,8 @@ def load_table(
 
     own, merged, answers, drawn, copies = None, None, [], [], pd.Series()
     if target is not None:
+        listed_classes = read_class_list(options.get("classes"), target)
+        known = (*known, *listed_classes)
         absent = pd.Series(None if sheet.typed else "", sheet.cells.index, "str", target)
         if target not in sheet.cells and (nearest := suggestion(target, sheet.cells.columns)):
             notes.append(f"The table has no column '{target}', so it is taken as a new one. {nearest}")
@@ -150,6 +167,8 @@ def load_table(
         if merged.conflicts and not conflicts:
             merged = without_conflicts(merged, entities)
             notes.append(conflict_note(merged, entities))
+        merged = merged.with_listed(listed_classes)
+        notes += class_notes(dict(zip(merged.classes, merged.counts.tolist(), strict=True)), merged.listed)
 
     links, link_sheets = None, [open_links(part, entities) for part in sources_of(options.get("links"))]
     if link_sheets:
@@ -158,7 +177,15 @@ def load_table(
 
     schema, columns = _evidence(sheet, conventions, asked, id_name, entities, merged)
     notes += _stray_notes(schema)
-    inputs = tuple(path for part in (sheet, *link_sheets, *answers) for path in part.paths)
+    if encode:
+        by_names = need_target and merged is not None and merged.needs_names
+        schema, encoder_notes = encoders_of(options, by_names).fit(schema, sheet.cells, asked)
+        columns, unread = _encoded(schema, sheet, entities, columns)
+        notes += encoder_notes + unread
+    inputs = (
+        *(path for part in (sheet, *link_sheets, *answers) for path in part.paths),
+        *class_files(options.get("classes")),
+    )
     if len(copies):
         sheet = with_answer_keys(sheet, copies)
     given = own.codes if own else None
@@ -175,7 +202,7 @@ def later_table(
 ) -> Table:
     """The target and the id are used if they are there. Every column of the schema must be, and others are let be."""
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    if unusable := sorted(given.keys() - {"id", *OPENING_OPTIONS, *_CONVENTIONS}):
+    if unusable := sorted(given.keys() - {"id", *OPENING_OPTIONS, *_CONVENTIONS, "text_model", "image_model"}):
         raise InputError(f"A model remembers its columns, so '{unusable[0]}' is an option of train, not of predict.")
     sheet = opened_sheet(source, schema.evidence[0].name, options)
     names = list(sheet.cells.columns)
@@ -186,12 +213,12 @@ def later_table(
     )
     id_name = find_column(given["id"], names, "--id") if "id" in given else id_name
     read: dict[str, Any] = {name: given.get(name, getattr(schema.conventions, name)) for name in _CONVENTIONS}
-    schema = _overridden(schema, given, read)
+    schema = encoders_of(options).located(_overridden(schema, given, read))
     others = [name for name in names if name not in (target, id_name)]
     kinds = {target: Kind.CATEGORY} if target else {}
-    table = load_table(sheet, target, id=id_name, ignore=others, kinds=kinds, known=classes, **read)
-    columns = schema.read(sheet.cells, typed=sheet.typed)
-    notes = (*table.notes, *_unread_notes(schema, sheet, columns))
+    table = load_table(sheet, target, id=id_name, ignore=others, kinds=kinds, encode=False, known=classes, **read)
+    columns = schema.read(sheet.cells, typed=sheet.typed, folder=sheet.folder)
+    notes = (*table.notes, *_unread_notes(schema, sheet, columns), *picture_notes(sheet, columns))
     return replace(
         table, schema=schema, columns=[table.entities.aggregated(one, keep_kind=True) for one in columns], notes=notes
     )
@@ -200,10 +227,12 @@ def later_table(
 def named_columns(
     names: list[str], target: str | None, need_target: bool, options: TableOptions
 ) -> tuple[str | None, str | None, dict[str, Kind]]:
-    """The id, the target and the user's kinds, by the columns' own names. Answers can stand in for the target."""
+    """The id, the target and the user's kinds, by the columns' own names. With answers or classes it may be new."""
     id_name = None if options.get("id") is None else find_column(options["id"], names, "--id")
     if target is not None:
-        if (not need_target or several(options.get("labels"))) and not matching_columns(target, names):
+        if (
+            not need_target or several(options.get("labels")) or options.get("classes") is not None
+        ) and not matching_columns(target, names):
             names = [*names, str(target)]
         target = find_column(target, names, "--target")
         if target == id_name:
@@ -233,6 +262,12 @@ def check_options(target: str | None, options: TableOptions) -> None:
         raise InputError("--link-weight names a column of the links file. Give that file with --links.")
     if several(options.get("labels")) and target is None:
         raise InputError("--labels needs --target COL, the column that holds the answers.")
+    if options.get("classes") is not None and target is None:
+        raise InputError("A list of classes needs --target COL, the column for the labels.")
+
+
+def encoders_of(options: TableOptions, by_names: bool = False) -> Encoders:
+    return Encoders(options.get("text_model"), options.get("image_model"), by_names)
 
 
 def opened_sheet(source: Source | Sheet, target: str | None, options: TableOptions) -> Sheet:
@@ -258,7 +293,7 @@ def _evidence(
     if target:
         aside[target.name] = Field(target.name, Kind.IGNORED, "the target")
     kinds = {**asked, **{name: field.kind for name, field in aside.items()}}
-    typed = type_columns(sheet.cells, sheet.typed, conventions, kinds, True, sheet.declared, sheet.sep)
+    typed = type_columns(sheet.cells, sheet.typed, conventions, kinds, True, sheet.declared, sheet.sep, sheet.folder)
     if entities.size < len(sheet.cells):
         typed = [(field, column and entities.aggregated(column)) for field, column in typed]
         typed = [(replace(field, kind=column.kind) if column else field, column) for field, column in typed]
@@ -269,6 +304,40 @@ def _evidence(
             aside[name] = Field(name, Kind.IGNORED, "filled only on labelled rows")
     schema = Schema(tuple(aside.get(field.name, field) for field, _ in typed), conventions)
     return schema, [column for field, column in typed if column and field.name not in aside]
+
+
+def _encoded(schema: Schema, sheet: Sheet, entities: Entities, columns: list[Column]) -> tuple[list[Column], list[str]]:
+    """The evidence with its strings and its pictures' vectors, and a note on the pictures that cannot be read."""
+    by_name, pictures = {column.name: column for column in columns}, []
+    for field in schema.evidence:
+        if field.is_text or field.encoder:
+            raw = RawColumn(field.name, sheet.cells[field.name], sheet.typed, schema.conventions, folder=sheet.folder)
+            if field.is_text and entities.size == len(sheet.cells):
+                by_name[field.name] = field.with_strings(by_name[field.name], raw)
+            else:
+                pictures.append(by_row := field.read(raw))
+                by_name[field.name] = entities.aggregated(by_row, keep_kind=True)
+    return [by_name[field.name] for field in schema.evidence], picture_notes(sheet, pictures)
+
+
+def picture_notes(sheet: Sheet, columns: Sequence[Column]) -> list[str]:
+    """Names the cells that hold something, but no picture that can be read. The `columns` are by input row."""
+    notes = []
+    for column in (one for one in columns if one.kind is Kind.IMAGE):
+        rows = np.flatnonzero(column.empty)
+        cells = sheet.cells[find_column(column.name, sheet.cells.columns, "the model's")].iloc[rows]
+        names = [
+            f"row {sheet.line(row)}"
+            + (f" ({shortened(text_of(cell)[::-1], 60)[::-1]})" if isinstance(cell, str | Path) else "")
+            for row, cell, is_null in zip(rows.tolist(), cells, cells.isna(), strict=True)
+            if not is_null and cell != ""
+        ]
+        if names:
+            notes.append(
+                f"{shortened(column.name, 30)} has {counted(len(names), 'picture')} taken as empty, for being missing, "
+                f"broken, over {MAX_PIXELS // 10**6} megapixels, or a URL, which is never fetched: {listed(names, 10)}."
+            )
+    return notes
 
 
 def _stray_notes(schema: Schema) -> list[str]:
@@ -321,7 +390,9 @@ def _unread_notes(schema: Schema, sheet: Sheet, columns: list[Column]) -> list[s
     found = []
     for column in columns:
         if column.scalars is not None and column.empty.any():
-            rows = np.flatnonzero(column.empty & ~schema.truly_empty(sheet.cells, column.name, typed=sheet.typed))
+            rows = np.flatnonzero(
+                holds_nothing(column) & ~schema.truly_empty(sheet.cells, column.name, typed=sheet.typed)
+            )
             if len(rows):
                 example = sheet.cells[find_column(column.name, sheet.cells.columns, "the model's")].iloc[rows[0]]
                 found.append(f"{len(rows):,} in {shortened(column.name, 30)} (such as {shortened(str(example), 20)!r})")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -15,9 +15,12 @@ from scipy.special import log_softmax
 from likewise.arrays import Array
 from likewise.files.cell_text import text_array
 from likewise.table.cells import level_cells, put_cells, take_cells
-from likewise.table.distinct import Distinct, Storage, fit_levels, match_levels, new_levels, storage_of, texts_of
+from likewise.table.classes import fit_classes, match_classes, new_classes
+from likewise.table.distinct import Distinct, Storage, storage_of, texts_of
 from likewise.table.entities import Entities
 from likewise.table.raw_column import Missing, filled_labels
+
+FEW_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Target:
 
     `checks` are the entities that were drawn at random and answered blind, and all have a label. `skipped_checks` were
     drawn too, but have no blind answer that still stands, and may have a label from elsewhere. Both are sorted.
+
+    `listed` has the classes that the user has listed, each with its description or an empty one.
     """
 
     codes: Array
@@ -46,6 +51,7 @@ class Target:
     conflicts: tuple[Conflict, ...] = ()
     checks: Array = field(default_factory=lambda: np.zeros(0, int))
     skipped_checks: Array = field(default_factory=lambda: np.zeros(0, int))
+    listed: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def numbered(cls, codes: Array, n_classes: int) -> Self:
@@ -69,13 +75,46 @@ class Target:
     def priors(self) -> Array:
         return np.asarray(self.counts / max(len(self.known), 1), np.float32)
 
+    @property
+    def n_labelled_classes(self) -> int:
+        return int(np.count_nonzero(self.counts))
+
+    @property
+    def needs_names(self) -> bool:
+        """Whether the labels are too few to weigh learners by, and some listed class has none."""
+        lacking = len(self.known) < FEW_LABELS and self.n_labelled_classes < self.n_classes
+        return bool(self.listed) and (lacking or self.n_labelled_classes < 2)
+
+    @cached_property
+    def meanings(self) -> list[str]:
+        """Each class in words, for an encoder: its name and any description. Empty for one that is only a code."""
+        names = [re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip() for name in self.classes]
+        names = [name if re.search(r"[^\W\d]{2}|[^\x00-\u2fff]", name) else "" for name in names]
+        descriptions = [self.listed.get(name, "") for name in self.classes]
+        return [": ".join(filter(None, pair)) for pair in zip(names, descriptions, strict=True)]
+
+    def locate(self, name: str) -> tuple[int, str]:
+        """The code of a class, or -1 for a new one, and its meaning."""
+        code = int(match_classes([name], self.classes)[0])
+        return code, self.meanings[code] if code >= 0 else type(self)(self.codes, (name,)).meanings[0]
+
+    def with_listed(self, listed: Mapping[str, str]) -> Self:
+        """With these classes too. One that has a label keeps the spelling that it has."""
+        if not listed:
+            return self
+        added = new_classes(Distinct.of(text_array(list(listed))), self.classes)
+        recoded, classes = fit_classes(Distinct.of(text_array([*self.classes, *added])))
+        spelled = (classes[at] for at in match_classes(list(listed), classes))
+        codes = np.r_[recoded[: self.n_classes], -1].astype(np.int32)[self.codes]
+        return replace(self, codes=codes, classes=classes, listed=dict(zip(spelled, listed.values(), strict=True)))
+
     def one_hot(self, rows: Array | slice = slice(None)) -> Array:
         """Rows × classes, with 1 at each known label."""
         return np.asarray(self.codes[rows, None] == np.arange(self.n_classes), np.float32)
 
     def take(self, rows: Array | slice) -> Self:
         checks, skipped = (self._among(rows, entities) for entities in (self.checks, self.skipped_checks))
-        return type(self)(self.codes[rows], self.classes, checks=checks, skipped_checks=skipped)
+        return type(self)(self.codes[rows], self.classes, checks=checks, skipped_checks=skipped, listed=self.listed)
 
     def _among(self, rows: Array | slice, entities: Array) -> Array:
         if not len(entities):
@@ -89,14 +128,14 @@ class Target:
         codes = self.codes.copy()
         codes[rows] = -1
         checks = self.checks[codes[self.checks] >= 0]
-        return type(self)(codes, self.classes, checks=checks, skipped_checks=self.skipped_checks)
+        return type(self)(codes, self.classes, checks=checks, skipped_checks=self.skipped_checks, listed=self.listed)
 
     def with_checks(self, drawn: Array, answered: Array, blind_answers: pd.Series) -> Self:
         """With more checks `drawn`. One that was `answered` stands if its label is still its blind answer."""
         if not len(drawn):
             return self
         texts = _as_classes(Distinct.of(texts_of(blind_answers)), self.classes)
-        codes = match_levels(texts, text_array(self.classes))
+        codes = match_classes(texts, self.classes)
         checks = np.union1d(self.checks, answered[(codes >= 0) & (codes == self.codes[answered])])
         return replace(self, checks=checks, skipped_checks=np.setdiff1d(np.r_[self.skipped_checks, drawn], checks))
 
@@ -130,7 +169,7 @@ class Target:
         cls, cells: pd.Series, typed: bool, missing: Missing, entities: Entities, known: Sequence[str] = ()
     ) -> Self:
         """The labels that a column gives to the entities. Some classes may be `known` from elsewhere."""
-        codes, classes = fit_levels(filled_labels(texts_of(cells), typed, missing, known))
+        codes, classes = fit_classes(filled_labels(texts_of(cells), typed, missing, known))
         if entities.size == len(cells):
             return cls(codes.astype(np.int32), classes, str(cells.name), cells)
         votes = pd.DataFrame({"entity": entities.of_row, "code": codes})[codes >= 0].value_counts().reset_index()
@@ -150,9 +189,9 @@ class Target:
         if not len(entities):
             return self
         texts = _as_classes(Distinct.of(texts_of(answers)), self.classes)
-        known = self.classes + new_levels(Distinct.of(texts), self.classes)
+        known = self.classes + new_classes(Distinct.of(texts), self.classes)
         codes = self.codes.copy()
-        codes[entities] = match_levels(texts, text_array(known))
+        codes[entities] = match_classes(texts, known)
         stands = codes[self.checks] == self.codes[self.checks]
         checks, skipped = self.checks[stands], np.union1d(self.skipped_checks, self.checks[~stands])
         codes, classes = compact_classes(codes, known)
@@ -164,7 +203,7 @@ class Target:
         settled = set(entities.tolist())
         conflicts = tuple(conflict for conflict in self.conflicts if conflict.entity not in settled)
         cells = cells.set_axis(self.cells.index).rename(self.name)
-        return type(self)(codes, classes, self.name, cells, conflicts, checks, skipped)
+        return type(self)(codes, classes, self.name, cells, conflicts, checks, skipped).with_listed(self.listed)
 
 
 def _as_classes(answers: Distinct, classes: tuple[str, ...]) -> pa.Array:
@@ -186,4 +225,4 @@ def _values(texts: Sequence[str]) -> list[float]:
 
 def compact_classes(codes: Array, classes: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:
     """The same labels, with the classes in order and none that no entity has."""
-    return fit_levels(Distinct.of(text_array(classes).take(pa.array(codes, mask=codes < 0))))
+    return fit_classes(Distinct.of(text_array(classes).take(pa.array(codes, mask=codes < 0))))

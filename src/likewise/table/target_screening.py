@@ -1,5 +1,6 @@
 """Whether a target holds classes, and what its user should be told about its labels."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pyarrow as pa
 
 from likewise.errors import InputError
 from likewise.files.cell_text import text_array
+from likewise.table.classes import combination
 from likewise.table.distinct import Distinct, texts_of
 from likewise.table.entities import Entities
 from likewise.table.kinds.number import WrittenNumbers
@@ -77,6 +79,20 @@ def without_conflicts(target: Target, entities: Entities) -> Target:
     codes[[conflict.entity for conflict in target.conflicts]] = -1
     codes, classes = compact_classes(codes, target.classes)
     return replace(target, codes=codes, classes=classes)
+
+
+def class_notes(counts: Mapping[str, int], on_list: Collection[str]) -> list[str]:
+    """From each class's count of labels: those that are not on the user's list, and whether labels are lists."""
+    notes = []
+    if on_list and (others := [name for name in counts if name not in on_list]):
+        named = listed(f"{shortened(name, 40)!r} ({counted(counts[name], 'row')})" for name in others)
+        notes.append(f"Not on your list of classes, and kept as classes too: {named}. Mend any that is a slip.")
+    if example := combination(list(counts)):
+        notes.append(
+            f"Some labels are lists, such as {shortened(example, 40)!r}. Each combination is a class of its own, "
+            "in whichever order it is written."
+        )
+    return notes
 
 
 def conflict_note(target: Target, entities: Entities) -> str:

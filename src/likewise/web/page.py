@@ -15,16 +15,20 @@ from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.files.answer_log import Event
 from likewise.files.cell_text import cell_text
+from likewise.files.pictures import thumbnail_url
 from likewise.jobs.serve.history import StaleError
 from likewise.jobs.serve.session import Session, Snapshot
 from likewise.methods.explain import SIMILAR_ROWS
 from likewise.methods.metrics import Accuracy, sampling_margin
 from likewise.report.table import table_notes
+from likewise.table.columns import Kind
+from likewise.table.kinds.image import picture_of
 from likewise.table.names import own_columns
 
 Screen = dict[str, Any]
 
 MAX_CELLS, MAX_CELL_LENGTH, MAX_FOLDED_ROWS, MAX_LISTED = 300, 5000, 50, 200
+MAX_PICTURES = 4
 
 
 def make_app(session: Session, token: str) -> FastAPI:
@@ -129,6 +133,9 @@ def _cells(session: Session, row: int) -> list[Screen]:
             texts = [text for text in dict.fromkeys(map(cell_text, values)) if text.strip()]
             texts = [item[:MAX_CELL_LENGTH] for text in texts for item in field.column_kind.show_cell(field, text)]
             shown.append({"column": name, "values": texts, "evidence": field.is_evidence})
+            if field.kind is Kind.IMAGE:
+                pictures = (picture_of(value, table.sheet.folder) for value in values[:MAX_PICTURES])
+                shown[-1]["pictures"] = [url for one in pictures if one and (url := thumbnail_url(one))]
     return shown
 
 

@@ -25,14 +25,16 @@ from likewise.jobs.label import label, label_table
 from likewise.jobs.labelled import Labelled
 from likewise.jobs.serve.history import History, StaleError
 from likewise.methods.active.pool import Pool
+from likewise.methods.ensemble.zero_shot import goes_by_names
 from likewise.methods.layout import Layout
 from likewise.methods.registry import Setting
 from likewise.report.label import label_remarks
 from likewise.report.pick import pick_reason
-from likewise.table.distinct import match_levels
+from likewise.table.classes import match_classes
 from likewise.table.raw_column import filled_labels
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, load_table, several
+from likewise.table.target import Target
 from likewise.table.target_screening import MAX_CLASSES
 
 # Enough questions for a quick user to go on with while a large table is refitted.
@@ -44,7 +46,7 @@ MAX_LABEL_LENGTH = 200
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """`labelled` is None until two classes are known. `queue` has the rows to ask about, each with why."""
+    """`labelled` is None until two classes have labels or names. `queue` has the rows to ask about, each with why."""
 
     table: Table
     pool: Pool
@@ -54,13 +56,17 @@ class Snapshot:
     remarks: list[str]
 
     @classmethod
-    def of(cls, table: Table, views: Views, excluded: Array, current: int | None, precision: float | None) -> Self:
+    def of(
+        cls, table: Table, views: Views, excluded: Array, current: int | None, precision: float | None, find: str | None
+    ) -> Self:
         target = target_of(table)
-        labelled = label_table(table, views, Setting(), Filling(precision=precision)) if target.n_classes > 1 else None
+        labelled = (
+            label_table(table, views, Setting(), Filling(precision=precision)) if _can_label(views, target) else None
+        )
         probabilities = labelled.prediction.probabilities if labelled else None
         pool = Pool(views, target, seed=views.seed, probabilities=probabilities, excluded=excluded)
-        queries = pool.select("auto", QUEUE_LENGTH)
-        queue = {int(query.row): pick_reason(query, target.classes) for query in queries}
+        queries = pool.find(find, QUEUE_LENGTH) if find and pool.can_find(find) else pool.select("auto", QUEUE_LENGTH)
+        queue = {int(query.row): pick_reason(query, target.classes, find) for query in queries}
         rows = np.array([*queue, *([] if current is None else [current])], int)
         reasons = dict(zip(rows.tolist(), labelled.reasons(rows), strict=True)) if labelled else {}
         remarks = label_remarks(labelled.assessment, table, in_page=True) if labelled else []
@@ -100,14 +106,17 @@ class Session:
         target: str,
         seed: int = 0,
         precision: float | None = None,
+        find: str | None = None,
         **options: Unpack[TableOptions],
     ) -> None:
         Filling(precision=precision).check()
         self.table, self._options = load_table(source, target, need_target=False, **options), options
         assert self.table.target
-        self.target, self.precision = self.table.target, precision
+        self.target, self.precision, self._find = self.table.target, precision, find and find.strip()
         check_evidence(self.table)
         self._own_classes = [self.target.classes[at] for at in np.argsort(-target_of(self.table).counts, kind="stable")]
+        if self._find and self.target.locate(self._find)[0] < 0:
+            self._own_classes.append(self._find)
         self.views, self.lock = views_of(self.table, seed), threading.RLock()
         self.history = History(self.table, self.target.name, AnswerLog(answers))
         self.history.log.create()
@@ -144,7 +153,12 @@ class Session:
             skipped = [row for row, event in self.history.latest.items() if event.action == "skip"]
             current = self._question.row if self._question else None
         return Snapshot.of(
-            self._answered_table(), self.views, np.array([*skipped, *self.table.drawn], int), current, self.precision
+            self._answered_table(),
+            self.views,
+            np.array([*skipped, *self.table.drawn], int),
+            current,
+            self.precision,
+            self._find,
         )
 
     def _answered_table(self) -> Table:
@@ -255,7 +269,7 @@ class Session:
     def _class(self, text: str) -> str:
         """In the spelling that the class already has."""
         text, classes = " ".join(text.encode(errors="replace").decode().split()), self.classes()
-        code = int(match_levels(text_array([text]), text_array([" ".join(name.split()) for name in classes]))[0])
+        code = int(match_classes([text], [" ".join(name.split()) for name in classes])[0])
         if code >= 0:
             return classes[code]
         if len(text) > MAX_LABEL_LENGTH or len(classes) >= MAX_CLASSES:
@@ -271,14 +285,14 @@ class Session:
     def audit(self) -> Audited | None:
         """None until two classes are known."""
         table = self._answered_table()
-        return audit_table(table, self.views) if table.target and len(table.target.classes) > 1 else None
+        return audit_table(table, self.views) if target_of(table).n_labelled_classes > 1 else None
 
     def export(self) -> tuple[str, bytes]:
         """The name and the content of the file that `label` writes from these answers."""
         sheet, options = self.table.sheet, self._options.copy()
         with self.lock:
             logged = [self.history.log.path] if self.history.answers() or self.history.checks else []
-        if len(self.classes()) < 2:
+        if not _can_label(self.views, target_of(self._answered_table())):
             raise InputError("Label rows of at least two classes first.")
         options["labels"] = [*several(options.get("labels")), *logged]
         result = label(sheet, self.target.name, precision=self.precision, seed=self.views.seed, **options)
@@ -286,6 +300,10 @@ class Session:
         with TemporaryDirectory() as folder:
             result.write(Path(folder, name))
             return name, Path(folder, name).read_bytes()
+
+
+def _can_label(views: Views, target: Target) -> bool:
+    return target.n_labelled_classes > 1 or goes_by_names(views, target)
 
 
 def _rows_and_labels(answers: dict[int, str]) -> tuple[Array, pd.Series]:

@@ -11,12 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from likewise.arrays import Array
 from likewise.files.arrow import text_frame
 from likewise.files.cell_text import cell_text, transposed
 from likewise.jobs.stream.state import HeaderRoles, PendingRow, State
 from likewise.methods.active.stream import margins
+from likewise.methods.online.names import name_probabilities
 from likewise.table.columns import Column, Numbers
 from likewise.table.names import matching_columns
+from likewise.table.target import Target
 
 PREDICTED = "likewise_predicted"
 ASK = "likewise_ask"
@@ -61,10 +64,23 @@ class Prequential:
     def _predictions(self, columns: list[Column], rows: int) -> Iterator[tuple[int, float, float]]:
         """Each row's class, confidence and margin. Laplace's rule of succession leaves room for a class yet to come."""
         proba = self.state.classifier.predict_proba(columns, rows)
-        codes = proba.argmax(axis=1) if proba.shape[1] else np.full(rows, -1)
+        if (by_names := self._by_names(columns)) is not None:
+            proba = self.state.names.predict_proba(proba, by_names)
+        codes = proba.argmax(axis=1) if proba.any() else np.full(rows, -1)
         labels = self.state.counts["learned"]
         confidence = (proba.max(axis=1, initial=0) * (labels + 1) / (labels + 2)).round(3).clip(max=0.999)
         return zip(codes.tolist(), confidence.tolist(), margins(proba).tolist(), strict=True)
+
+    def _by_names(self, columns: list[Column]) -> Array | None:
+        """Only listed classes go by their names, so a class that turns up among the rows changes nothing here."""
+        state = self.state
+        if not state.listed:
+            return None
+        names = state.classes.names
+        target = Target(np.zeros(0, int), names, listed=state.listed)
+        return name_probabilities(
+            columns, [one * (name in state.listed) for name, one in zip(names, target.meanings, strict=True)]
+        )
 
     def _step(
         self, row: Row, header: HeaderRoles, cells: list[str], prediction: tuple[int, float, float]
@@ -111,6 +127,8 @@ class Prequential:
                 unreadable = empty & ~state.columns.schema.truly_empty(frame, column.name, typed=False)
                 state.unreadable[column.name] += int(unreadable.sum())
         codes = np.array([code for _, code in state.chunk], np.int32)
+        if (codes >= 0).any() and (by_names := self._by_names(columns)) is not None:
+            state.names.learn(state.classifier.predict_proba(columns, len(codes)), by_names, codes)
         for chunk in state.columns.chunks(frame, codes, state.classifier.chunk_size, columns):
             state.classifier.learn(chunk)
         state.counts["learned"] += int(np.count_nonzero(codes >= 0))

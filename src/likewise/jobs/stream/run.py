@@ -83,6 +83,8 @@ class Run:
             errors=state.errors,
             counts=state.counts,
             unreadable=state.unreadable,
+            notes=state.columns.notes,
+            listed=state.listed,
         )
 
     def _unread(self) -> Iterator[Batch]:
@@ -106,6 +108,7 @@ class Run:
         try:
             for path in self.inputs:
                 stream = open_stream(path, self.hints, self.stop)
+                self.state.columns.folder = Path() if stream.source.is_pipe else path.parent
                 if self.stop.is_set() and not stream.source.is_pipe:
                     return
                 if stream.names is not None:

@@ -3,7 +3,7 @@
 import zlib
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
@@ -26,13 +26,16 @@ from likewise.methods.online.classifier import OnlineClassifier, OnlineLearner
 from likewise.methods.online.drift import PrequentialErrors
 from likewise.methods.online.kaoginc import IncrementalKAOG
 from likewise.methods.online.knn_lda import KnnLdaEnsemble
+from likewise.methods.online.names import NameMixture
+from likewise.table.class_list import read_class_list
+from likewise.table.classes import match_classes
 from likewise.table.columns import Kind
-from likewise.table.distinct import match_levels
+from likewise.table.encoding import NO_MODEL, Encoders
 from likewise.table.names import check_result_names, find_column, matching_columns, name_key, own_columns
 from likewise.table.raw_column import filled_labels
 from likewise.table.schema import Schema, asked_kinds, conventions_of
 from likewise.table.stream_schema import StreamSchema
-from likewise.table.table import TableOptions, several
+from likewise.table.table import TableOptions, encoders_of, several
 from likewise.table.target import Target
 from likewise.table.target_screening import MANY_LABELS, MAX_CLASSES, check_classes
 
@@ -114,7 +117,7 @@ class ClassEncoder:
         text = cell_text(value).strip()
         if text not in self._codes:
             names, missing = self.names, conventions.get("missing")
-            code = int(match_levels(text_array([text]), text_array(names))[0])
+            code = int(match_classes([text], names)[0])
             if code < 0 and text == "NA" and missing is None and sum(self.counts) < LABELS_BEFORE_NA:
                 return -1
             if code < 0 and filled_labels(text_array([text, *names]), False, missing and tuple(missing)).codes[0] >= 0:
@@ -189,6 +192,7 @@ class State:
     """`chunk` holds the cells and class of each row since the model last learned, which it does every `chunk_rows`.
 
     `counts` are of rows, answers and the like, and `unreadable` of each column's cells that were taken as empty.
+    `listed` has the description of each class on the user's list.
     """
 
     method: str
@@ -205,6 +209,13 @@ class State:
     unreadable: Counter[str] = field(default_factory=Counter)
     offset: Offset = field(default_factory=Offset)
     appender: Appender = field(default_factory=Appender)
+    listed: dict[str, str] = field(default_factory=dict)
+    names: NameMixture = field(default_factory=NameMixture)
+
+    def list_classes(self, listed: Mapping[str, str]) -> None:
+        """In place of any earlier list. A name is a class even if it could be read as an empty cell."""
+        codes = [self.classes.code(name, {"missing": []}) for name in listed]
+        self.listed = {self.classes.names[code]: text for code, text in zip(codes, listed.values(), strict=True)}
 
     def check_header(self, names: list[str], sep: str) -> None:
         """A header must have the columns that the options name. Later ones need only those that the model uses."""
@@ -223,7 +234,7 @@ class State:
             raise InputError(f"No column is left to predict '{roles.target}' from. Is the separator another (--sep)?")
 
     def save(self, path: Path) -> None:
-        """The keys are those of format 1. Users' text is never one, since the archive could take it for its own."""
+        """Users' text is never a key, since the archive could take it for its own."""
         columns, classifier = self.columns, self.classifier
         reading = {"kinds": columns.kinds, "conventions": columns.conventions}
         learner = {
@@ -238,6 +249,7 @@ class State:
             "kept_codes": columns.buffer_codes,
             "next_review": columns.retype_at,
             "since_renewal": columns.labels_since_refit,
+            "encoders": [columns.encoders.text, columns.encoders.image],
         }
         content = {
             "learner": learner,
@@ -252,6 +264,8 @@ class State:
             "strays": list(self.unreadable.items()),
             "position": self.offset,
             "written": self.appender,
+            "listed": list(self.listed.items()),
+            "name_loss": self.names,
         }
         save_archive(path, KIND, encode(content))
 
@@ -274,6 +288,7 @@ def state_of(path: Path, kind: str, content: dict[str, Any]) -> State:
             buffer_codes=saved["kept_codes"],
             retype_at=saved["next_review"],
             labels_since_refit=saved["since_renewal"],
+            encoders=Encoders(*saved["encoders"]),
         )
         model = saved["model"] and learner.with_json(saved["model"])
         return State(
@@ -291,6 +306,8 @@ def state_of(path: Path, kind: str, content: dict[str, Any]) -> State:
             Counter(dict(content["strays"])),
             decode(Offset, content["position"]),
             decode(Appender, content["written"]),
+            dict(content["listed"]),
+            decode(NameMixture | None, content["name_loss"]) or NameMixture(),
         )
     except (KeyError, TypeError, ValueError) as error:
         raise damaged(path) from error
@@ -319,11 +336,24 @@ def open_state(
     classes = ClassEncoder(any(kinds.pop(name) == Kind.CATEGORY for name in matching_columns(target, kinds)))
     conventions = {"missing": missing and list(missing), "decimal": decimal, "dates": dates}
     learner = ONLINE_LEARNERS[method or "auto"]
+    encoders = encoders_of(options)
     columns = StreamSchema(typed=False, kinds=kinds, conventions=conventions, refits=learner.needs_refits)
+    columns.encoders = replace(encoders, text=NO_MODEL) if method == "abdg" else encoders  # it reads words alone
     fresh = State(method or "auto", columns, OnlineClassifier(learner), roles, classes, chunk_rows or CHUNK_ROWS)
-    if path is None or not path.exists():
-        return fresh
+    state = fresh if path is None or not path.exists() else _resumed(path, fresh, method, chunk_rows, encoders)
+    if listed := read_class_list(options.get("classes"), target):
+        state.list_classes(listed)
+    return state
+
+
+def _resumed(path: Path, fresh: State, method: str | None, chunk_rows: int | None, encoders: Encoders) -> State:
+    """The `encoders` that are named now say where those of the state are."""
     saved, given = state_of(path, *load_archive(path)), {"--method": method, "--chunk": chunk_rows}
+    columns, chosen = saved.columns, saved.columns.encoders
+    if chosen.text == NO_MODEL and encoders.text not in (None, NO_MODEL):
+        raise InputError(f"{path} was started with no text model. Keep to that, or start afresh with another --state.")
+    columns.schema = encoders.located(columns.schema)
+    columns.encoders = Encoders(encoders.text or chosen.text, encoders.image or chosen.image)
     for (option, old), new in zip(_options(saved).items(), _options(fresh).values(), strict=True):
         if given.get(option, new) and new != old:
             was = f"with {option} {old}" if old else f"without {option}"

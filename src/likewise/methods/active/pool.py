@@ -15,15 +15,18 @@ import pandas as pd
 
 from likewise import progress
 from likewise.arrays import Array
+from likewise.features.content import has_content
 from likewise.features.pca import squared_distances
 from likewise.graphs.centrality import CENTRALITIES, coverage, shared_hyperedges
 from likewise.graphs.knn import nearest, nearest_others, point_hashes
 from likewise.graphs.operators import Graph
 from likewise.graphs.views import Views
+from likewise.methods.active.screening import screening_scores
 from likewise.methods.ensemble.fitting import fit_predict
 from likewise.methods.learners.links import linked_features
 from likewise.methods.registry import Setting
 from likewise.methods.validation import Sample
+from likewise.table.columns import strings_of
 from likewise.table.target import Target
 
 # A subsample of this many rows shows where the table's mass lies. It is drawn anew when a fifth is selected.
@@ -41,7 +44,7 @@ FARTHEST_ROWS, CLUSTER_ROWS, SEPARATION = 2000, 10, 2.0
 
 @dataclass(frozen=True)
 class Query:
-    """A row to label, and the `strategy` that selected it, or "outlier".
+    """A row to label, and the `strategy` that selected it, or "outlier" or "find".
 
     `score` is its centrality or margin, or for "auto" the number of rows that it represents. `classes` are its
     likeliest.
@@ -76,7 +79,9 @@ class Pool:
 
     @cached_property
     def _hashes_and_coordinates(self) -> tuple[Array, Array]:
-        blocks = self.views.map(lambda block: (point_hashes(block.points), block.coordinates), self.sample.views.space)
+        blocks = self.views.map(
+            lambda block: (point_hashes(block.embedded_points), block.coordinates), self.sample.views.space
+        )
         hashes, coordinates = zip(*blocks, strict=True)
         return np.concatenate(hashes), np.concatenate(coordinates)
 
@@ -105,6 +110,26 @@ class Pool:
         if self.graph == "links":
             self.views.graph("links")  # raises if there are none
         return STRATEGIES[strategy](self, count) if self.eligible.any() else []
+
+    def can_find(self, name: str) -> bool:
+        """Whether anything points to this class: its labels beside others, or its labels or name in the content."""
+        code, meaning = self.target.locate(name)
+        labelled, content = code >= 0 and self.target.counts[code] > 0, has_content(self.views.columns)
+        by_name = bool(meaning) and any(map(strings_of, self.views.columns))
+        return by_name or (labelled and (content or self.target.n_labelled_classes > 1))
+
+    def find(self, name: str, count: int) -> list[Query]:
+        """The rows likeliest to be of this class (relevance sampling)."""
+        if not self.eligible.any():
+            return []
+        code, meaning = self.target.locate(name)
+        if has_content(self.views.columns):
+            scores = screening_scores(self.views, self.sample, code, meaning)
+        else:
+            probabilities = self.predict_proba(np.arange(self.views.size))
+            assert probabilities is not None
+            scores = probabilities[:, code]
+        return [Query(row, "find") for row in self.top(descending(scores), count)]
 
     def top(self, ranking: Array, count: int) -> Array:
         """The first eligible rows of a ranking, without duplicates."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -31,14 +31,20 @@ class LogLoss:
         return *self.target.log_loss(logits), parameters
 
 
+class Optimum(NamedTuple):
+    weights: Array
+    parameters: Array
+    objective: float
+
+
 def minimise_loss(
     scores: Array,
     loss: LogLoss,
     prior_mean: Sequence[float] | Array | float,
-    prior_variance: float,
+    prior_variance: Array | float,
     mean_variance: float = np.inf,
     **options: float,
-) -> tuple[Array, Array]:
+) -> Optimum:
     """The weights w ≥ 0 and the parameters that minimise loss(scores @ w) + |w - prior_mean|² / (2 · prior_variance).
 
     With a `mean_variance`, the mean of w - prior_mean has a prior of its own, since it sets how sure the stack is.
@@ -55,8 +61,8 @@ def minimise_loss(
         )
         return value + shift @ pull / 2, np.r_[by_weight, by_parameter]
 
-    best = minimize(objective, np.r_[mean, start], jac=True, bounds=[(0, None)] * count + bounds, options=options).x
-    return best[:count], best[count:]
+    best = minimize(objective, np.r_[mean, start], jac=True, bounds=[(0, None)] * count + bounds, options=options)
+    return Optimum(best.x[:count], best.x[count:], float(best.fun))
 
 
 def stack_weights(
@@ -64,13 +70,12 @@ def stack_weights(
     target: Target,
     prior_mean: Sequence[float] | Array | float = 1.0,
     prior_variance: float = PRIOR_VARIANCE,
-    mean_variance: float = np.inf,
 ) -> Array:
     """Stacked generalisation (Wolpert, 1992) with non-negative weights (Breiman, 1996): softmax(scores @ w).
 
     `scores` are out of fold, rows × classes × learners, and every row of the `target` has a label.
     """
-    return minimise_loss(scores.astype(float), LogLoss(target), prior_mean, prior_variance, mean_variance)[0]
+    return minimise_loss(scores.astype(float), LogLoss(target), prior_mean, prior_variance).weights
 
 
 @stored("sharpness", "floor")

@@ -12,6 +12,7 @@ from likewise.errors import InputError
 from likewise.graphs.views import Views
 from likewise.methods.base import Fit, Learner, Transduction
 from likewise.methods.ensemble.stacking import Prediction, Stack
+from likewise.methods.ensemble.zero_shot import goes_by_names, zero_shot_stack
 from likewise.methods.registry import Setting
 from likewise.methods.shift.detection import COMPARED_ROWS, MANY, Shift
 from likewise.methods.shift.recalibration import Recalibration
@@ -60,6 +61,8 @@ def fit_stack(
     space = not (lean and all(learner.columns_only for learner in learners.values()))
     progress.report("Learning from the labels", 0.1)
     sample = Sample.of(views, target) if space else Sample(np.arange(views.size), views, target)
+    if "prototypes" in learners and goes_by_names(views, target):
+        return zero_shot_stack(sample), None
     return stack_learners(
         partial(fit_learners, learners, views, target, sample),
         sample,
@@ -119,6 +122,6 @@ def _with_links(own: Transduction | None, beside_label: Array | None) -> Transdu
 
 
 def fit_predict(views: Views, target: Target, setting: Setting) -> tuple[Stack, Prediction]:
-    """The stack, and every row's prediction with the given labels kept. They must be of two classes or more."""
+    """The stack, and every row's prediction with the given labels kept. Two classes must have labels, or else names."""
     stack, transduction = fit_stack(views, target, setting.learners(bool(views.columns), views.links is not None))
     return stack, stack.predict(views, transduction).clamped(target)

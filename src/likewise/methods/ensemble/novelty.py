@@ -88,7 +88,10 @@ class Novelty:
 def relevance_metric(views: Views, target: Target) -> Array:
     """Axes × axes: scales each dense column by its correlation ratio η² with the class, and leaves out periods."""
     encoders, labels = views.encoder.dense, target.one_hot(target.known)
-    weights, column_of = np.ones(views.points.width), np.repeat(np.arange(len(encoders)), [e.width for e in encoders])
+    weights, column_of = (
+        np.ones(len(views.pca.components)),
+        np.repeat(np.arange(len(encoders)), [e.width for e in encoders]),
+    )
     if encoders:
         features = views.points.dense[target.known]
         features = features - features.mean(axis=0)
@@ -160,16 +163,18 @@ class ConfidenceDiscount:
     scaling: Platt = Platt()  # noqa: RUF009
 
     @classmethod
-    def fit(cls, folds: Folds, probabilities: Array) -> Self:
-        """From the calibrated out-of-fold probabilities."""
+    def fit(cls, folds: Folds, probabilities: Array, embedded: float = 0.0) -> Self:
+        """From the calibrated out-of-fold probabilities. `embedded` is the chance that an embedding counts in them."""
         held = folds.held_out.take(folds.learnable)
         labels = held.one_hot().astype(bool)
         by_priors = -np.log(np.broadcast_to(held.priors, labels.shape)[labels]).sum()
         among_learnable = normalise_rows(probabilities[folds.learnable] * (held.counts > 0))
         gain = by_priors + np.log(among_learnable[labels] + 1e-9).sum()
         too_few_to_tell = len(labels) < MIN_LABELS or by_priors < 2 * CHANCE_GAIN
-        # Half of Good and Turing's estimate: classes seen once hint at classes not seen at all.
-        unseen = np.count_nonzero(folds.target.counts == 1) / (2 * len(folds.target.known))
+        # Good and Turing's estimate: classes seen once hint at classes not seen at all. Plain columns are unsure of
+        # such classes' rows by themselves, so half of it is enough; an embedding is as sure of them as of any.
+        share = 0 if folds.zero_shot else (1 + embedded) / 2
+        unseen = share * np.count_nonzero(folds.target.counts == 1) / (len(folds.target.known) + 2 * embedded)
         right = probabilities.argmax(axis=1) == folds.held_out.codes
         scaling = Platt.fit(probabilities.max(axis=1)[folds.learnable], right[folds.learnable], SCALING_VARIANCE)
         return cls(float(unseen), bool(too_few_to_tell or gain > STACK_CHANCE_GAIN), scaling=scaling)

@@ -15,19 +15,14 @@ from likewise.graphs.views import FeatureSpace, Views
 from likewise.methods.base import Fit, FittedLearner, Transduction
 from likewise.methods.ensemble.calibration import Temperature, stack_weights
 from likewise.methods.ensemble.novelty import ConfidenceDiscount, Novelty, RangeCheck, discounted, shrunk
+from likewise.methods.ensemble.weighing import WEIGHT_VARIANCE, Weighing, cross_fitted_logits, weight_priors
 from likewise.methods.shift.detection import Shift
 from likewise.methods.shift.support import Cause
 from likewise.methods.validation import Folds, OutOfFold, Sample
 from likewise.table.target import Target
 
-# Keeps the log of a rare class's prior from ruling it out.
-PRIOR_FLOOR = 0.01
 # Each term of a learner's logits keeps this much weight, so that a few unlucky labels cannot silence it.
 MIN_TERM_WEIGHT = 0.02
-# The normal prior on each stacked learner's weight, and on their mean, as they calibrate best at fifty labels.
-WEIGHT_MEAN, WEIGHT_VARIANCE, MEAN_VARIANCE = 0.9, 1.2, 0.1
-# For checks, the weights are fitted again without each of so many groups of folds.
-CROSS_FITS = 5
 # A row is pointed out as novel once it keeps less than this share of its confidence.
 NOVEL_FAMILIARITY = 0.6
 
@@ -115,16 +110,21 @@ class Stack:
         """From learners that were fitted with the `sample`'s `folds`. Only with a `space` can it detect novelty."""
         scores = np.concatenate([np.atleast_3d(fit.out_of_fold) for fit in fits.values()], axis=2)
         reached, scores = ~np.isnan(scores).any(axis=(1, 2)), np.nan_to_num(scores)
+        folds = replace(folds, zero_shot=any(fit.zero_shot for fit in fits.values()))
         usable, prior_weights = folds.learnable & reached, next(iter(fits.values())).prior_weights
-        cross_fitted = None
+        cross_fitted, content, has_embedding = None, 0.0, False
         if prior_weights:
             weights, calibrator = calibrate(scores[usable], folds.held_out.take(usable), prior_weights)
             intercept, logits = np.zeros(len(priors), np.float32), scores @ weights
         else:
-            weights, intercept, logits = _weigh_with_priors(scores, folds, usable, variance)
+            has_embedding = bool(sample.views.content_encoder and sample.views.content.dense.size)
+            weighed = Weighing.fit(
+                scores, folds, usable, hypotheses := weight_priors(fits.values(), has_embedding, variance)
+            )
+            weights, intercept, logits, content = weighed.weights, weighed.intercept, weighed.logits, weighed.content
             calibrator = Temperature()
             if len(sample.target.checks):
-                cross_fitted = calibrator.probabilities(_cross_fitted_logits(scores, folds, usable, variance))
+                cross_fitted = calibrator.probabilities(cross_fitted_logits(scores, folds, usable, hypotheses))
                 cross_fitted = np.where(reached[:, None], cross_fitted, folds.priors)
         held_out = np.where(reached[:, None], calibrator.probabilities(logits), folds.priors).astype(np.float32)
         views = sample.views if space else sample.views.take(sample.target.known)
@@ -135,7 +135,7 @@ class Stack:
             priors,
             views.space if space else None,
             calibrator,
-            ConfidenceDiscount.fit(folds, held_out),
+            ConfidenceDiscount.fit(folds, held_out, content * has_embedding),
             Novelty.fit(views, sample.target, grouped) if space else None,
             RangeCheck.fit(views.columns),
             OutOfFold(sample.rows[folds.rows], folds.held_out.codes, held_out, cross_fitted),
@@ -146,7 +146,7 @@ class Stack:
         total = np.tile(self.intercept, (views.size, 1))
         for name, model in self.models.items():
             if self.weights[name].any():
-                total = total + _weighted(model.scores(views), self.weights[name])
+                total = total + weighted(model.scores(views), self.weights[name])
         return total
 
     def transduction(self, fits: Mapping[str, Fit]) -> Transduction | None:
@@ -154,9 +154,9 @@ class Stack:
         found = [(fit.transduction, self.weights[name]) for name, fit in fits.items() if fit.transduction]
         if not found:
             return None
-        by_links = [_weighted(one.link_scores, weights) for one, weights in found if one.link_scores is not None]
+        by_links = [weighted(one.link_scores, weights) for one, weights in found if one.link_scores is not None]
         return Transduction(
-            reduce(add, (_weighted(one.scores, weights) for one, weights in found)),
+            reduce(add, (weighted(one.scores, weights) for one, weights in found)),
             reduce(or_, (one.reached for one, _ in found)),
             reduce(add, by_links) if by_links else None,
             any(one.complete for one, _ in found),
@@ -221,13 +221,13 @@ class Stack:
 
     def validated(self, fits: Mapping[str, Fit], folds: Folds) -> tuple[Array, Array]:
         """The confidence of the rows that other `folds` hold out, and whether each is right."""
-        logits = self.intercept + sum(_weighted(fits[name].out_of_fold, own) for name, own in self.weights.items())
+        logits = self.intercept + sum(weighted(fits[name].out_of_fold, own) for name, own in self.weights.items())
         probabilities = np.where(np.isnan(logits), folds.priors, self.calibrator.probabilities(logits))
         right = probabilities.argmax(axis=1) == folds.held_out.codes
         return self.discount.confidence(probabilities, self.priors), right
 
 
-def _weighted(scores: Array, weights: Array) -> Array:
+def weighted(scores: Array, weights: Array) -> Array:
     return scores @ weights if scores.ndim == 3 else scores * weights[0]
 
 
@@ -243,24 +243,3 @@ def calibrate(scores: Array, held_out: Target, prior_weights: Sequence[float]) -
     if len(weights) > 1 and len(scores):
         weights = stack_weights(scores, held_out, weights).clip(MIN_TERM_WEIGHT)
     return weights, Temperature.fit(scores @ weights, held_out)
-
-
-def _weigh_with_priors(scores: Array, folds: Folds, usable: Array, variance: float) -> tuple[Array, Array, Array]:
-    """For centred scores: their weights, the intercept and the out-of-fold logits. The fit itself calibrates them."""
-    terms, target = np.dstack([np.log(folds.priors + PRIOR_FLOOR), scores]), folds.target
-    weights = stack_weights(
-        terms[usable], folds.held_out.take(usable), [1, *[WEIGHT_MEAN] * scores.shape[2]], variance, MEAN_VARIANCE
-    )
-    log_ratios = np.log((target.priors + PRIOR_FLOOR) / (target.priors.max() + PRIOR_FLOOR))
-    # A class with one label was never the answer in the fit, so its prior must not count against it more than once.
-    intercept = np.where(target.counts == 1, min(weights[0], 1), weights[0]) * log_ratios
-    return weights[1:], intercept.astype(np.float32), terms @ weights
-
-
-def _cross_fitted_logits(scores: Array, folds: Folds, usable: Array, variance: float) -> Array:
-    """Out-of-fold logits, by weights that did not see the row's label either."""
-    part = np.repeat(np.arange(len(folds.groups)), [len(group) for group in folds.groups]) % CROSS_FITS
-    logits = np.zeros(scores.shape[:2])
-    for at in np.unique(part):
-        logits[part == at] = _weigh_with_priors(scores, folds, usable & (part != at), variance)[2][part == at]
-    return logits

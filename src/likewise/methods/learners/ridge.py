@@ -15,6 +15,7 @@ from likewise.arrays import Array, blocks
 from likewise.features.encoders import Points
 from likewise.features.pca import squared_distances
 from likewise.files.codec import stored
+from likewise.graphs.knn import unique_rows
 from likewise.graphs.views import Views
 from likewise.methods.base import Fit, FittedLearner, Learner, NodeScores
 from likewise.methods.validation import Folds
@@ -217,15 +218,17 @@ class KernelModel(FittedLearner):
         return self.predict(views.coordinates)
 
 
-def fit_kernel_ridge(points: Array, scale: Array, folds: Folds, alpha: float, seed: int) -> tuple[KernelModel, Array]:
+def fit_kernel_ridge(
+    points: Array, scale: Array, folds: Folds, alpha: float, seed: int, bandwidth: float = 1.0
+) -> tuple[KernelModel, Array]:
     """The model, and the leave-one-out scores of the folds' rows. `scale` weighs the coordinates of all rows' `points`.
 
-    The kernel's bandwidth is the mean squared distance between two of them.
+    The kernel's `bandwidth` is in units of the mean squared distance between two of them.
     """
     if folds.blocked:
-        models = [fit_kernel_ridge(points, scale, _unvalidated(rest), alpha, seed)[0] for rest, _ in folds]
+        models = [fit_kernel_ridge(points, scale, _unvalidated(rest), alpha, seed, bandwidth)[0] for rest, _ in folds]
         return models[0], np.vstack([one.predict(points[rows]) for one, rows in zip(models, folds.groups, strict=True)])
-    scale = np.asarray(scale / np.sqrt(2 * (points * scale).var(axis=0).sum() + 1e-9), np.float32)
+    scale = np.asarray(scale / np.sqrt(2 * bandwidth * (points * scale).var(axis=0).sum() + 1e-9), np.float32)
     points, targets = points[folds.target.known] * scale, regression_targets(folds.target)
     held, count = np.searchsorted(folds.target.known, folds.rows), len(points)
     if count <= MAX_LANDMARKS:
@@ -233,8 +236,9 @@ def fit_kernel_ridge(points: Array, scale: Array, folds: Folds, alpha: float, se
         (coef, left_out), mean = dual_ridge(kernel, targets, alpha), kernel.mean(axis=0)
         left_out = left_out[held]
     else:
-        size = int(np.clip(np.sqrt(LANDMARK_WORK / count), MIN_LANDMARKS, MAX_LANDMARKS))
-        landmarks = points[np.random.default_rng(seed).choice(count, size, replace=False)]
+        distinct = unique_rows(Points.of(np.ascontiguousarray(points, np.float32)))[1]
+        size = min(int(np.clip(np.sqrt(LANDMARK_WORK / count), MIN_LANDMARKS, MAX_LANDMARKS)), len(distinct))
+        landmarks = points[np.random.default_rng(seed).choice(distinct, size, replace=False)]
         gram = alpha * (gaussian_kernel(landmarks, landmarks) + 0.01 * np.eye(size))
         moments, mean = np.zeros((size, targets.shape[1])), np.zeros(size)
         for rows in blocks(count, size, values=1 << 20):

@@ -12,7 +12,7 @@ import numpy as np
 
 from likewise.arrays import Array, blocks
 from likewise.methods.ensemble.calibration import Temperature
-from likewise.table.columns import Column, take
+from likewise.table.columns import Column, holds_nothing, take
 from likewise.table.stream_schema import Chunk
 from likewise.table.target import Target
 
@@ -131,4 +131,4 @@ def _calibrations(scores: Array) -> Array:
 
 def _all_empty(columns: Sequence[Column]) -> Array:
     """The rows with no evidence at all."""
-    return np.asarray(np.all([column.empty for column in columns], axis=0))
+    return np.asarray(np.all([holds_nothing(column) for column in columns], axis=0))

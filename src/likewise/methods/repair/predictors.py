@@ -265,7 +265,7 @@ class StackedClassifier(StackedPredictor):
         scores, n_learners = logits.scores.T[step].astype(float), len(logits.scores) - 1
         scores = np.ascontiguousarray(np.dstack([scores, -scores[:, :, 1:]]))
         prior_mean = np.r_[1, np.ones(n_learners) / max(n_learners, 1), np.zeros(n_learners)]
-        weights, parameters = minimise_loss(scores, loss, prior_mean, WEIGHT_VARIANCE, maxiter=30, ftol=1e-5)
+        weights, parameters, _ = minimise_loss(scores, loss, prior_mean, WEIGHT_VARIANCE, maxiter=30, ftol=1e-5)
         self.weights, self.intercepts = weights[: n_learners + 1] - np.r_[0, weights[n_learners + 1 :]], parameters[1:]
         return self._combine(logits)
 

@@ -1,4 +1,4 @@
-"""Text and sets as evidence for a cell: the column's prediction from their words, cross-fitted, is one more column."""
+"""Text, sets and pictures as evidence for a cell: a cross-fitted prediction from each of them is one more column."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,23 +6,26 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array, blocks
-from likewise.table.columns import Categories, Numbers, Sets
+from likewise.features.content import Source, text_encoder
+from likewise.table.columns import Categories, Column, Kind, Numbers, Sets, holds_nothing
 
 N_FOLDS, MIN_ROWS, MAX_ROWS = 5, 20, 20_000
 # Rarer words, and rarer levels, add time and little else.
 MAX_WORDS, MAX_LEVELS = 20_000, 300
 RIDGE_PENALTY, WORD_PSEUDO_COUNT = 2.0, 0.1
+EMBEDDING_PENALTY = 0.5
 # Words that save less than this share of the median's or the mode's error are left out.
 MIN_SKILL = 0.05
 
 
 def predictions_from_words(
-    texts: Sequence[Sets], columns: Sequence[Numbers | Categories], seed: int
+    texts: Sequence[Column], columns: Sequence[Numbers | Categories], seed: int
 ) -> Iterator[Numbers | Categories]:
-    """For each column, from the text whose words tell most about it, and under that text's name."""
-    members = {text.name: (_common_words(text), text.empty) for text in texts}
+    """For each column, from the other one of text or pictures that tells most about it, and under that one's name."""
+    sources = [(text.name, features) for text in texts for features in _features(text)]
     for column in columns:
-        found = {name: one for name, words in members.items() if (one := _cross_fitted(*words, column, seed))}
+        tried = ((name, _cross_fitted(*features, column, seed)) for name, features in sources if name != column.name)
+        found = dict(sorted(((name, one) for name, one in tried if one), key=lambda pair: -pair[1][1]))
         if not found:
             continue
         name = min(found, key=lambda name: found[name][1])
@@ -32,19 +35,27 @@ def predictions_from_words(
             yield Categories(name, np.nan_to_num(found[name][0], nan=-1).astype(np.int32), column.levels)
 
 
+def _features(column: Column) -> Iterator[tuple[csr_array | Array, Array]]:
+    """Its words, and its embedding, each with the rows that have none."""
+    if isinstance(column, Sets):
+        yield _common_words(column), column.empty
+    if column.kind is Kind.IMAGE or text_encoder([column]):
+        yield Source.fit(0, column).encode([column]), holds_nothing(column)
+
+
 def _common_words(text: Sets) -> csr_array:
     counts = np.bincount(text.members.indices, minlength=text.members.shape[1])
     return text.members[:, np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts > 1), MAX_WORDS)]]
 
 
 def _cross_fitted(
-    members: csr_array, wordless: Array, column: Numbers | Categories, seed: int
+    members: csr_array | Array, wordless: Array, column: Numbers | Categories, seed: int
 ) -> tuple[Array, float] | None:
-    """By ridge regression or multinomial naive Bayes. No row is predicted by a model that saw its value.
+    """By ridge regression or, from words, multinomial naive Bayes. No row is predicted by a model that saw its value.
 
     The predictions come with their error as a share of the baseline's. None if they have no skill.
     """
-    from sklearn.linear_model import Ridge  # slow to import
+    from sklearn.linear_model import Ridge, RidgeClassifier  # slow to import
     from sklearn.naive_bayes import MultinomialNB
 
     values, usable, is_number = (
@@ -64,6 +75,8 @@ def _cross_fitted(
     folds[train] = np.arange(len(train)) % N_FOLDS
     for fold in range(N_FOLDS):
         model = Ridge(RIDGE_PENALTY, solver="lsqr") if is_number else MultinomialNB(alpha=WORD_PSEUDO_COUNT)
+        if isinstance(members, np.ndarray):
+            model = (Ridge if is_number else RidgeClassifier)(EMBEDDING_PENALTY)
         seen, rows = train[folds[train] != fold], np.flatnonzero((folds == fold) & ~wordless)
         model.fit(members[seen].astype(float), values[seen] if is_number else values[seen].astype(int))
         for block in blocks(len(rows), 1 if is_number else MAX_LEVELS):

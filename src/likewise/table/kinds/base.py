@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from likewise.arrays import Array
 from likewise.files.cell_text import text_array
 from likewise.files.codec import stored
+from likewise.pretrained.encoder import Encoder
 from likewise.table.cells import Change
-from likewise.table.columns import Column, Kind
+from likewise.table.columns import Categories, Column, Kind, Sets
 from likewise.table.distinct import HASH_PREFIX, hashed
 from likewise.table.raw_column import RawColumn
 from likewise.words import shortened
@@ -89,10 +90,26 @@ def timestamps(days: Array) -> pd.Series:
     return pd.Series(np.rint(days * (DAY * 1000)).astype("datetime64[ms]"))
 
 
-@stored("name", "kind", "why", "levels", "number", "date", "separator", "length", "strays", "stray_count")
+@stored(
+    "name",
+    "kind",
+    "why",
+    "levels",
+    "number",
+    "date",
+    "separator",
+    "length",
+    "strays",
+    "stray_count",
+    "is_text",
+    "encoder",
+)
 @dataclass(frozen=True)
 class Field:
-    """What a column is taken for, and why. `strays` are examples of the `stray_count` cells that could not be read."""
+    """What a column is taken for, and why. `strays` are examples of the `stray_count` cells that could not be read.
+
+    A column that `is_text` is read by its n-grams, and with an `encoder` by its meaning. It may be a category too.
+    """
 
     name: str
     kind: Kind
@@ -104,6 +121,8 @@ class Field:
     length: int = 0
     strays: tuple[str, ...] = ()
     stray_count: int = 0
+    is_text: bool = False
+    encoder: Encoder | None = None
 
     @property
     def is_evidence(self) -> bool:
@@ -130,7 +149,12 @@ class Field:
 
     def read(self, raw: RawColumn) -> Column:
         """Any rows of the column."""
-        column: Column = self.column_kind.encode(self, self.column_kind.parse(self, raw))
+        return self.with_strings(self.column_kind.encode(self, self.column_kind.parse(self, raw)), raw)
+
+    def with_strings(self, column: Column, raw: RawColumn) -> Column:
+        """The column of these cells, with what it takes to read them as text if they are."""
+        if self.is_text and isinstance(column, Categories | Sets):
+            return replace(column, strings=raw.filled.without_blanks(), encoder=self.encoder)
         return column
 
     def rounded(self, values: Array) -> Array:

@@ -66,7 +66,7 @@ def list_separator(raw: RawColumn, asked: bool, default: str) -> str:
 def _sets(field: Field, values: lists.Lists, owners: Array, codes: Array) -> Sets:
     """The column, from the code of every member and the list that it is in. Index -1 finds an added empty list."""
     by_list = membership(owners, codes, (int(np.max(values.of_row, initial=-1)) + 2, len(field.levels)))
-    return Sets(field.name, by_list[values.of_row], field.levels, field.kind, values.strings)
+    return Sets(field.name, by_list[values.of_row], field.levels, field.kind)
 
 
 KIND = SetKind()

@@ -1,4 +1,4 @@
-"""Text: each row's string, and its words as a set (a binary bag of words)."""
+"""Text: each row's words as a set (a binary bag of words)."""
 
 from dataclasses import replace
 
@@ -28,7 +28,7 @@ class TextKind(SetKind):
         return self.fit(Field(raw.name, Kind.TEXT), raw) if is_text else None
 
     def parse(self, field: Field, raw: RawColumn) -> lists.Lists:
-        return lists.Lists(raw.filled.codes, lists.words(raw.filled.texts), raw.filled)
+        return lists.Lists(raw.filled.codes, lists.words(raw.filled.texts))
 
     def format(self, field: Field, values: csr_array, like: pd.Series) -> pd.Series:
         return super().format(replace(field, separator=" "), values, like)

@@ -65,7 +65,7 @@ function answer(card, label) {
 function cells(card) {
   const line = (cell) => html("div", { class: cell.evidence ? null : "unused" },
     html("dt", {}, cell.column),
-    html("dd", {}, cell.values.length ? cell.values.map((value) => html("span", {}, value)) : html("i", {}, "empty")));
+    html("dd", {}, (cell.pictures ?? []).map((src) => html("img", { src, alt: cell.column })), cell.values.length ? cell.values.map((value) => html("span", {}, value)) : html("i", {}, "empty")));
   const state = card.label !== null ? badge(card.label) : card.skipped && html("span", { class: "aside" }, "skipped");
   return html("section", {},
     html("h2", {}, html("span", { id: "name" }, card.name), " ", state),

@@ -1,0 +1,47 @@
+"""Screening text or pictures for one class, by continuous active learning (Cormack and Grossman, 2014).
+
+The ranking is a class-balanced logistic regression, which does better than the stack on one or two examples.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array, hstack, vstack
+from sklearn.linear_model import LogisticRegression
+
+from likewise.arrays import Array
+from likewise.features.content import text_encoder
+from likewise.features.encoders import Points
+from likewise.graphs.views import Views
+from likewise.methods.validation import Sample
+
+# Beside the n-grams, which tell a rare class best, the embedding and the other features have this length.
+MINOR = 0.5
+# With fewer labels of the other classes, random rows make up this number: nearly all are of those.
+MIN_NEGATIVES = 9
+
+
+def screening_scores(views: Views, sample: Sample, code: int, meaning: str) -> Array:
+    """Every row's log odds of the class with this `code`. If it has no label, its `meaning` stands in for one."""
+    fitted, target = sample.views, sample.target
+    assert fitted.content_encoder
+    scale = MINOR / np.sqrt(max(fitted.points.dense.var(axis=0).sum(), 1))
+
+    def features(content: Points, others: Points) -> csr_array:
+        dense = np.hstack([MINOR * content.dense, scale * others.dense])
+        return hstack([content.sparse, MINOR * others.sparse, csr_array(dense)], format="csr")
+
+    lacking = max(MIN_NEGATIVES - np.count_nonzero(target.codes[target.known] != code), 0)
+    rows = np.r_[
+        target.known, np.random.default_rng(views.seed).permutation(np.flatnonzero(target.codes < 0))[:lacking]
+    ]
+    examples = features(fitted.content.take(rows), fitted.points.take(rows))
+    wanted = (target.codes[rows] == code) & (code >= 0)
+    if not wanted.any():
+        name, blank = (
+            fitted.content_encoder.of_phrases([meaning], text_encoder(views.columns)),
+            fitted.points.take(slice(1)),
+        )
+        examples = vstack([examples, features(name, Points(0 * blank.dense, 0 * blank.sparse))])
+        wanted = np.r_[wanted, True]
+    model = LogisticRegression(class_weight="balanced", max_iter=1000).fit(examples, wanted)
+    by_block = views.map(lambda block: model.decision_function(features(block.content, block.points)), fitted.space)
+    return np.concatenate(list(by_block))

@@ -1,0 +1,63 @@
+"""The words of a text that speak most for its class.
+
+A word counts by how far it points to the class when it is scored alone, times its share in the row's content. Taking
+each word out in turn would mean encoding every text once for each of its words.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.special import softmax
+
+from likewise.arrays import Array, blocks
+from likewise.features.content import text_encoder, used_texts
+from likewise.graphs.views import Views
+from likewise.methods.ensemble.stacking import Stack, weighted
+from likewise.methods.learners.content import ContentModel
+from likewise.table import lists
+from likewise.table.distinct import Distinct
+
+QUOTED_WORDS = 3
+# The default encoder reads about so many words of a text.
+MAX_WORDS = 100
+# A word is quoted if it has this share of the strongest one's effect.
+MIN_RELATIVE_EFFECT = 0.4
+
+
+def deciding_words(stack: Stack, views: Views, classes: Array) -> Array:
+    """Rows × `QUOTED_WORDS`, the strongest first, and then empty strings."""
+    encoder, quoted = views.content_encoder, np.full((views.size, QUOTED_WORDS), "", object)
+    assert encoder
+    rows, words = _words_by_row(views)
+    if not len(rows):
+        return quoted
+    alone = encoder.of_phrases(words.texts.to_pylist(), text_encoder(views.columns))
+    models = ((one, stack.weights[name]) for name, one in stack.models.items() if isinstance(one, ContentModel))
+    lead = softmax(sum(weighted(model.predict(alone), weights) for model, weights in models), axis=1) - 1 / len(
+        stack.priors
+    )
+    effects = lead[words.codes, classes[rows]].clip(0)
+    pointing = np.flatnonzero(effects)
+    for block in blocks(len(pointing), 1, 4096):
+        word, row = alone.take(words.codes[pointing[block]]), views.content.take(rows[pointing[block]])
+        share = np.einsum("ij,ij->i", word.dense, row.dense) + (word.sparse * row.sparse).sum(axis=1)
+        effects[pointing[block]] *= share.clip(0)
+    order = np.lexsort((-effects, rows))
+    rows, codes, effects = rows[order], words.codes[order], effects[order]
+    rank = np.arange(len(rows)) - (first := np.searchsorted(rows, rows))
+    kept = (rank < QUOTED_WORDS) & (effects > MIN_RELATIVE_EFFECT * effects[first])
+    quoted[rows[kept], rank[kept]] = words.texts.take(codes[kept]).to_pylist()
+    return quoted
+
+
+def _words_by_row(views: Views) -> tuple[Array, Distinct]:
+    """The different words of each row's texts, and the row of each."""
+    assert views.content_encoder
+    tables = []
+    for source in views.content_encoder.texts:
+        texts, codes = used_texts(views.columns[source.column])
+        by_row = pc.list_slice(lists.words(texts), 0, MAX_WORDS).take(pa.array(codes, mask=codes < 0))
+        tables.append(pa.table({"row": pc.list_parent_indices(by_row), "word": pc.list_flatten(by_row)}))
+    pairs = pa.concat_tables(tables).filter(pc.field("word") != "").group_by(["row", "word"]).aggregate([])
+    pairs = pairs.sort_by([("row", "ascending"), ("word", "ascending")])
+    return np.asarray(pairs["row"]), Distinct.of(pairs["word"].combine_chunks())

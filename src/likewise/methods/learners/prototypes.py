@@ -1,0 +1,173 @@
+"""Zero-shot and few-shot classification of content: prototypes, spread over the neighbour graph and mended by labels.
+
+1. Soft k-means starts at the classes' names and stays tied to them (Ren et al., 2018). Its memberships, spread over
+   the graph (Zhou et al., 2004), are the prior. With no labels they are the answer.
+2. The labels fit one weight for the prior, by generalised least squares, so that wrong or meaningless names cost
+   nothing. Ridge regression fits what the prior gets wrong.
+3. One round of self-training takes new prototypes from every row's belief, spreads them, and mends them again.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import softmax
+
+from likewise.arrays import Array
+from likewise.features.content import text_encoder, unit
+from likewise.features.encoders import Points
+from likewise.files.codec import stored
+from likewise.graphs.content import ContentGraph, ContentSpace
+from likewise.graphs.views import Views
+from likewise.methods.base import Fit, Learner
+from likewise.methods.learners.content import ContentModel
+from likewise.methods.learners.ridge import LinearModel
+from likewise.methods.validation import Folds, some_labelled
+from likewise.table.target import Target
+
+# Memberships are a softmax of so many times the cosine, and beliefs of so many times the scores.
+SHARPNESS, BELIEF_SHARPNESS = 20.0, 10.0
+# More rounds of k-means help where the classes are clusters, and harm where they are not.
+ROUNDS = 3
+DAMPING, STEPS = 0.8, 10
+# The new prototypes' share in the last guess; the rest is the prior's.
+SELF_TRAINED = 0.6
+# The prior's weight starts at 1, with the evidence of about one label.
+TRUST_PSEUDO_COUNT = 0.3
+# Beyond so many labels the ridge models do as well, and this learner runs only for a class that has none.
+MAX_LABELS = 1000
+# Names differ from rows in form, which centring them partly on their own mean takes away.
+OWN_MEAN = 0.5
+
+
+@stored("space", "values", "correction", tag="prototypes")
+@dataclass(frozen=True, eq=False)
+class PrototypeModel(ContentModel):
+    """A row takes the `values` of its nearest nodes, plus a `correction` that is linear in its features."""
+
+    space: ContentSpace
+    values: Array
+    correction: LinearModel
+
+    def predict(self, content: Points) -> Array:
+        features = self.space.features(content)
+        return self.at(features, self.space.node_weights(features), has_any(content))
+
+    def at(self, features: Array, node_weights: csr_array, filled: Array) -> Array:
+        """A row that is not `filled` with any content scores 0."""
+        return np.asarray((node_weights @ self.values + self.correction.predict(Points.of(features))) * filled[:, None])
+
+
+@stored("model", tag="log prototypes")
+@dataclass(frozen=True, eq=False)
+class LogPrototypeModel(ContentModel):
+    """The scores as logits, for a stack of this learner alone."""
+
+    model: PrototypeModel
+
+    def predict(self, content: Points) -> Array:
+        return np.asarray(np.log(self.model.predict(content).clip(0) + 1e-3))
+
+    def reaches(self, views: Views) -> Array:
+        return has_any(views.content)
+
+
+def has_any(content: Points) -> Array:
+    return np.asarray(content.dense.any(axis=1) | (np.diff(content.sparse.indptr) > 0))
+
+
+@dataclass(frozen=True)
+class Prototypes(Learner):
+    """Its scores are close to probabilities. A class with no label has some too, if the user has listed it."""
+
+    alpha: float = 0.2
+
+    def fit(self, views: Views, target: Target, folds: Folds) -> Fit | None:
+        if not (views.content_encoder and views.content.width):
+            return None
+        names = _names(views, target)
+        zero_shot = bool(target.listed) and names is not None and bool(views.text_embedding.size)
+        if len(target.known) > MAX_LABELS and not (zero_shot and target.counts.min() == 0):
+            return None
+        graph, filled = views.content_graph, has_any(views.content)
+        problem = _Problem(graph, names, zero_shot, self.alpha, views.seed)
+
+        def held_out(rest: Target, rows: Array) -> Array:
+            nodes = graph.node_of[rows]
+            return problem.solve(rest).at(graph.features[nodes], graph.weights[nodes], filled[rows])
+
+        return Fit(
+            problem.solve(target), folds.map(held_out), of_content=True, semi_supervised=True, zero_shot=zero_shot
+        )
+
+
+def _names(views: Views, target: Target) -> Points | None:
+    """The classes' meanings as rows, with zeros for a class that has none. None if no class has, or without text."""
+    encoder, named = views.content_encoder, np.array(list(map(bool, target.meanings)))
+    if not (encoder and encoder.texts and named.any()):
+        return None
+    names = encoder.of_phrases([one for one in target.meanings if one], text_encoder(views.columns), OWN_MEAN)
+    placing = csr_array(np.eye(len(named), dtype=np.float32)[:, named])
+    return Points(placing @ names.dense, placing @ names.sparse)
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    """What the folds share. All arrays are by the graph's nodes."""
+
+    graph: ContentGraph
+    names: Points | None
+    zero_shot: bool
+    alpha: float
+    seed: int
+
+    def solve(self, target: Target) -> PrototypeModel:
+        graph, possible = self.graph, (target.counts > 0) | self.zero_shot
+        prior = self._prior(possible)
+        rows = some_labelled(target, MAX_LABELS, np.random.default_rng(self.seed))
+        nodes, labels = graph.node_of[rows], target.one_hot(rows)
+        features, carry = graph.features[nodes], graph.weights[nodes]
+        inverse = np.linalg.inv((features @ features.T).astype(float) + 1 + self.alpha * np.eye(len(rows)))
+
+        def corrected(guess: Array) -> PrototypeModel:
+            duals = (inverse @ (labels - carry @ guess)).astype(np.float32)
+            return PrototypeModel(graph.space, guess, LinearModel(features.T @ duals, duals.sum(axis=0)))
+
+        if not len(rows):
+            return corrected(prior)
+        whitened = inverse @ (guessed := carry @ prior)
+        agreement, size = (np.vdot(whitened, one) + TRUST_PSEUDO_COUNT for one in (labels, guessed))
+        first = corrected(prior * np.float32(np.clip(agreement / size, 0, 1)))
+        scores = first.values + graph.features @ first.correction.coef + first.correction.intercept
+        belief = _memberships(BELIEF_SHARPNESS * scores, possible)
+        belief[nodes] = 0
+        np.add.at(belief, nodes, labels / np.bincount(nodes)[nodes, None])
+        similarity = np.sum([part @ unit(belief.T @ part).T for part in graph.parts], axis=0)
+        clusters = self._spread(_memberships(SHARPNESS * similarity, possible))
+        return corrected(SELF_TRAINED * clusters + (1 - SELF_TRAINED) * first.values)
+
+    def _prior(self, possible: Array) -> Array:
+        if self.names is None:
+            return np.zeros((len(self.graph.features), len(possible)), np.float32)
+        embedding, names = self.graph.parts[0], self.names.dense
+        belief = _memberships(SHARPNESS * (embedding @ names.T + self._shared_words), possible)
+        for _ in range(ROUNDS if names.size else 0):
+            prototypes = unit(unit(belief.T @ embedding) + names)
+            belief = _memberships(SHARPNESS * (embedding @ prototypes.T + self._shared_words), possible)
+        return self._spread(belief)
+
+    @cached_property
+    def _shared_words(self) -> Array:
+        assert self.names
+        return np.asarray((self.graph.content.sparse @ self.names.sparse.T).toarray())
+
+    def _spread(self, start: Array) -> Array:
+        now = start
+        for _ in range(STEPS):
+            now = (1 - DAMPING) * start + DAMPING * (self.graph.walk @ now)
+        return now
+
+
+def _memberships(logits: Array, possible: Array) -> Array:
+    return np.asarray(softmax(np.where(possible, logits, -np.inf), axis=1), np.float32)

@@ -1,0 +1,1 @@
+"""Pretrained encoders of texts and pictures: where they come from, how they run, and the cache of their vectors."""
