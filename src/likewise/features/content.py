@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
@@ -32,6 +33,11 @@ def has_content(columns: Sequence[Column]) -> bool:
     return any(strings_of(column) or column.kind is Kind.IMAGE for column in columns)
 
 
+def has_any(content: Points) -> Array:
+    """The rows with an embedding or a known n-gram."""
+    return np.asarray(content.dense.any(axis=1) | (np.diff(content.sparse.indptr) > 0))
+
+
 def text_encoder(columns: Sequence[Column]) -> Encoder | None:
     """All the text columns that have one share it."""
     return next((one.encoder for one in columns if isinstance(one, Categories | Sets) and one.encoder), None)
@@ -45,12 +51,20 @@ def used_texts(column: Column) -> tuple[pa.Array, Array]:
     return strings.texts.take(used[1:]), codes[1:] - 1
 
 
+def embed(encoder: Encoder, texts: pa.Array) -> Array:
+    """Long numbers are all made the same, and left to the n-grams.
+
+    An encoder tells order 1041 from order 7310, so that later rows would look like another table's.
+    """
+    return encoder.encode(pc.replace_substring_regex(texts, r"\d{2,}", "00").to_pylist())
+
+
 def vectors_of(column: Column) -> tuple[Array, Array]:
     """The vectors of a column's pictures or distinct texts, and each row's position among them, or -1."""
     if isinstance(column, Vectors):
         return column.values[~column.empty], np.where(column.empty, -1, np.cumsum(~column.empty) - 1)
     (texts, codes), encoder = used_texts(column), text_encoder([column])
-    return encoder.encode(texts.to_pylist()) if encoder else np.zeros((len(texts), 0), np.float32), codes
+    return embed(encoder, texts) if encoder else np.zeros((len(texts), 0), np.float32), codes
 
 
 @stored("column", "weight", "mean")
@@ -120,7 +134,7 @@ class ContentEncoder:
         """Any phrases, as if each were a row's text. A share of the centring may be on their `own_mean`."""
         vectors = np.zeros((len(phrases), 0), np.float32)
         if encoder:
-            vectors, embedded = encoder.encode(phrases), [one for one in self.texts if len(one.mean)]
+            vectors, embedded = embed(encoder, text_array(phrases)), [one for one in self.texts if len(one.mean)]
             mean = np.average([one.mean for one in embedded], axis=0, weights=[one.weight for one in embedded])
             vectors = unit(vectors - (1 - own_mean) * mean - (own_mean * vectors.mean(axis=0) if own_mean else 0))
         weights = self.ngrams.encode(ngram_counts(text_array(phrases)))

@@ -47,6 +47,7 @@ class Attribution:
     agreeing: Array
     words: Array
     text_effect: Array
+    by_content: Array
 
 
 @stored("items", "counts", "priors", "codes", "coordinates")
@@ -84,10 +85,10 @@ class Explainer:
         whole = log_odds(by_cells + links, classes)
         others = {name: model for name, model in stack.models.items() if not isinstance(model, ContentModel)}
         plain, reads_content = replace(stack, models=others), len(others) < len(stack.models)
-        by_content = by_cells - plain.logits(views) if reads_content else np.float32(0)
+        content_logits = by_cells - plain.logits(views) if reads_content else np.float32(0)
 
         def effect_of(columns: Sequence[Column], with_content: bool = True) -> Array:
-            logits = plain.logits(replace(views, columns=columns)) + links + by_content * with_content
+            logits = plain.logits(replace(views, columns=columns)) + links + content_logits * with_content
             return np.asarray(whole - log_odds(logits, classes))
 
         tries = int(np.clip(SCORINGS // total, MIN_CANDIDATES, MAX_CANDIDATES))
@@ -119,9 +120,12 @@ class Explainer:
         words, by_text = np.full((views.size, QUOTED_WORDS), "", object), np.flatnonzero(text_effect >= threshold)
         if len(by_text):
             words[by_text] = deciding_words(stack, views.sample(by_text), classes[by_text])
-        unexplained = (np.maximum(vector_effect, text_effect) >= threshold) | ((item_effect == 0) & (link_effect == 0))
+        by_content = np.maximum(vector_effect, text_effect) >= threshold
+        unexplained = by_content | ((item_effect == 0) & (link_effect == 0))
         examples = self._examples(stack, views, classes, unexplained)
-        return Attribution(items, item_effect, link_effect, *examples, words, text_effect * (text_effect >= threshold))
+        return Attribution(
+            items, item_effect, link_effect, *examples, words, text_effect * (text_effect >= threshold), by_content
+        )
 
     @cached_property
     def _lift(self) -> Array:

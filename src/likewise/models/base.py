@@ -27,9 +27,11 @@ _SHARED_DOCS = {
     "kinds": """kinds : dict, default=None
         The kinds of some columns, by name or position, such as ``{"zip": "category"}``. The others' are detected. An
         "id" or "ignored" column is no evidence, and nor is one that is detected as an id or a row number.""",
-    "models": """text_model, image_model : str, default=None
-        The pretrained encoders of text and of pictures: a name on the Hugging Face hub, a folder, or "none". None is
-        likewise's default, which is fetched once, and only for an X that has such a column.""",
+    "models": """text_model : str, default=None
+        The pretrained encoder of text: a name on the Hugging Face hub, a folder, or "none". None is likewise's
+        default, which is fetched once, and only for an X that has text.
+    image_model : str, default=None
+        The same for pictures.""",
     "form": """form : {"default", "published"}, default="default"
         The form that measures best, or the method as its authors wrote it.""",
     "calibration": """cv : int, default=None

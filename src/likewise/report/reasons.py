@@ -35,7 +35,7 @@ BLOCK_VALUES = 1 << 19
 class Reasons:
     """`example_names` are those of the explainer's examples. With `saved`, the rows are not of the fitted table.
 
-    Examples that are at hand also have the start of their text, if they have any, in `example_texts`.
+    Examples that are at hand also have the start of their text, or their picture's path, in `example_texts`.
     """
 
     stack: Stack
@@ -93,7 +93,7 @@ class Reasons:
         quoted = worded(self._quoted, classes, *found.words.T)
         text_first = found.text_effect > np.maximum(found.item_effect, found.link_effect)
         reasons = np.where(text_first, joined(quoted, both), joined(both, quoted))
-        reasons = joined(reasons, worded(self._similar, found.example, found.agreeing, found.text_effect > 0))
+        reasons = joined(reasons, worded(self._similar, found.example, found.agreeing, found.by_content))
         return np.where(reasons != "", reasons, np.array([DIFFUSE, WHOLE_TEXT], object)[(found.text_effect > 0) * 1])
 
     def _quoted(self, code: int, *words: str) -> str:
@@ -135,12 +135,12 @@ class Reasons:
             decide = decide & (np.diff(table.links.indptr)[rows] > 0)
         return np.where(decide, worded(words, *examples.T, classes), "")
 
-    def _similar(self, example: int, agreeing: int, by_text: bool) -> str:
+    def _similar(self, example: int, agreeing: int, by_content: bool) -> str:
         if example < 0:
             return ""
         name, nearest = shortened(self.example_names[example], 40), min(SIMILAR_ROWS, len(self.example_names))
         like = f"resembles {name}{' in training' * self.saved} ({self._class(self.explainer.codes[example])})"
-        if by_text and self.example_texts and self.example_texts[example]:
+        if by_content and self.example_texts and self.example_texts[example]:
             return f'{like}: "{self.example_texts[example]}"'
         return f"{like}, the class of {agreeing} of its {nearest} most similar labelled rows"
 
@@ -149,10 +149,13 @@ class Reasons:
 
 
 def _texts(stack: Stack, table: Table, rows: Array) -> list[str]:
-    """From the column with the longest texts."""
-    if not (stack.space and stack.space.content and (sources := stack.space.content.texts)):
+    """From the column with the longest texts, or else the pictures' paths."""
+    if not (stack.space and (content := stack.space.content)):
         return []
-    texts, codes = used_texts(table.columns[max(sources, key=lambda one: one.weight).column].take(rows))
+    if not content.texts:
+        cells = table.sheet.cells[table.columns[content.pictures[0].column].name].iloc[table.first_rows[rows]]
+        return [shortened(cell, QUOTED_LENGTH) if isinstance(cell, str) else "" for cell in cells]
+    texts, codes = used_texts(table.columns[max(content.texts, key=lambda one: one.weight).column].take(rows))
     starts = [*(shortened(text[: 4 * QUOTED_LENGTH], QUOTED_LENGTH) for text in texts.to_pylist()), ""]
     return [starts[code] for code in codes]
 

@@ -49,7 +49,11 @@ def class_grid(classes: Sequence[str], counts: LabelCounts, found: Assessment) -
             f"{filled[at]:,}",
             f"{counts.mean_confidence[at]:.0%}" if filled[at] else "",
             percent(shares.value[at]),
-            f"{percent(shares.low[at])} to {percent(shares.high[at])}" if counts.unlabelled else "",
+            ""
+            if not counts.unlabelled
+            else f"{percent(shares.low[at])} to {percent(shares.high[at])}"
+            if counts.labelled
+            else "unknown",
         ]
         for at in np.argsort(-shares.value, kind="stable")
     ]

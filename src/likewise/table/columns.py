@@ -25,9 +25,9 @@ class Kind(StrEnum):
     Each of the others registers the `ColumnKind` in the file of its name under `kinds/`. They are tried in this order.
     """
 
-    IMAGE = "image"
     NUMBER = "number"
     DATE = "date"
+    IMAGE = "image"
     VECTOR = "vector"
     SET = "set"
     TEXT = "text"

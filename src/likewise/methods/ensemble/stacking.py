@@ -10,12 +10,14 @@ import numpy as np
 
 from likewise import progress
 from likewise.arrays import Array
+from likewise.features.content import has_any
 from likewise.files.codec import stored
 from likewise.graphs.views import FeatureSpace, Views
 from likewise.methods.base import Fit, FittedLearner, Transduction
 from likewise.methods.ensemble.calibration import Temperature, stack_weights
 from likewise.methods.ensemble.novelty import ConfidenceDiscount, Novelty, RangeCheck, discounted, shrunk
 from likewise.methods.ensemble.weighing import WEIGHT_VARIANCE, Weighing, cross_fitted_logits, weight_priors
+from likewise.methods.learners.content import ContentModel
 from likewise.methods.shift.detection import Shift
 from likewise.methods.shift.support import Cause
 from likewise.methods.validation import Folds, OutOfFold, Sample
@@ -208,6 +210,8 @@ class Stack:
         reached = np.full(views.size, bool(self.models))
         for model in self.models.values():
             reached &= model.reaches(views)
+        if any(isinstance(model, ContentModel) for model in self.models.values()):
+            reached |= has_any(views.content)
         familiarity, out_of_range = np.ones(views.size), np.full(views.size, -1)
         if self.range_check:
             familiarity, out_of_range = self.range_check.familiarity(views)

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from likewise.arrays import Array
-from likewise.features.content import text_encoder, unit
+from likewise.features.content import has_any, text_encoder, unit
 from likewise.features.encoders import Points
 from likewise.files.codec import stored
 from likewise.graphs.content import ContentGraph, ContentSpace
@@ -71,10 +71,6 @@ class LogPrototypeModel(ContentModel):
 
     def reaches(self, views: Views) -> Array:
         return has_any(views.content)
-
-
-def has_any(content: Points) -> Array:
-    return np.asarray(content.dense.any(axis=1) | (np.diff(content.sparse.indptr) > 0))
 
 
 @dataclass(frozen=True)

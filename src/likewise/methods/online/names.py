@@ -10,7 +10,8 @@ import numpy as np
 from scipy.special import softmax
 
 from likewise.arrays import Array
-from likewise.features.content import text_encoder, unit, vectors_of
+from likewise.features.content import embed, text_encoder, unit, vectors_of
+from likewise.files.cell_text import text_array
 from likewise.files.codec import INLINE, stored
 from likewise.methods.online.classifier import LABEL_DISCOUNT, updated_loss, weighted_average
 from likewise.table.columns import Column
@@ -43,7 +44,7 @@ def name_probabilities(columns: Sequence[Column], meanings: Sequence[str]) -> Ar
         return None
     by_column = (vectors_of(column) for column in columns if text_encoder([column]))
     rows = unit(np.sum([np.pad(vectors, ((0, 1), (0, 0)))[codes] for vectors, codes in by_column], axis=0))
-    cosines = (rows.astype(float) @ encoder.encode(meanings).T).round(6)
+    cosines = (rows.astype(float) @ embed(encoder, text_array(meanings)).T).round(6)
     return np.asarray(softmax(np.where(list(map(bool, meanings)), SHARPNESS * cosines, -np.inf), axis=1))
 
 
