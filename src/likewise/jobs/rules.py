@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
+from likewise.errors import InputError
 from likewise.graphs.attribute import AttributeGraph
 from likewise.jobs.base import Summarised, per_row
 from likewise.methods.learners.kaog import Kaog
@@ -40,6 +41,8 @@ class Rules(Summarised):
 
     @classmethod
     def of(cls, trained: TrainedModel, inputs: tuple[Path, ...]) -> "Rules":
+        if trained.rules is None:
+            raise InputError("This model goes by the names of the classes, so it has no rules. Train it with labels.")
         about = trained.schema, trained.target, trained.class_values, inputs
         return cls(trained.rules, *about, trained.graph, trained.kaog, trained.id, trained.held_out_accuracy)
 

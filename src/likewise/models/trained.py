@@ -18,6 +18,7 @@ from likewise.methods.base import Learner
 from likewise.methods.checks import Checks
 from likewise.methods.ensemble.fitting import fit_stack
 from likewise.methods.ensemble.stacking import Stack
+from likewise.methods.ensemble.zero_shot import is_zero_shot
 from likewise.methods.explain import Explainer
 from likewise.methods.leakage import leaking_columns
 from likewise.methods.learners.abdg import FINE, Abdg
@@ -79,7 +80,7 @@ class TrainedModel:
     explainer: Explainer
     example_names: list[str]
     leaking: list[str]
-    rules: RuleList
+    rules: RuleList | None
     attribute_graph: AttributeGraph | None
 
     @classmethod
@@ -108,7 +109,7 @@ class TrainedModel:
             explainer=explainer,
             example_names=[f"row {table.sheet.line(row)}" for row in table.first_rows[examples]],
             leaking=leaking_columns(views.columns, target),
-            rules=rules_from_rows(views.columns, target, views.seed),
+            rules=None if is_zero_shot(stack) else rules_from_rows(views.columns, target, views.seed),
             attribute_graph=_plotted_graph(views, target) if stack.space and len(target.known) else None,
         )
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from likewise.methods.assessment import Assessment
+from likewise.methods.ensemble.zero_shot import is_zero_shot
 from likewise.methods.shares import Estimate
 from likewise.report.counts import LabelCounts
 from likewise.report.summary import Grid
@@ -42,6 +43,11 @@ def share_facts(classes: Sequence[str], counts: LabelCounts, found: Assessment) 
 
 def class_grid(classes: Sequence[str], counts: LabelCounts, found: Assessment) -> Grid:
     shares, given, filled = class_shares(counts, found), counts.given, counts.filled
+
+    def likely(at: int) -> str:
+        is_unknown = is_zero_shot(found.stack) and not found.measured
+        return "unknown" if is_unknown else f"{percent(shares.low[at])} to {percent(shares.high[at])}"
+
     lines = [
         [
             classes[at],
@@ -49,11 +55,7 @@ def class_grid(classes: Sequence[str], counts: LabelCounts, found: Assessment) -
             f"{filled[at]:,}",
             f"{counts.mean_confidence[at]:.0%}" if filled[at] else "",
             percent(shares.value[at]),
-            ""
-            if not counts.unlabelled
-            else f"{percent(shares.low[at])} to {percent(shares.high[at])}"
-            if counts.labelled
-            else "unknown",
+            likely(at) if counts.unlabelled else "",
         ]
         for at in np.argsort(-shares.value, kind="stable")
     ]

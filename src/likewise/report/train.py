@@ -29,6 +29,7 @@ def train_summary(trained: TrainedModel, notes: Sequence[str]) -> Summary:
     if is_zero_shot(trained.stack):
         expected = BY_NAMES
     remarks = _remarks(trained)
+    to_rules = ", and read the rules with `likewise rules MODEL`" * (trained.rules is not None)
     return Summary(
         f"{learned} {expected}",
         [
@@ -38,7 +39,7 @@ def train_summary(trained: TrainedModel, notes: Sequence[str]) -> Summary:
             _contents(trained),
         ],
         notes,
-        ["Label later rows with `likewise predict MODEL FILE`, and read the rules with `likewise rules MODEL`."],
+        [f"Label later rows with `likewise predict MODEL FILE`{to_rules}."],
         {
             "method": trained.method,
             "given": labels,

@@ -122,7 +122,9 @@ def separator_of(values: Distinct) -> str:
         recurs = items.per_cell(items.counts > 1, False)[joined[owners] & (items.codes >= 0)]
         barred = separator == "|" and values.counts[joined].sum() >= BARRED_SHARE * values.counts.sum()
         # Sentences that merely repeat an opening clause leave the other cells whole and long.
-        prose = not len(items.texts) or mean_words(items.texts) > 8
+        length = mean_words(items.texts) if len(items.texts) else np.inf
+        # Headlines are short, but most rows have one of their own.
+        prose = length > 8 or (length >= 4 and 2 * np.count_nonzero(items.counts == 1) > values.counts.sum())
         if not prose and (barred or recurs.sum() >= max(RECURRING_SHARE * len(recurs), 1)):
             return separator
     return ""

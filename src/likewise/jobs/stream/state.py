@@ -224,7 +224,8 @@ class State:
         if self.counts["rows"]:
             wanted["the earlier rows had it"] = [one.name for one in columns.schema.evidence]
         else:
-            roles.target = find_column(roles.target, names, "--target")
+            is_new = self.listed and not matching_columns(roles.target, names)
+            roles.target = roles.target if is_new else find_column(roles.target, names, "--target")
             wanted |= {"--ignore": roles.ignore, "--kind": list(columns.kinds)}
             columns.conventions["decimal"] = columns.conventions["decimal"] or implied_mark(sep)
         for role, asked in wanted.items():
