@@ -17,6 +17,7 @@ from likewise.report.summary import Summary
 from likewise.table.columns import Categories, Kind, strings_of
 from likewise.table.distinct import Distinct, texts_of
 from likewise.table.names import KEY_COLUMN, own_columns
+from likewise.table.notes import unfound_picture_notes
 from likewise.table.table import Table
 from likewise.table.target import Target
 from likewise.table.writing import check_table_output, write_table
@@ -79,7 +80,8 @@ def check_evidence(table: Table) -> None:
     target = table.target and table.target.name
     unused = [f"{field.name} ({field.why or field.kind})" for field in table.schema.fields if field.name != target]
     aside = f" Set aside: {listed(unused)}. To use one, pass --kind COL=KIND." if unused else ""
-    raise InputError(f"No column is left to compare the rows by.{aside}")
+    causes = unfound_picture_notes(table.schema, table.sheet)
+    raise InputError(f"No column is left to compare the rows by.{f' {causes[0]}' if causes else aside}")
 
 
 class Summarised(ABC):

@@ -149,7 +149,7 @@ class Scope:
         reasons = {
             field.name: "the target"
             if field.name == self.target
-            else f"a {field.kind}"
+            else f"{'an' if field.kind is Kind.IMAGE else 'a'} {field.kind}"
             if field.is_evidence
             else field.why or field.kind
             for field in self.source.schema.fields

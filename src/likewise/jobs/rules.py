@@ -42,7 +42,7 @@ class Rules(Summarised):
     @classmethod
     def of(cls, trained: TrainedModel, inputs: tuple[Path, ...]) -> "Rules":
         if trained.rules is None:
-            raise InputError("This model goes by the names of the classes, so it has no rules. Train it with labels.")
+            raise InputError("This model goes only by pictures or by the names of the classes, so it has no rules.")
         about = trained.schema, trained.target, trained.class_values, inputs
         return cls(trained.rules, *about, trained.graph, trained.kaog, trained.id, trained.held_out_accuracy)
 

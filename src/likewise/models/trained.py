@@ -1,6 +1,6 @@
 """All that `train` learns, which is all that a saved model holds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -28,7 +28,7 @@ from likewise.methods.rules.decision_list import RuleList
 from likewise.methods.rules.extraction import rules_from_rows
 from likewise.methods.tally import Tally
 from likewise.methods.validation import ENOUGH_HELD_OUT, sampled_unlabelled, some_labelled
-from likewise.table.columns import Sets, take
+from likewise.table.columns import Column, Kind, Sets, Vectors, take
 from likewise.table.constants import constant_digests
 from likewise.table.schema import Schema
 from likewise.table.table import Table
@@ -92,6 +92,8 @@ class TrainedModel:
         assert stack.out_of_fold
         found = _assessment(stack, views, target)
         progress.report("Drawing rules", 0.7)
+        readable = _without_pictures(views.columns)
+        has_rules = not is_zero_shot(stack) and any(column.kind is not Kind.IMAGE for column in readable)
         return cls(
             schema=_stored_schema(table, target, stack),
             target=target.name,
@@ -109,8 +111,8 @@ class TrainedModel:
             explainer=explainer,
             example_names=[f"row {table.sheet.line(row)}" for row in table.first_rows[examples]],
             leaking=leaking_columns(views.columns, target),
-            rules=None if is_zero_shot(stack) else rules_from_rows(views.columns, target, views.seed),
-            attribute_graph=_plotted_graph(views, target) if stack.space and len(target.known) else None,
+            rules=rules_from_rows(readable, target, views.seed) if has_rules else None,
+            attribute_graph=_plotted_graph(readable, target, views.seed) if stack.space and has_rules else None,
         )
 
     @property
@@ -151,9 +153,19 @@ def _assessment(stack: Stack, views: Views, target: Target) -> Assessment | None
     return found if len(unlabelled) > len(target.known) or found.shifted or found.measured else None
 
 
-def _plotted_graph(views: Views, target: Target) -> AttributeGraph:
-    rows = some_labelled(target, PLOTTED_ROWS, np.random.default_rng(views.seed))
-    columns, codes = take(views.columns, rows), target.codes[rows]
+def _without_pictures(columns: Sequence[Column]) -> list[Column]:
+    """A picture's coordinates mean nothing to a reader. Its column stays, empty, since rules go by position."""
+    return [
+        replace(one, values=np.broadcast_to(np.float32(np.nan), one.values.shape))
+        if isinstance(one, Vectors) and one.kind is Kind.IMAGE
+        else one
+        for one in columns
+    ]
+
+
+def _plotted_graph(columns: Sequence[Column], target: Target, seed: int) -> AttributeGraph:
+    rows = some_labelled(target, PLOTTED_ROWS, np.random.default_rng(seed))
+    columns, codes = take(columns, rows), target.codes[rows]
     vertices = Items.fit(columns, partial(frequency_cuts, intervals=FINE))
     information = AttributeGraph.unjoined(vertices, columns, codes, target.n_classes).information(MIN_PLOTTED_ROWS)
     preferred = np.argsort(-information, kind="stable")[:PLOTTED_COLUMNS]

@@ -42,9 +42,9 @@ def model_folder(name: str, revision: str) -> Path:
             )
             return snapshot(local=False)
     except Exception as error:  # the hub passes on those of its HTTP library
-        raise UnavailableError(
-            f"{name} is no folder, and could not be fetched from the Hugging Face hub ({type(error).__name__})."
-        ) from error
+        what = name if name in PINNED else f"{name} is no folder, and"
+        why = f" ({cause})" if (cause := getattr(error, "strerror", None)) else ""
+        raise UnavailableError(f"{what} could not be fetched from the Hugging Face hub{why}.") from error
 
 
 def runs_on_onnx(folder: Path) -> bool:

@@ -15,16 +15,15 @@ from scipy.sparse import csr_array
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.files.cell_text import text_of
-from likewise.files.pictures import MAX_PIXELS
 from likewise.table.answers import AnswerFinder, answer_note, open_answers, with_answer_keys
 from likewise.table.class_list import ClassList, class_files, read_class_list
-from likewise.table.columns import Column, Kind, holds_nothing
+from likewise.table.columns import Column, Kind
 from likewise.table.encoding import Encoders, ModelName
 from likewise.table.entities import Entities, entity_keys
 from likewise.table.kinds import Field
 from likewise.table.links import open_links, read_links
 from likewise.table.names import CHECK_COLUMN, find_column, matching_columns, own_columns, suggestion
+from likewise.table.notes import entity_notes, picture_notes, stray_notes, unfound_picture_notes, unread_notes
 from likewise.table.opening import Source, open_sheet
 from likewise.table.raw_column import Conventions, RawColumn
 from likewise.table.schema import Schema, asked_kinds, conventions_of, screen_columns, type_columns
@@ -40,8 +39,6 @@ from likewise.table.target_screening import (
 )
 from likewise.words import counted, listed, shortened
 
-# The summary names the stray cells of this many columns, and counts the other columns.
-NAMED_COLUMNS = 5
 OPENING_OPTIONS = ("sheet", "header", "sep", "encoding")
 _CONVENTIONS = ("missing", "decimal", "dates")
 
@@ -140,7 +137,7 @@ def load_table(
     entities = Entities.unnamed(len(sheet.cells))
     if id_name is not None:
         entities = Entities.by_id(sheet.cells[id_name], sheet.typed, fold)
-    notes = [*sheet.notes, *_entity_notes(entities, id_name)]
+    notes = [*sheet.notes, *entity_notes(entities, id_name)]
 
     own, merged, answers, drawn, copies = None, None, [], [], pd.Series()
     if target is not None:
@@ -176,7 +173,7 @@ def load_table(
         notes += link_notes
 
     schema, columns = _evidence(sheet, conventions, asked, id_name, entities, merged)
-    notes += _stray_notes(schema)
+    notes += stray_notes(schema) + unfound_picture_notes(schema, sheet)
     if encode:
         by_names = need_target and merged is not None and merged.needs_names
         schema, encoder_notes = encoders_of(options, by_names).fit(schema, sheet.cells, asked)
@@ -218,7 +215,7 @@ def later_table(
     kinds = {target: Kind.CATEGORY} if target else {}
     table = load_table(sheet, target, id=id_name, ignore=others, kinds=kinds, encode=False, known=classes, **read)
     columns = schema.read(sheet.cells, typed=sheet.typed, folder=sheet.folder)
-    notes = (*table.notes, *_unread_notes(schema, sheet, columns), *picture_notes(sheet, columns))
+    notes = (*table.notes, *unread_notes(schema, sheet, columns), *picture_notes(sheet, columns))
     return replace(
         table, schema=schema, columns=[table.entities.aggregated(one, keep_kind=True) for one in columns], notes=notes
     )
@@ -320,48 +317,6 @@ def _encoded(schema: Schema, sheet: Sheet, entities: Entities, columns: list[Col
     return [by_name[field.name] for field in schema.evidence], picture_notes(sheet, pictures)
 
 
-def picture_notes(sheet: Sheet, columns: Sequence[Column]) -> list[str]:
-    """Names the cells that hold something, but no picture that can be read. The `columns` are by input row."""
-    notes = []
-    for column in (one for one in columns if one.kind is Kind.IMAGE):
-        rows = np.flatnonzero(column.empty)
-        cells = sheet.cells[find_column(column.name, sheet.cells.columns, "the model's")].iloc[rows]
-        names = [
-            f"row {sheet.line(row)}"
-            + (f" ({shortened(text_of(cell)[::-1], 60)[::-1]})" if isinstance(cell, str | Path) else "")
-            for row, cell, is_null in zip(rows.tolist(), cells, cells.isna(), strict=True)
-            if not is_null and cell != ""
-        ]
-        if names:
-            notes.append(
-                f"{shortened(column.name, 30)} has {counted(len(names), 'picture')} taken as empty, for being missing, "
-                f"broken, over {MAX_PIXELS // 10**6} megapixels, or a URL, which is never fetched: {listed(names, 10)}."
-            )
-    return notes
-
-
-def _stray_notes(schema: Schema) -> list[str]:
-    """The cells that could not be read as their column's kind."""
-    fields = [field for field in schema.fields if field.stray_count]
-    notes = [
-        f"{shortened(field.name, 30)} has {counted(field.stray_count, 'cell')} with no {field.kind}, taken as empty: "
-        f"{listed(repr(shortened(text, 20)) for text in field.strays)}."
-        for field in fields[:NAMED_COLUMNS]
-    ]
-    if others := fields[NAMED_COLUMNS:]:
-        notes.append(f"There are such cells in {listed(shortened(field.name, 30) for field in others)} too.")
-    return notes
-
-
-def _entity_notes(entities: Entities, id_name: str | None) -> list[str]:
-    notes, rows = [], len(entities.of_row)
-    if entities.size < rows:
-        notes.append(f"Rows with the same {id_name} are taken as one: {rows:,} rows make {entities.size:,}.")
-    if id_name is not None and entities.ids.null_count:
-        notes.append(f"{id_name} is empty in {counted(entities.ids.null_count, 'row')}, each taken by itself.")
-    return notes
-
-
 def _check_columns(schema: Schema, sheet: Sheet) -> None:
     names = list(sheet.cells.columns)
     present = set(names)
@@ -383,17 +338,3 @@ def _overridden(schema: Schema, given: dict[str, Any], read: dict[str, Any]) -> 
     if "dates" in given:
         fields = tuple(replace(one, date=replace(one.date, order=given["dates"])) for one in fields)
     return Schema(fields, conventions_of(**read))
-
-
-def _unread_notes(schema: Schema, sheet: Sheet, columns: list[Column]) -> list[str]:
-    """The cells that hold something, but nothing that the model knows."""
-    found = []
-    for column in columns:
-        if column.scalars is not None and column.empty.any():
-            rows = np.flatnonzero(
-                holds_nothing(column) & ~schema.truly_empty(sheet.cells, column.name, typed=sheet.typed)
-            )
-            if len(rows):
-                example = sheet.cells[find_column(column.name, sheet.cells.columns, "the model's")].iloc[rows[0]]
-                found.append(f"{len(rows):,} in {shortened(column.name, 30)} (such as {shortened(str(example), 20)!r})")
-    return [f"Cells with a new or unreadable value, taken as empty: {listed(found)}."] if found else []

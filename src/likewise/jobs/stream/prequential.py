@@ -63,12 +63,12 @@ class Prequential:
 
     def _predictions(self, columns: list[Column], rows: int) -> Iterator[tuple[int, float, float]]:
         """Each row's class, confidence and margin. Laplace's rule of succession leaves room for a class yet to come."""
-        proba = self.state.classifier.predict_proba(columns, rows)
-        if (by_names := self._by_names(columns)) is not None:
-            proba = self.state.names.predict_proba(proba, by_names)
+        proba, labels = self.state.classifier.predict_proba(columns, rows), self.state.counts["learned"]
+        familiar = (labels + 1) / (labels + 2)
+        if (by_names := self._by_names(columns)) is not None:  # the classes are listed
+            proba, familiar = self.state.names.predict_proba(proba, by_names), 1
         codes = proba.argmax(axis=1) if proba.any() else np.full(rows, -1)
-        labels = self.state.counts["learned"]
-        confidence = (proba.max(axis=1, initial=0) * (labels + 1) / (labels + 2)).round(3).clip(max=0.999)
+        confidence = (proba.max(axis=1, initial=0) * familiar).round(3).clip(max=0.999)
         return zip(codes.tolist(), confidence.tolist(), margins(proba).tolist(), strict=True)
 
     def _by_names(self, columns: list[Column]) -> Array | None:

@@ -13,8 +13,8 @@ from likewise.features.encoders import Points
 from likewise.graphs.views import Views
 from likewise.methods.validation import Sample
 
-# Beside the n-grams, which tell a rare class best, the embedding and the other features have this length.
-MINOR = 0.5
+# Beside the n-grams, which tell a rare class best, the embedding and the other features have these lengths.
+EMBEDDING, MINOR = 0.7, 0.4
 # With fewer labels of the other classes, random rows make up this number: nearly all are of those.
 MIN_NEGATIVES = 9
 
@@ -26,7 +26,7 @@ def screening_scores(views: Views, sample: Sample, code: int, meaning: str) -> A
     scale = MINOR / np.sqrt(max(fitted.points.dense.var(axis=0).sum(), 1))
 
     def features(content: Points, others: Points) -> csr_array:
-        dense = np.hstack([MINOR * content.dense, scale * others.dense])
+        dense = np.hstack([EMBEDDING * content.dense, scale * others.dense])
         return hstack([content.sparse, MINOR * others.sparse, csr_array(dense)], format="csr")
 
     lacking = max(MIN_NEGATIVES - np.count_nonzero(target.codes[target.known] != code), 0)
