@@ -85,13 +85,14 @@ def image_network(folder: Path) -> Network:
         AutoProcessor.from_pretrained(folder, **safely),
         AutoModel.from_pretrained(folder, use_safetensors=True, **safely),
     )
-    model = getattr(model, "vision_model", model).float()
+    model, prepare = getattr(model, "vision_model", model).float(), getattr(prepare, "image_processor", prepare)
+    if getattr(prepare, "do_center_crop", False):  # what decides may lie at the edge, so the whole is scaled instead
+        prepare.size, prepare.do_center_crop = prepare.crop_size, False
 
     def run(picture: Any) -> Array:
+        pixels = prepare(images=picture, return_tensors="pt")["pixel_values"]
         with torch.inference_mode():
-            states = model(pixel_values=prepare(images=picture, return_tensors="pt")["pixel_values"]).last_hidden_state[
-                0
-            ]
+            [states] = model(pixel_values=pixels).last_hidden_state
         return np.asarray(states[0] if states.ndim == 2 else states.mean(dim=(1, 2)))
 
     return run

@@ -3,8 +3,8 @@
 1. Soft k-means starts at the classes' names and stays tied to them (Ren et al., 2018). Its memberships, spread over
    the graph (Zhou et al., 2004), are the prior. With no labels they are the answer.
 2. The labels fit one weight for the prior, by generalised least squares, so that wrong or meaningless names cost
-   nothing. Ridge regression fits what the prior gets wrong.
-3. One round of self-training takes new prototypes from every row's belief, spreads them, and mends them again.
+   nothing. Ridge regression fits what the prior gets wrong, on the features plain and smoothed over the graph.
+3. Each round of self-training takes new prototypes from every row's belief, spreads them, and mends them again.
 """
 
 from dataclasses import dataclass
@@ -31,8 +31,10 @@ SHARPNESS, BELIEF_SHARPNESS = 20.0, 10.0
 # More rounds of k-means help where the classes are clusters, and harm where they are not.
 ROUNDS = 3
 DAMPING, STEPS = 0.8, 10
-# The new prototypes' share in the last guess; the rest is the prior's.
-SELF_TRAINED = 0.6
+# The features are smoothed less far than the memberships, and the plain ones weigh this much beside them.
+SMOOTHING, SMOOTHING_STEPS, PLAIN = 0.7, 3, 0.5
+# The new prototypes' share in the next guess; the rest is the prior's.
+SELF_TRAINED, SELF_TRAINING_ROUNDS = 0.6, 2
 # The prior's weight starts at 1, with the evidence of about one label.
 TRUST_PSEUDO_COUNT = 0.3
 # Beyond so many labels the ridge models do as well, and this learner runs only for a class that has none.
@@ -77,7 +79,7 @@ class LogPrototypeModel(ContentModel):
 class Prototypes(Learner):
     """Its scores are close to probabilities. A class with no label has some too, if the user has listed it."""
 
-    alpha: float = 0.2
+    alpha: float = 0.4
 
     def fit(self, views: Views, target: Target, folds: Folds) -> Fit | None:
         if not (views.content_encoder and views.content.width):
@@ -123,25 +125,33 @@ class _Problem:
         prior = self._prior(possible)
         rows = some_labelled(target, MAX_LABELS, np.random.default_rng(self.seed))
         nodes, labels = graph.node_of[rows], target.one_hot(rows)
-        features, carry = graph.features[nodes], graph.weights[nodes]
-        inverse = np.linalg.inv((features @ features.T).astype(float) + 1 + self.alpha * np.eye(len(rows)))
+        features, smooth, carry = graph.features[nodes], self._smooth[nodes], graph.weights[nodes]
+        gram = PLAIN * features @ features.T + (carry @ self._smooth) @ smooth.T
+        inverse = np.linalg.inv(gram.astype(float) + 1 + self.alpha * np.eye(len(rows)))
 
         def corrected(guess: Array) -> PrototypeModel:
             duals = (inverse @ (labels - carry @ guess)).astype(np.float32)
-            return PrototypeModel(graph.space, guess, LinearModel(features.T @ duals, duals.sum(axis=0)))
+            plain = LinearModel(PLAIN * features.T @ duals, duals.sum(axis=0))
+            return PrototypeModel(graph.space, guess + self._smooth @ (smooth.T @ duals), plain)
 
         if not len(rows):
             return corrected(prior)
         whitened = inverse @ (guessed := carry @ prior)
         agreement, size = (np.vdot(whitened, one) + TRUST_PSEUDO_COUNT for one in (labels, guessed))
-        first = corrected(prior * np.float32(np.clip(agreement / size, 0, 1)))
-        scores = first.values + graph.features @ first.correction.coef + first.correction.intercept
-        belief = _memberships(BELIEF_SHARPNESS * scores, possible)
-        belief[nodes] = 0
-        np.add.at(belief, nodes, labels / np.bincount(nodes)[nodes, None])
-        similarity = np.sum([part @ unit(belief.T @ part).T for part in graph.parts], axis=0)
-        clusters = self._spread(_memberships(SHARPNESS * similarity, possible))
-        return corrected(SELF_TRAINED * clusters + (1 - SELF_TRAINED) * first.values)
+        model = corrected(prior := prior * np.float32(np.clip(agreement / size, 0, 1)))
+        for _ in range(SELF_TRAINING_ROUNDS):
+            scores = model.values + graph.features @ model.correction.coef + model.correction.intercept
+            belief = _memberships(BELIEF_SHARPNESS * scores, possible)
+            belief[nodes] = 0
+            np.add.at(belief, nodes, labels / np.bincount(nodes)[nodes, None])
+            similarity = np.sum([part @ unit(belief.T @ part).T for part in graph.parts], axis=0)
+            clusters = self._spread(_memberships(SHARPNESS * similarity, possible))
+            model = corrected(SELF_TRAINED * clusters + (1 - SELF_TRAINED) * prior)
+        return model
+
+    @cached_property
+    def _smooth(self) -> Array:
+        return unit(self._spread(self.graph.features, SMOOTHING, SMOOTHING_STEPS))
 
     def _prior(self, possible: Array) -> Array:
         if self.names is None:
@@ -158,10 +168,10 @@ class _Problem:
         assert self.names
         return np.asarray((self.graph.content.sparse @ self.names.sparse.T).toarray())
 
-    def _spread(self, start: Array) -> Array:
+    def _spread(self, start: Array, damping: float = DAMPING, steps: int = STEPS) -> Array:
         now = start
-        for _ in range(STEPS):
-            now = (1 - DAMPING) * start + DAMPING * (self.graph.walk @ now)
+        for _ in range(steps):
+            now = (1 - damping) * start + damping * (self.graph.walk @ now)
         return now
 
 
