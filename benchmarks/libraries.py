@@ -8,13 +8,17 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from common import arguments
 from scipy import sparse
 from sklearn import decomposition
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import RidgeCV
+from sklearn.pipeline import make_union
 
 from likewise.features.encoders import Points
+from likewise.features.ngrams import ngram_counts
 from likewise.features.pca import PCA
 from likewise.methods.learners.ridge import fit_ridge
 from likewise.methods.learners.trees import ExtraTrees
@@ -62,6 +66,16 @@ def dates():
     return partial(Schema.fit, cells, typed=False), partial(pd.to_datetime, cells["day"], format="mixed", dayfirst=True)
 
 
+def ngrams():
+    """The words, pairs of words and character n-grams of 20,000 texts."""
+    vocabulary = ["".join(RNG.choice(list("aeioulnrstdm"), size)) for size in RNG.integers(2, 11, 20_000)]
+    texts = [" ".join(vocabulary[at % 20_000] for at in RNG.zipf(1.2, 40)) for _ in range(20_000)]
+    theirs = make_union(
+        HashingVectorizer(ngram_range=(1, 2)), HashingVectorizer(analyzer="char_wb", ngram_range=(3, 5))
+    )
+    return partial(ngram_counts, pa.array(texts)), partial(theirs.fit_transform, texts)
+
+
 def seconds(work) -> float:
     times = []
     for _ in range(3):
@@ -73,7 +87,7 @@ def seconds(work) -> float:
 
 def main() -> None:
     arguments(__doc__, data=False).parse_args()
-    for case in (ridge, pca, extra_trees, dates):
+    for case in (ridge, pca, extra_trees, dates, ngrams):
         ours, theirs = map(seconds, case())
         print(f"{case.__doc__} likewise {ours:.2f}, the library {theirs:.2f}", flush=True)
 

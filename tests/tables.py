@@ -128,3 +128,21 @@ def orders(rows=240, seed=0):
         "paid": rng.choice(["yes", "no"], rows),
     }
     return pd.DataFrame(columns).astype(str)
+
+
+COMPLAINTS = {
+    "billing": ["I was charged twice", "the invoice shows the wrong amount", "my credit card payment failed"],
+    "delivery": ["my parcel has not arrived", "the courier left the box in the rain", "shipping takes far too long"],
+    "login": ["I forgot my password", "my account is locked", "I cannot sign in with my username"],
+}
+
+
+def complaints(rows=90, seed=0):
+    """English sentences, none of which has the name of its class, `team`."""
+    rng = np.random.default_rng(seed)
+    teams = np.resize(list(COMPLAINTS), rows)
+    openings, endings = ["Hello, ", "Dear team, ", "Sorry, but ", "Again "], [".", " today.", ", please help.", " :("]
+    texts = [
+        rng.choice(openings) + COMPLAINTS[team][row // 3 % 3] + rng.choice(endings) for row, team in enumerate(teams)
+    ]
+    return pd.DataFrame({"message": [f"{text} Ref {100 + row}" for row, text in enumerate(texts)], "team": teams})

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from running import run
-from tables import accuracy, animals, keeping, links_within_classes, named, saved, tickets
+from tables import COMPLAINTS, accuracy, animals, complaints, keeping, links_within_classes, named, saved, tickets
 
 import likewise
 from likewise.cli.invocation import connected
@@ -335,3 +335,9 @@ def test_a_promise_the_shares_and_the_probabilities_are_those_of_one_machine():
     assert found.promise.checks == 120
     assert shares.to_numpy() == pytest.approx(alone.shares.to_numpy(), abs=0.01)
     assert written.filter(like="kind_probability_").to_numpy(float) == pytest.approx(alone.proba.to_numpy(), abs=0.05)
+
+
+def test_workers_encode_text_and_go_by_the_names_of_the_classes(client, small_sample):
+    truth = complaints(150)
+    found = likewise.label(in_parts(truth[["message"]]), "team", classes=list(COMPLAINTS))
+    assert accuracy(found.labels.compute(), truth["team"]) > 0.95

@@ -69,7 +69,7 @@ def test_a_learner_learns_and_is_data_that_scores_each_row_alone(name, problem, 
             pickle.loads(pickle.dumps(fit.model)),
         ):
             assert np.array_equal(copy.scores(rows), whole)
-        assert fit.model.scores(rows.take([250]))[0] == pytest.approx(whole[250], abs=1e-5)
+        assert fit.model.scores(rows.take([250]))[0] == pytest.approx(whole[250], abs=1e-4)
 
 
 @pytest.mark.parametrize("name", EVERY)

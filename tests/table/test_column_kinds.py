@@ -1,4 +1,7 @@
-"""The checks that every `ColumnKind` must pass. A new kind needs a column in the `tickets` table."""
+"""The checks that every `ColumnKind` must pass. A new kind needs a column in the `tickets` table.
+
+Pictures cannot be written as text, and have their own tests.
+"""
 
 import json
 import pickle
@@ -32,7 +35,7 @@ def strings_of(column):
     return [None if code < 0 else column.strings.texts[code].as_py() for code in column.strings.codes]
 
 
-@pytest.fixture(params=[(kind, typed) for kind in KINDS for typed in (True, False)], ids=str)
+@pytest.fixture(params=[(kind, typed) for kind in KINDS if kind is not Kind.IMAGE for typed in (True, False)], ids=str)
 def fitted(request):
     """The cells of a column of each kind, typed or as text, with every tenth empty; their schema; and a reader."""
     kind, typed = request.param
@@ -103,7 +106,7 @@ def test_a_description_fits_its_width(fitted):
 
 def test_text_keeps_its_strings():
     cells = pd.DataFrame({"who": list("abacb"), "note": ["Late, again!", None, "Not late", None, "Fine."]})
-    [_, column] = Schema.fit(cells, kinds={"note": "text"}).read(cells)
+    [_, column] = load_table(cells, kinds={"note": "text"}).columns
     assert strings_of(column) == ["Late, again!", None, "Not late", None, "Fine."]
     assert strings_of(column.take(np.array([4, 1, 0]))) == ["Fine.", None, "Late, again!"]
     [by_id] = load_table(cells, id="who", kinds={"note": "text"}).columns

@@ -1,0 +1,117 @@
+"""The extra `encoders`: pictures, and other models of text, on PyTorch."""
+
+import base64
+import io
+import socket
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image, ImageDraw
+from running import run
+from tables import complaints
+
+import likewise
+from likewise.files import pictures
+from likewise.jobs.serve import Session
+from likewise.pretrained import encoder
+from likewise.pretrained.encoder import Encoder
+from likewise.pretrained.hub import TEXT_MODEL
+from likewise.table.opening import open_sheet
+from likewise.table.table import load_table
+from likewise.web import page
+
+# One worker of the test run takes them all, and so imports PyTorch once.
+pytestmark = pytest.mark.xdist_group("torch")
+
+SHAPES = ["disc", "stripes"] * 5
+
+
+def drawn(shape, seed):
+    """As PNG. Colour, size and place say nothing of the shape."""
+    rng = np.random.default_rng(seed)
+    image, colour = Image.new("RGB", (96, 64), "white"), tuple(rng.integers(160, size=3).tolist())
+    x, y, size = rng.integers(20, 40, 3).tolist()
+    if shape == "disc":
+        ImageDraw.Draw(image).circle((x, y), size // 2, colour)
+    for left in range(0, 96, size // 2) if shape == "stripes" else ():
+        ImageDraw.Draw(image).rectangle((left, 0, left + 4, 64), colour)
+    image.save(data := io.BytesIO(), "PNG")
+    return data.getvalue()
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    """Four pictures in the subfolders of their classes, six beside them, and one that is broken."""
+    folder = tmp_path_factory.mktemp("pictures") / "photos"
+    for at, shape in enumerate(SHAPES):
+        (place := folder / (shape if at < 4 else "")).mkdir(parents=True, exist_ok=True)
+        (place / f"{at}.png").write_bytes(drawn(shape, at))
+    (folder / "broken.jpg").write_bytes(b"\xff\xd8\xff and no more")
+    (folder / ".hidden.png").write_bytes(b"")
+    return folder
+
+
+def test_a_folder_is_a_table_with_its_subfolders_as_labels(photos, monkeypatch):
+    monkeypatch.chdir(photos.parent)
+    done = run("label", "photos", "--target", "shape")
+    found = pd.read_csv("photos.label.csv", index_col="image")
+    assert len(found) == 11 and found["shape"].count() == 4
+    assert found["shape_filled"][[f"photos/{at}.png" for at in range(4, 10)]].tolist() == SHAPES[4:]
+    assert '"photos/disc/' in found["shape_reason"]["photos/4.png"]
+    assert "photos/broken.jpg" in done.err and found["shape_confidence"]["photos/broken.jpg"] == 0.5
+    monkeypatch.chdir(photos)  # the paths start from the table's folder
+    assert likewise.label("../photos.label.csv", "shape").labels.tolist() == found["shape_filled"].tolist()
+
+
+def test_a_model_of_paths_predicts_bytes(photos, tmp_path):
+    likewise.train(photos, "shape").save(tmp_path / "model")
+    later = pd.DataFrame({"image": [drawn("disc", 20), drawn("stripes", 21)]})
+    assert likewise.load(tmp_path / "model").predict(later).labels.tolist() == SHAPES[:2]
+
+
+def test_the_page_shows_the_picture(photos, tmp_path):
+    session = Session(open_sheet(photos, wanted="shape"), tmp_path / "answers.sqlite", "shape")
+    [cell] = page.label_screen(session, 0)["card"]["cells"]
+    assert Image.open(io.BytesIO(base64.b64decode(cell["pictures"][0].split(",")[1]))).size == (96, 64)
+
+
+def test_a_url_is_never_fetched_and_counts_as_empty(photos):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/a.png"
+        table = load_table(pd.DataFrame({"photo": [str(photos / "4.png"), str(photos / "5.png"), url, None]}))
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert table.columns[0].empty.tolist() == [False, False, True, True]
+    assert url in table.notes[-1]
+
+
+def test_pictures_that_are_not_found_are_named_as_the_cause():
+    table = pd.DataFrame({"photo": [f"gone/{at}.jpg" for at in range(40)], "shape": SHAPES * 4})
+    with pytest.raises(likewise.InputError, match="photo names pictures, but they were not found"):
+        likewise.label(table, "shape")
+
+
+def test_a_picture_is_turned_upright_and_a_huge_one_is_not_opened(monkeypatch):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # the camera was on its side
+    Image.new("CMYK", (40, 20)).save(data := io.BytesIO(), "JPEG", exif=exif)
+    opened = pictures.open_picture(data.getvalue())
+    assert (opened.size, opened.mode) == ((20, 40), "RGB")
+    monkeypatch.setattr(pictures, "MAX_PIXELS", 799)
+    assert pictures.open_picture(data.getvalue()) is None
+
+
+def test_without_the_extra_one_message_says_what_to_install(photos, monkeypatch):
+    monkeypatch.setattr("likewise.pretrained.networks.find_spec", lambda _: None)
+    monkeypatch.setattr(encoder, "_networks", {})
+    done = run("label", photos, "--target", "shape", "-o", "-")
+    assert (done.status, done.err) == (2, "likewise: Pictures need an extra: pip install 'likewise[encoders]'.\n")
+
+
+def test_the_default_text_encoder_agrees_with_its_float_original():
+    texts, original = complaints(9)["message"].tolist(), Encoder.open("sentence-transformers/all-MiniLM-L6-v2")
+    assert (Encoder.open(TEXT_MODEL).encode(texts) * original.encode(texts)).sum(axis=1).min() > 0.97
+    found = likewise.label(complaints(9)[["message"]], "team", classes=["billing", "login"], text_model=original.name)
+    assert found.labels[[0, 2]].tolist() == ["billing", "login"] and original.name in str(found)
