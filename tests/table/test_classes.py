@@ -14,6 +14,7 @@ DESCRIBED = {"café": "coffee, tea", "rent": "", "NA": "North America"}
 FILES = {
     "plain.csv": 'café,"coffee, tea"\nrent,\nNA,North America\n'.encode(),
     "header.csv": "Class;Description\r\ncafé;coffee, tea\r\nrent;\r\n\r\nNA;North America".encode("cp1252"),
+    "heading.csv": 'Our classes,,,\nid,description,name,by\n1,"coffee, tea",café,me\n2,,rent,\n3,North America,NA,'.encode(),
     "target.tsv": "team\tabout\ncafé\tcoffee, tea\nrent\t\nNA\tNorth America\n".encode("utf-16"),
     "lines.txt": "café: coffee, tea\n\n rent \nRent\nNA\tNorth America\n".encode("utf-8-sig"),
 }

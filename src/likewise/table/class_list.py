@@ -19,8 +19,11 @@ from likewise.words import shortened
 
 # Names, or names with their descriptions, or a table of either.
 ClassList: TypeAlias = Iterable[Any] | Mapping[Any, str | None] | pd.DataFrame | str | os.PathLike[str]
-# A file's first row is a header if it begins with one of these, or with the target's name.
-_TITLES = ("class", "classes", "name", "names", "class name", "label", "labels", "category", "categories")
+# A header calls the column of names by the target's name, or else by the first of these.
+_TITLES = ("class", "classes", "class name", "label", "labels", "category", "categories", "name", "names")
+_DESCRIPTION = "description"
+# A header with both of its titles may stand below so many rows of a heading.
+HEADING_ROWS = 5
 
 
 def read_class_list(given: ClassList | None, target: str | None) -> dict[str, str]:
@@ -28,9 +31,9 @@ def read_class_list(given: ClassList | None, target: str | None) -> dict[str, st
     if given is None:
         return {}
     if isinstance(given, str | os.PathLike):
-        rows = _file_rows(Path(given).expanduser(), target)
+        rows = _below_header(_file_rows(Path(given).expanduser()), target)
     elif isinstance(given, pd.DataFrame):
-        rows = given.to_numpy(object).tolist()
+        rows = _by_titles(given.to_numpy(object).tolist(), [name_key(str(name)) for name in given.columns], target)
     else:
         rows = [list(pair) for pair in given.items()] if isinstance(given, Mapping) else [[name] for name in given]
     texts = [[cell_text(cell).strip() for cell in row] for row in rows]
@@ -50,13 +53,29 @@ def class_files(given: ClassList | None) -> list[Path]:
     return [Path(given).expanduser()] if isinstance(given, str | os.PathLike) else []
 
 
-def _file_rows(path: Path, target: str | None) -> list[list[Any]]:
+def _file_rows(path: Path) -> list[list[Any]]:
     """In a .txt file a comma is part of a name, and a tab or a colon and a space begins the description."""
-    if ending(path) == ".txt":
-        lines = decode(read_bytes(path, path.name), None, path.name)[0].decode().splitlines()
-        rows: list[list[Any]] = [line.split("\t" if "\t" in line else ": ", 1) for line in lines if line.strip()]
-    else:
-        rows = open_sheet(path, header="none").cells.to_numpy(object).tolist()
-    first = [name_key(cell_text(cell)) for cell in rows[0]] if rows else [""]
-    has_header = first[0] in map(name_key, (*_TITLES, target or "class")) or first[1:2] == ["description"]
-    return rows[has_header:]
+    if ending(path) != ".txt":
+        return list(open_sheet(path, header="none").cells.to_numpy(object).tolist())
+    lines = decode(read_bytes(path, path.name), None, path.name)[0].decode().splitlines()
+    return [[*line.split("\t" if "\t" in line else ": ", 1), ""][:2] for line in lines if line.strip()]
+
+
+def _below_header(rows: list[list[Any]], target: str | None) -> list[list[Any]]:
+    for at, row in enumerate(rows[: HEADING_ROWS + 1]):
+        titles = [name_key(cell_text(cell)) for cell in row]
+        named, described = _name_column(titles, target) is not None, _DESCRIPTION in titles
+        if (named and described) or (at == 0 and (named or _DESCRIPTION in titles[1:])):
+            return _by_titles(rows[at + 1 :], titles, target)
+    return rows
+
+
+def _by_titles(rows: list[list[Any]], titles: list[str], target: str | None) -> list[list[Any]]:
+    """The name first, and then the column of descriptions, or without one the columns after the name."""
+    name = _name_column(titles, target) or 0
+    others = [titles.index(_DESCRIPTION)] if _DESCRIPTION in titles else range(name + 1, len(titles))
+    return [[row[at] for at in (name, *others)] for row in rows]
+
+
+def _name_column(titles: list[str], target: str | None) -> int | None:
+    return next((titles.index(key) for key in map(name_key, (target or "class", *_TITLES)) if key in titles), None)
