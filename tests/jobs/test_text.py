@@ -162,3 +162,33 @@ def test_the_command_takes_classes_and_names_a_stray_label(tmp_path, monkeypatch
     assert "Not on your list of classes, and kept as classes too: 'logn'" in run(*options).err
     assert set(json.loads(run(*options, "--json", "--force").out)["classes"]) == {*TEAMS, "logn"}
     assert "never overwrites its input" in run(*options, "-o", "teams.txt", "--force").err
+
+
+def test_a_text_unlike_every_label_gets_a_low_confidence(model):
+    later = pd.DataFrame(
+        {"message": ["asdf qwer zxcv", "Preheat the oven and whisk the eggs", "My account is locked!"]}
+    )
+    junk, recipe, familiar = model.predict(later).confidence
+    assert max(junk, recipe) < 0.7 and familiar > 0.9
+
+
+def test_a_template_is_no_evidence_and_does_no_harm():
+    truth = animals(90).assign(note=[f"Automatic notice: your order {at} was received" for at in range(10, 100)])
+    assert accuracy(likewise.label(keeping(truth, 30), "kind").labels, truth["kind"]) > 0.93
+
+
+def test_with_few_labels_and_a_listed_class_a_telling_column_still_counts():
+    truth = animals(90, spread=0.5).assign(note=TRUTH["message"]).sort_values("note", ignore_index=True)
+    given = truth.assign(kind=truth["kind"].where(truth.groupby("kind").cumcount() < 3))
+    assert accuracy(likewise.label(given, "kind", classes=["ant", "bee", "cat", "wasp"]).labels, truth["kind"]) > 0.85
+
+
+def test_an_entitys_texts_are_joined_alike_in_any_batch():
+    rows = pd.DataFrame({"who": ["x", "y", "y"], "note": ["Second text", "First text", "Second text"]})
+    among, alone = (load_table(part, id="who", kinds={"note": "text"}).columns[0].strings for part in (rows, rows[1:]))
+    assert among.texts[among.codes[1]].as_py() == alone.texts[0].as_py() == "First text\nSecond text"
+
+
+def test_a_name_that_nothing_reads_finds_nothing():
+    with pytest.raises(InputError, match="label at least one row"):
+        likewise.pick(BARE, 5, "team", find="zzyzx", text_model="none")

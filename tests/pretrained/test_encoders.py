@@ -113,11 +113,12 @@ def test_offline_what_was_saved_stops_until_it_is_given_its_encoder(go_offline):
     assert run("stream", table, *state, "--text-model", folder).status == 0
 
 
-def test_other_weights_are_refused(tmp_path):
+@pytest.mark.parametrize(("file", "added"), [("onnx/model_quantized.onnx", b"\x32\x01x"), ("tokenizer.json", b" ")])
+def test_other_weights_or_settings_are_refused(file, added, tmp_path):
+    """What is `added` leaves the file valid."""
     model, folder = likewise.train(TABLE, "team"), tmp_path / "other"
     shutil.copytree(model_folder(TEXT_MODEL, PINNED[TEXT_MODEL]), folder)
-    with (folder / "onnx" / "model_quantized.onnx").open("ab") as weights:
-        weights.write(b"\x32\x01x")  # a valid field of the format: its doc string
+    (folder / file).write_bytes((folder / file).read_bytes() + added)
     with pytest.raises(likewise.InputError, match="are others"):
         model.predict(TABLE, text_model=folder)
 
@@ -156,3 +157,17 @@ def test_hashed_character_ngrams_have_scikit_learns_inner_products():
     ours = ngram_counts(text_array(texts))[:, BUCKETS:]
     theirs = CountVectorizer(analyzer="char_wb", ngram_range=(3, 5)).fit_transform(texts)
     assert np.array_equal((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray())
+
+
+def test_a_saved_file_cannot_choose_what_is_fetched(caplog):
+    with pytest.raises(likewise.InputError, match="fetched only if you name it"):
+        Encoder("someone/other-model", "0" * 40, "digest", 384).located()
+    assert "Fetching" not in caplog.text
+
+
+def test_a_partly_fetched_model_is_not_taken_for_the_whole(go_offline, tmp_path):
+    whole = model_folder(TEXT_MODEL, PINNED[TEXT_MODEL])
+    (part := tmp_path / "hub" / whole.relative_to(whole.parents[2])).mkdir(parents=True)
+    shutil.copy(whole / "tokenizer.json", part)
+    go_offline()
+    assert "only the words count" in " ".join(str(likewise.label(TABLE, "team")).split())

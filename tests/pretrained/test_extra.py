@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from PIL import Image, ImageDraw
 from running import run
-from tables import complaints
+from tables import animals, complaints, keeping, saved
 
 import likewise
 from likewise.files import pictures
@@ -115,3 +115,32 @@ def test_the_default_text_encoder_agrees_with_its_float_original():
     assert (Encoder.open(TEXT_MODEL).encode(texts) * original.encode(texts)).sum(axis=1).min() > 0.97
     found = likewise.label(complaints(9)[["message"]], "team", classes=["billing", "login"], text_model=original.name)
     assert found.labels[[0, 2]].tolist() == ["billing", "login"] and original.name in str(found)
+
+
+def test_a_model_predicts_a_folder_whatever_its_column_was_called(photos, tmp_path):
+    model = likewise.train(pd.DataFrame({"photo": map(drawn, SHAPES[:4], range(4)), "shape": SHAPES[:4]}), "shape")
+    (tmp_path / "2026").mkdir()
+    (tmp_path / "2026" / "new.png").write_bytes(drawn("stripes", 21))
+    assert model.predict(tmp_path).labels.tolist() == ["stripes"]
+    assert model.predict(photos).table["shape"].str.len().gt(0).sum() == 4
+
+
+def test_a_stream_finds_each_tables_pictures_beside_it(tmp_path):
+    for name, shapes in (("first", SHAPES[:4]), ("second", SHAPES[1:5])):
+        (tmp_path / name).mkdir()
+        for at, shape in enumerate(shapes):
+            (tmp_path / name / f"{at}.png").write_bytes(drawn(shape, SHAPES.index(shape) + at // 2 * 2))
+        pd.DataFrame({"photo": [f"{at}.png" for at in range(4)], "shape": shapes}).to_csv(
+            tmp_path / name / "t.csv", index=False
+        )
+    tables = tmp_path / "first" / "t.csv", tmp_path / "second" / "t.csv"
+    done = run("stream", *tables, "--target", "shape", "--chunk", 6, "-o", "-")
+    assert pd.read_csv(io.StringIO(done.out))["likewise_predicted"][6:].tolist() == SHAPES[3:5]
+
+
+def test_tables_in_two_folders_may_name_pictures_that_are_not_there(tmp_path):
+    table = keeping(animals(40), 12).assign(photo=[f"IMG_{at}.jpg" for at in range(40)])
+    for name in "ab":
+        (tmp_path / name).mkdir()
+    parts = [saved(table[:20], tmp_path / "a" / "t.csv"), saved(table[20:], tmp_path / "b" / "t.csv")]
+    assert likewise.label(parts, "kind").labels.tolist() == likewise.label(table, "kind").labels.tolist()

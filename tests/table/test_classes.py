@@ -14,7 +14,7 @@ DESCRIBED = {"café": "coffee, tea", "rent": "", "NA": "North America"}
 FILES = {
     "plain.csv": 'café,"coffee, tea"\nrent,\nNA,North America\n'.encode(),
     "header.csv": "Class;Description\r\ncafé;coffee, tea\r\nrent;\r\n\r\nNA;North America".encode("cp1252"),
-    "heading.csv": 'Our classes,,,\nid,description,name,by\n1,"coffee, tea",café,me\n2,,rent,\n3,North America,NA,'.encode(),
+    "heading.csv": 'Ours,,\nid,description,name\n1,"coffee, tea",café\n2,,rent\n3,North America,NA'.encode(),
     "target.tsv": "team\tabout\ncafé\tcoffee, tea\nrent\t\nNA\tNorth America\n".encode("utf-16"),
     "lines.txt": "café: coffee, tea\n\n rent \nRent\nNA\tNorth America\n".encode("utf-8-sig"),
 }
@@ -37,7 +37,7 @@ def test_one_class_is_no_list():
         read_class_list(["a,b"], "team")
 
 
-@given(st.permutations(["price", "Staff", "long wait"]), st.sampled_from([";", "; ", "|", ", "]))
+@given(st.permutations(["price", "Staff", "long wait"]), st.sampled_from([";", "; ", "|"]))
 def test_a_list_is_one_class_in_any_order(members, separator):
     classes = ["price", "price;staff", "long wait;price;staff"]
     assert match_classes([separator.join(members)], classes).tolist() == [2]

@@ -20,7 +20,7 @@ from likewise.graphs.views import FeatureSpace, Views
 from likewise.methods.base import Fit, Transduction, link_scores, log_distribution, transductive_fit
 from likewise.methods.ensemble.fitting import fit_learners, stack_folds, stack_learners
 from likewise.methods.ensemble.stacking import Stack
-from likewise.methods.ensemble.zero_shot import goes_by_names, zero_shot_stack
+from likewise.methods.ensemble.zero_shot import names_or_stack
 from likewise.methods.learners.abdg import Abdg
 from likewise.methods.learners.links import LinkRidge, LinkSpreading, convolved, leading_coordinates, link_axes
 from likewise.methods.learners.propagation import HyperedgeMass, Propagation
@@ -54,8 +54,6 @@ def fit_distributed(
     learners = {name: learner for name, learner in suitable.items() if LEARNERS[name].distributed}
     progress.report("Learning from the labels", 0.25)
     sample = Sample.of(views, target)
-    if "prototypes" in learners and goes_by_names(views, target):
-        return zero_shot_stack(sample), None
     local = {name: learner for name, learner in learners.items() if name not in _ON_GRAPHS}
     rows = table.rows[sample.rows]
 
@@ -67,15 +65,15 @@ def fit_distributed(
     beside_label = None
     if table.links:
         beside_label = ((table.links @ (table.codes >= 0).astype(np.float32)[:, None])[:, 0] > 0).persist()
-    stack, own = stack_learners(
-        fit,
-        sample,
-        stack_folds(sample, len(learners)),
-        target.priors,
-        beside_label,
-        lambda own, some: own.take(rows[some], gather_rows),
-    )
-    return with_all_labels(stack, table), own
+
+    def stacked() -> tuple[Stack, Transduction | None]:
+        folds = stack_folds(sample, len(learners))
+        stack, own = stack_learners(
+            fit, sample, folds, target.priors, beside_label, lambda own, some: own.take(rows[some], gather_rows)
+        )
+        return with_all_labels(stack, table), own
+
+    return names_or_stack(learners, sample, table.links is not None, stacked)
 
 
 def with_all_labels(stack: Stack, table: DistributedTable) -> Stack:

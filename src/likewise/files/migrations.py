@@ -28,7 +28,7 @@ def _model_1_to_2(old: Content) -> Content:
             "scaling": unscaled,
         },
         "range_check": old["reach"],
-        **dict.fromkeys(("space", "novelty", "out_of_fold")),
+        **dict.fromkeys(("space", "novelty", "out_of_fold", "content_check")),
         "shift": {
             "support": {"binnings": [], "counts": [], "periods": []},
             "gap": None,

@@ -68,8 +68,7 @@ def _about_names(table: Table, target: Target) -> str:
     if not any(map(strings_of, table.columns)):
         return "Their names can stand in for labels only beside a column of text (--kind COL=text). "
     if not text_encoder(table.columns):
-        offline = (note for note in table.notes if "could not be fetched" in note)
-        return f"Their names can stand in for labels only with a text model. {next(offline, 'It is switched off.')} "
+        return "Their names can stand in for labels only with a text model, which is off or could not be fetched. "
     code = next(name for name, meaning in zip(target.classes, target.meanings, strict=True) if not meaning)
     return f"The name '{shortened(code)}' tells nothing, so describe the classes in a file for --classes. "
 

@@ -9,13 +9,14 @@ import numpy as np
 from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.ensemble.zero_shot import is_zero_shot
-from likewise.methods.metrics import MIN_LABELS, Accuracy, around, sampling_margin
+from likewise.methods.metrics import Accuracy, around, sampling_margin
 from likewise.methods.shares import Estimate, unlabelled_counts
 from likewise.methods.shift.detection import MANY, Shift
 from likewise.methods.shift.priors import effective_size
 from likewise.methods.shift.recalibration import Recalibration
 from likewise.methods.shift.support import MIN_SHARE, Cause, Gap
 from likewise.methods.tally import RowSample, Tally
+from likewise.table.target import MIN_LABELS
 
 # A region counts once it holds this share of the rows.
 NOTABLE = 0.2

@@ -20,7 +20,7 @@ MAX_LABELS = 5000
 def leaking_columns(columns: Sequence[Column], target: Target) -> list[str]:
     rng = np.random.default_rng(0)
     rows = rng.permutation(some_labelled(target, MAX_LABELS, rng))
-    if len(rows) * entropy(target.priors) < MIN_INFORMATION + np.log(len(columns) + 1):
+    if not len(rows) or len(rows) * entropy(target.priors) < MIN_INFORMATION + np.log(len(columns) + 1):
         return []
     needed = max(AGREEMENT, 1 - (1 - target.priors.max()) / 10)
     return [column.name for column in columns if _agreement(column.take(rows), target.take(rows)) >= needed]

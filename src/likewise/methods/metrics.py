@@ -7,9 +7,8 @@ from sklearn.metrics import f1_score
 
 from likewise.arrays import Array
 from likewise.files.codec import stored
+from likewise.table.target import MIN_LABELS
 
-# With fewer labels than this, any range would be too wide to mean something.
-MIN_LABELS = 10
 # A normal variable lies within this many deviations nine times in ten.
 DEVIATIONS = 1.645
 BINS = 5

@@ -23,7 +23,7 @@ from likewise.methods.explain import Explainer
 from likewise.methods.leakage import leaking_columns
 from likewise.methods.learners.abdg import FINE, Abdg
 from likewise.methods.learners.kaog import Kaog
-from likewise.methods.metrics import MIN_LABELS, Accuracy
+from likewise.methods.metrics import Accuracy
 from likewise.methods.rules.decision_list import RuleList
 from likewise.methods.rules.extraction import rules_from_rows
 from likewise.methods.tally import Tally
@@ -32,7 +32,7 @@ from likewise.table.columns import Column, Kind, Sets, Vectors, take
 from likewise.table.constants import constant_digests
 from likewise.table.schema import Schema
 from likewise.table.table import Table
-from likewise.table.target import Target
+from likewise.table.target import MIN_LABELS, Target
 
 # The attribute graph that `rules --plot` draws needs edges among no more columns, nor more rows, than this.
 PLOTTED_COLUMNS, PLOTTED_ROWS = 8, 20_000

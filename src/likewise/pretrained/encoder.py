@@ -5,9 +5,8 @@ import os
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from likewise.files.codec import stored
 from likewise.files.pictures import Picture, blank_picture, open_picture
 from likewise.parallel import in_parallel
 from likewise.pretrained.cache import recall, remember
-from likewise.pretrained.hub import PINNED, TEXT_MODEL, UnavailableError, model_folder, weights_digest
+from likewise.pretrained.hub import PINNED, TEXT_MODEL, NotFetchedError, UnavailableError, model_digest, model_folder
 from likewise.pretrained.networks import Network, check_extra, image_network, text_network
 from likewise.words import counted, shortened
 
@@ -26,7 +25,7 @@ from likewise.words import counted, shortened
 TEXTS_PER_TASK, TASKS_PER_WRITE = 16, 64
 # A hub that could not be reached is not tried again so soon, since each try may wait for a timeout.
 RETRY_SECONDS = 60
-_failures: dict[str, tuple[float, UnavailableError]] = {}
+_failures: dict[str, tuple[float, NotFetchedError]] = {}
 _LOADING = threading.Lock()
 _networks: dict[tuple[str, str, bool], tuple["Encoder", Network]] = {}
 
@@ -34,7 +33,7 @@ _networks: dict[tuple[str, str, bool], tuple["Encoder", Network]] = {}
 @stored("name", "revision", "digest", "width", "of_pictures")
 @dataclass(frozen=True)
 class Encoder:
-    """`name` is the hub's, with its `revision`, or else a folder's absolute path. `digest` is that of the weights."""
+    """`name` is the hub's, with its `revision`, or else a folder's absolute path. `digest` is that of its files."""
 
     name: str
     revision: str
@@ -53,22 +52,32 @@ class Encoder:
     def option(self) -> str:
         return "--image-model" if self.of_pictures else "--text-model"
 
-    def located(self, name: str | os.PathLike[str] | None = None) -> Self:
-        """The same weights, ready to run: where they were, or under another `name`."""
-        fetch = "" if Path(self.name).is_absolute() else " Run again where the hub can be reached, or give its folder"
+    def located(self, name: str | os.PathLike[str] | None = None) -> "Encoder":
+        """The same weights, ready to run: where they were, or under a `name` that the user gives.
+
+        Without one only a default is fetched, so that a saved file cannot choose what is downloaded.
+        """
+        if self.of_pictures:
+            check_extra("Pictures need")
         try:
-            found = (
-                self.open(name, self.of_pictures) if name else _loaded(self.name, self.revision, self.of_pictures)[0]
-            )
+            if name and name != self.name:
+                found = self.open(name, self.of_pictures)
+            else:
+                may_fetch = bool(name) or PINNED.get(self.name) == self.revision
+                found = _loaded(self.name, self.revision, self.of_pictures, may_fetch)[0]
         except UnavailableError as error:
-            remedy = f"{fetch or ' Give its folder'} as {self.option}." if error.__cause__ or not fetch else ""
-            raise UnavailableError(f"This was trained with the encoder {self.name}. {error}{remedy}") from error
+            remedy = f"Give its name or its folder as {self.option}."
+            if isinstance(error, NotFetchedError):
+                remedy = f"Run again where the hub can be reached, or give its folder as {self.option}."
+            raise type(error)(
+                f"This was trained with the encoder {shortened(self.name, 200)}. {error} {remedy}"
+            ) from error
         if found.digest != self.digest:
             raise InputError(
-                f"This was trained with the encoder {self.name}, and the weights of {found.name} are others. "
-                f"Give the original as {self.option}, or train again."
+                f"This was trained with the encoder {self.name}, and the weights or settings of {found.name} are "
+                f"others. Give the original as {self.option}, or train again."
             )
-        return replace(self, name=found.name, revision=found.revision)
+        return found
 
     def encode(self, items: Sequence[str] | Sequence[Picture]) -> Array:
         """Items × width, each of length 1, and NaN for a picture that cannot be read. Each item is encoded once."""
@@ -83,7 +92,7 @@ class Encoder:
 
     def _computed(self, items: list[tuple[bytes, str | Picture]]) -> dict[bytes, bytes]:
         """As float16, so that a fresh vector equals a cached one."""
-        here = self.located()
+        here = self.located(self.name)  # as on a worker, after the command has located it
         network, step = (
             _loaded(here.name, here.revision, self.of_pictures)[1],
             1 if self.of_pictures else TEXTS_PER_TASK,
@@ -119,28 +128,27 @@ def _identity(item: str | Picture) -> bytes:
     return item.encode(errors="replace") if isinstance(item, str) else item
 
 
-def _loaded(name: str, revision: str, of_pictures: bool) -> tuple[Encoder, Network]:
+def _loaded(name: str, revision: str, of_pictures: bool, may_fetch: bool = True) -> tuple[Encoder, Network]:
     """Once in a process. With no `revision` it is the newest on this machine."""
     with _LOADING:
         if (failure := _failures.get(name)) and time.monotonic() < failure[0]:
             raise failure[1]
         if (name, revision, of_pictures) not in _networks:
             try:
-                loaded = _load(name, revision, of_pictures)
-            except UnavailableError as error:
-                if error.__cause__:
-                    _failures[name] = time.monotonic() + RETRY_SECONDS, error
+                loaded = _load(name, revision, of_pictures, may_fetch)
+            except NotFetchedError as error:
+                _failures[name] = time.monotonic() + RETRY_SECONDS, error
                 raise
             _networks[name, revision, of_pictures] = _networks[name, loaded[0].revision, of_pictures] = loaded
         return _networks[name, revision, of_pictures]
 
 
-def _load(name: str, revision: str, of_pictures: bool) -> tuple[Encoder, Network]:
+def _load(name: str, revision: str, of_pictures: bool, may_fetch: bool) -> tuple[Encoder, Network]:
     is_folder = Path(name).is_absolute()
     if of_pictures or not (is_folder or name == TEXT_MODEL):
         check_extra("Pictures need" if of_pictures else "A text model other than the default needs")
-    folder = model_folder(name, revision)
-    digest = weights_digest(folder, name)
+    folder = model_folder(name, revision, may_fetch)
+    digest = model_digest(folder, name)
     try:
         network = (image_network if of_pictures else text_network)(folder)
         width = len(network(blank_picture() if of_pictures else "text"))

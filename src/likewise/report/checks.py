@@ -4,8 +4,9 @@ import numpy as np
 
 from likewise.methods.assessment import Assessment
 from likewise.methods.checks import Checks
-from likewise.methods.metrics import MIN_LABELS, Accuracy
+from likewise.methods.metrics import Accuracy
 from likewise.methods.promise import Promise
+from likewise.table.target import MIN_LABELS
 from likewise.words import counted
 
 

@@ -10,7 +10,6 @@ from likewise.methods.assessment import Assessment
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.ensemble.zero_shot import is_zero_shot
 from likewise.methods.leakage import leaking_columns
-from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.promise import Promise
 from likewise.models.trained import TrainedModel
 from likewise.report.checks import check_remarks
@@ -20,6 +19,7 @@ from likewise.report.shift import TO_CHECK, TO_RETRAIN, shift_remarks
 from likewise.report.summary import Grid, Summary
 from likewise.report.table import column_kinds, table_notes
 from likewise.table.table import Table
+from likewise.table.target import MIN_LABELS
 from likewise.words import counted, listed, shortened
 
 BY_NAMES = (

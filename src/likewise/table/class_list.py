@@ -31,7 +31,7 @@ def read_class_list(given: ClassList | None, target: str | None) -> dict[str, st
     if given is None:
         return {}
     if isinstance(given, str | os.PathLike):
-        rows = _below_header(_file_rows(Path(given).expanduser()), target)
+        rows = _file_rows(Path(given).expanduser(), target)
     elif isinstance(given, pd.DataFrame):
         rows = _by_titles(given.to_numpy(object).tolist(), [name_key(str(name)) for name in given.columns], target)
     else:
@@ -53,12 +53,12 @@ def class_files(given: ClassList | None) -> list[Path]:
     return [Path(given).expanduser()] if isinstance(given, str | os.PathLike) else []
 
 
-def _file_rows(path: Path) -> list[list[Any]]:
-    """In a .txt file a comma is part of a name, and a tab or a colon and a space begins the description."""
+def _file_rows(path: Path, target: str | None) -> list[list[Any]]:
+    """A .txt file has no header. A comma is part of a name, and a tab or ": " begins the description."""
     if ending(path) != ".txt":
-        return list(open_sheet(path, header="none").cells.to_numpy(object).tolist())
+        return _below_header(open_sheet(path, header="none").cells.to_numpy(object).tolist(), target)
     lines = decode(read_bytes(path, path.name), None, path.name)[0].decode().splitlines()
-    return [[*line.split("\t" if "\t" in line else ": ", 1), ""][:2] for line in lines if line.strip()]
+    return [line.split("\t" if "\t" in line else ": ", 1) for line in lines if line.strip()]
 
 
 def _below_header(rows: list[list[Any]], target: str | None) -> list[list[Any]]:

@@ -11,13 +11,13 @@ from likewise.arrays import Array
 from likewise.files.cell_text import text_array
 from likewise.table.distinct import fit_levels, folded, match_levels, matches, new_levels
 
-# A comma joins no list where it stands between digits.
-_SEPARATOR = re.compile(r"[;|]|,(?!\d)")
+# A comma is no separator here, since `Paris, Rome` is not `Rome, Paris`.
+_SEPARATOR = "[;|]"
 
 
 def members(label: str) -> list[str]:
     """What a label lists. One that is no list has only itself."""
-    return [part for part in map(str.strip, _SEPARATOR.split(label)) if part] or [label]
+    return [part for part in map(str.strip, re.split(_SEPARATOR, label)) if part] or [label]
 
 
 def class_keys(texts: pa.Array) -> pa.Array:
@@ -27,7 +27,7 @@ def class_keys(texts: pa.Array) -> pa.Array:
     ['price;staff', 'price;staff', '1,5']
     """
     keys = folded(texts)
-    if not matches(keys, "[;|,]").any():
+    if not matches(keys, _SEPARATOR).any():
         return keys
     return text_array([key and ";".join(sorted(members(key))) for key in keys.to_pylist()])
 

@@ -217,6 +217,8 @@ def _all_equal(values: Array) -> bool:
 
 
 def _joined(strings: Distinct, groups: Array, size: int) -> Distinct:
-    held = membership(groups, strings.codes, (size, len(strings.texts)))
-    lists = pa.LargeListArray.from_arrays(held.indptr, strings.texts.take(held.indices))
+    """Each group's distinct texts in the order of the alphabet, which no other group has a part in."""
+    order = np.asarray(pc.sort_indices(strings.texts), np.intp)
+    held = membership(groups, np.r_[np.argsort(order), -1][strings.codes], (size, len(order)))
+    lists = pa.LargeListArray.from_arrays(held.indptr, strings.texts.take(order[held.indices]))
     return Distinct.of(pc.binary_join(lists, pa.scalar("\n", strings.texts.type))).without_blanks()

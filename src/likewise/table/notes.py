@@ -68,7 +68,7 @@ def unfound_picture_notes(schema: Schema, sheet: Sheet) -> list[str]:
     }
     return [
         f"{shortened(name, 30)} names pictures, but they were not found. A path starts from the table's folder, "
-        "and a URL is never fetched."
+        "so several tables must lie in the same one. A URL is never fetched."
         for name, cell in firsts.items()
         if isinstance(cell, str) and re.search(PICTURE_NAME, cell)
     ]

@@ -21,6 +21,7 @@ from likewise.files.limits import check_cell_sizes, check_memory, check_width
 from likewise.files.pictures import pictures_in
 from likewise.files.records import read_json_lines
 from likewise.files.text import STANDARD_STREAM, decode, read_bytes, source_name
+from likewise.table.classes import match_classes
 from likewise.table.columns import Kind
 from likewise.table.grid import read_grid
 from likewise.table.header import filled, find_header, repeat_notes
@@ -137,6 +138,17 @@ def _picture_table(folder: Path, pictures: Sequence[Path], wanted: str | None, n
         sep=",",
         lines=np.arange(len(paths)) + 2,
         folder=folder.parent,
+    )
+
+
+def for_model(sheet: Sheet, pictures: str, target: str | None, classes: Sequence[str]) -> Sheet:
+    """A folder of pictures under a model's names. Its subfolders are labels only if all are among the `classes`."""
+    if not (sheet.paths and sheet.paths[0].is_dir() and sheet.declared.get(IMAGE_COLUMN) is Kind.IMAGE):
+        return sheet
+    subfolders = [name for name in sheet.cells.iloc[:, 1].unique() if name]
+    are_labels = target is not None and (match_classes(subfolders, classes) >= 0).all()
+    return replace(
+        sheet, cells=sheet.cells.set_axis([pictures, target if are_labels else "subfolder"], axis=1), declared={}
     )
 
 

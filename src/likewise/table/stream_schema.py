@@ -5,6 +5,8 @@ if a column then means something else, they are replayed to the model. A column 
 for it may yet vary. One that is empty or ambiguous so far is pending.
 """
 
+import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,9 +17,11 @@ import pandas as pd
 
 from likewise.arrays import Array, blocks
 from likewise.errors import InputError
+from likewise.files.pictures import PICTURE_NAME
 from likewise.table.columns import Column, Kind, Numbers
 from likewise.table.encoding import NO_MODEL, Encoders
 from likewise.table.kinds import Field
+from likewise.table.kinds.image import picture_of
 from likewise.table.names import matching_columns
 from likewise.table.raw_column import usable
 from likewise.table.schema import Schema
@@ -51,7 +55,7 @@ class StreamSchema:
 
     Cells are `typed` as a frame's are, or else text, where one that cannot be read is empty and stops nothing.
     `refits` is for a model whose intervals and levels go stale: the newest labelled rows stay buffered for it.
-    `notes` are on the `encoders`, and pictures' paths start from the `folder`.
+    `notes` are on the `encoders`.
     """
 
     typed: bool
@@ -65,7 +69,6 @@ class StreamSchema:
     retype_at: int = 0
     labels_since_refit: int = 0
     encoders: Encoders = Encoders(NO_MODEL, NO_MODEL)  # noqa: RUF009
-    folder: Path = Path()
     notes: list[str] = field(default_factory=list)
 
     def read(self, cells: pd.DataFrame) -> list[Column]:
@@ -93,6 +96,15 @@ class StreamSchema:
         if self.n_rows >= BUFFER_ROWS and not self.refits:
             self.buffer, self.buffer_codes = [], codes[:0]
         yield chunk
+
+    def with_full_paths(self, names: list[str], rows: list[list[str]], folder: Path) -> None:
+        """Makes the rows' paths of pictures absolute, since they may be read again when the input is another."""
+        kinds = {one.name: one.kind for one in self.schema.fields if not one.why.startswith(_PENDING)}
+        kinds |= {found: Kind(kind) for name, kind in self.kinds.items() for found in matching_columns(name, names)}
+        for at, name in enumerate(names):
+            for row in rows if kinds.get(name, Kind.IMAGE) is Kind.IMAGE else ():
+                if at < len(row) and (name in kinds or re.search(PICTURE_NAME, row[at])):
+                    row[at] = os.fspath(path) if isinstance(path := picture_of(row[at], folder), Path) else row[at]
 
     def ambiguities(self) -> dict[str, str]:
         """Once the kinds are settled, the columns that have cells but no kind, each with the cause and the remedy."""
@@ -172,29 +184,29 @@ class StreamSchema:
 
     def _fit(self, cells: pd.DataFrame, screen: bool) -> Schema:
         kinds = {found: Kind(kind) for name, kind in self.kinds.items() for found in matching_columns(name, cells)}
-        return Schema.fit(cells, typed=self.typed, kinds=kinds, screen=screen, folder=self.folder, **self.conventions)
+        return Schema.fit(cells, typed=self.typed, kinds=kinds, screen=screen, **self.conventions)
 
     def _read(self, schema: Schema, cells: pd.DataFrame) -> list[Column]:
         if self.typed:
-            return _plain_numbers(schema, cells) or schema.read(cells, folder=self.folder)
-        return _read_text(schema, cells, self.folder) or [
-            _read_leniently(replace(schema, fields=(one,)), cells[[one.name]], self.folder) for one in schema.evidence
+            return _plain_numbers(schema, cells) or schema.read(cells)
+        return _read_text(schema, cells) or [
+            _read_leniently(replace(schema, fields=(one,)), cells[[one.name]]) for one in schema.evidence
         ]
 
 
-def _read_text(schema: Schema, cells: pd.DataFrame, folder: Path) -> list[Column]:
+def _read_text(schema: Schema, cells: pd.DataFrame) -> list[Column]:
     """The columns, or none if some cell cannot be read."""
     try:
-        return schema.read(cells, typed=False, folder=folder)
+        return schema.read(cells, typed=False)
     except InputError:
         return []
 
 
-def _read_leniently(schema: Schema, cells: pd.DataFrame, folder: Path) -> Column:
+def _read_leniently(schema: Schema, cells: pd.DataFrame) -> Column:
     """The one column of a schema, in which the cells that cannot be read are empty."""
-    if columns := _read_text(schema, cells, folder):
+    if columns := _read_text(schema, cells):
         return columns[0]
-    readable = np.array([bool(_read_text(schema, cells[at : at + 1], folder)) for at in range(len(cells))])
+    readable = np.array([bool(_read_text(schema, cells[at : at + 1])) for at in range(len(cells))])
     return schema.read(cells.where(readable[:, None], None), typed=False)[0]
 
 

@@ -24,7 +24,7 @@ from likewise.table.kinds import Field
 from likewise.table.links import open_links, read_links
 from likewise.table.names import CHECK_COLUMN, find_column, matching_columns, own_columns, suggestion
 from likewise.table.notes import entity_notes, picture_notes, stray_notes, unfound_picture_notes, unread_notes
-from likewise.table.opening import Source, open_sheet
+from likewise.table.opening import Source, for_model, open_sheet
 from likewise.table.raw_column import Conventions, RawColumn
 from likewise.table.schema import Schema, asked_kinds, conventions_of, screen_columns, type_columns
 from likewise.table.screening import filled_only_where_labelled
@@ -202,6 +202,8 @@ def later_table(
     if unusable := sorted(given.keys() - {"id", *OPENING_OPTIONS, *_CONVENTIONS, "text_model", "image_model"}):
         raise InputError(f"A model remembers its columns, so '{unusable[0]}' is an option of train, not of predict.")
     sheet = opened_sheet(source, schema.evidence[0].name, options)
+    if pictures := [one.name for one in schema.evidence if one.kind is Kind.IMAGE]:
+        sheet = for_model(sheet, pictures[0], target, classes)
     names = list(sheet.cells.columns)
     _check_columns(schema, sheet)
     target, id_name = (
@@ -305,16 +307,16 @@ def _evidence(
 
 def _encoded(schema: Schema, sheet: Sheet, entities: Entities, columns: list[Column]) -> tuple[list[Column], list[str]]:
     """The evidence with its strings and its pictures' vectors, and a note on the pictures that cannot be read."""
-    by_name, pictures = {column.name: column for column in columns}, []
+    by_name, read_again = {column.name: column for column in columns}, []
     for field in schema.evidence:
         if field.is_text or field.encoder:
             raw = RawColumn(field.name, sheet.cells[field.name], sheet.typed, schema.conventions, folder=sheet.folder)
             if field.is_text and entities.size == len(sheet.cells):
                 by_name[field.name] = field.with_strings(by_name[field.name], raw)
             else:
-                pictures.append(by_row := field.read(raw))
+                read_again.append(by_row := field.read(raw))
                 by_name[field.name] = entities.aggregated(by_row, keep_kind=True)
-    return [by_name[field.name] for field in schema.evidence], picture_notes(sheet, pictures)
+    return [by_name[field.name] for field in schema.evidence], picture_notes(sheet, read_again)
 
 
 def _check_columns(schema: Schema, sheet: Sheet) -> None:

@@ -20,7 +20,8 @@ from likewise.table.distinct import Distinct, Storage, storage_of, texts_of
 from likewise.table.entities import Entities
 from likewise.table.raw_column import Missing, filled_labels
 
-FEW_LABELS = 10
+# With fewer labels than this, any range would be too wide to mean something.
+MIN_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Target:
     @property
     def needs_names(self) -> bool:
         """Whether the labels are too few to weigh learners by, and some listed class has none."""
-        lacking = len(self.known) < FEW_LABELS and self.n_labelled_classes < self.n_classes
+        lacking = len(self.known) < MIN_LABELS and self.n_labelled_classes < self.n_classes
         return bool(self.listed) and (lacking or self.n_labelled_classes < 2)
 
     @cached_property

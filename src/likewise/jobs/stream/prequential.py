@@ -6,6 +6,7 @@ it. So however the rows fall into batches, the output is the same.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,14 +46,18 @@ class Prequential:
         target = self.state.roles.target
         return [PREDICTED, f"{target}_confidence", f"{target}_filled", *([] if self.ask is None else [ASK])]
 
-    def process(self, rows: Sequence[Row]) -> Iterator[Row]:
-        """Each row with its added columns. An answer to an earlier row is learned, but is no row itself."""
+    def process(self, rows: Sequence[Row], folder: Path = Path()) -> Iterator[Row]:
+        """Each row with its added columns. An answer to an earlier row is learned, but is no row itself.
+
+        Pictures' paths start from the `folder`.
+        """
         state, done = self.state, 0
         while done < len(rows):
             part = rows[done : done + state.chunk_rows - len(state.chunk)]
             done += len(part)
             headers = [state.roles.locate(tuple(row)) for row in part]
             cells = [_evidence(row, header) for row, header in zip(part, headers, strict=True)]
+            state.columns.with_full_paths(state.roles.evidence, cells, folder)
             frame, columns = self._read(cells)
             for row in map(self._step, part, headers, cells, self._predictions(columns, len(part))):
                 if row is not None:

@@ -50,6 +50,7 @@ class Run:
     warn: Callable[[str], None]
     log: RunLog = field(default_factory=RunLog)
     has_written: bool = False
+    _folder: Path = Path()
     _unsaved: bool = False
     _save_at: float = 0.0
     _warned: set[str] = field(default_factory=set)
@@ -108,7 +109,7 @@ class Run:
         try:
             for path in self.inputs:
                 stream = open_stream(path, self.hints, self.stop)
-                self.state.columns.folder = Path() if stream.source.is_pipe else path.parent
+                self._folder = (Path() if stream.source.is_pipe else path.parent).absolute()
                 if self.stop.is_set() and not stream.source.is_pipe:
                     return
                 if stream.names is not None:
@@ -127,7 +128,7 @@ class Run:
                 self.warn(f"Passed over line {record.line} of {stream.source.name}: it {record.error}.")
                 log.malformed += 1
                 log.malformed_lines += [record.line] * (log.malformed <= LISTED_LINES)
-        if rows := list(prequential.process([record.values for record in records if not record.error])):
+        if rows := list(prequential.process([record.values for record in records if not record.error], self._folder)):
             self._write(rows, prequential.output_names(rows[0]), stream)
         state.offset.advance(records)
         self._unsaved = bool(state.counts["rows"])

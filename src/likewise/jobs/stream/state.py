@@ -338,8 +338,8 @@ def open_state(
     conventions = {"missing": missing and list(missing), "decimal": decimal, "dates": dates}
     learner = ONLINE_LEARNERS[method or "auto"]
     encoders = encoders_of(options)
-    columns = StreamSchema(typed=False, kinds=kinds, conventions=conventions, refits=learner.needs_refits)
-    columns.encoders = replace(encoders, text=NO_MODEL) if method == "abdg" else encoders  # it reads words alone
+    encoders = replace(encoders, text=NO_MODEL) if method == "abdg" else encoders  # it reads words alone
+    columns = StreamSchema(False, kinds, conventions, learner.needs_refits, encoders=encoders)
     fresh = State(method or "auto", columns, OnlineClassifier(learner), roles, classes, chunk_rows or CHUNK_ROWS)
     state = fresh if path is None or not path.exists() else _resumed(path, fresh, method, chunk_rows, encoders)
     if listed := read_class_list(options.get("classes"), target):

@@ -15,7 +15,7 @@ import pandas as pd
 
 from likewise import progress
 from likewise.arrays import Array
-from likewise.features.content import has_content
+from likewise.features.content import has_any, has_content, text_encoder
 from likewise.features.pca import squared_distances
 from likewise.graphs.centrality import CENTRALITIES, coverage, shared_hyperedges
 from likewise.graphs.knn import nearest, nearest_others, point_hashes
@@ -26,7 +26,6 @@ from likewise.methods.ensemble.fitting import fit_predict
 from likewise.methods.learners.links import linked_features
 from likewise.methods.registry import Setting
 from likewise.methods.validation import Sample
-from likewise.table.columns import strings_of
 from likewise.table.target import Target
 
 # A subsample of this many rows shows where the table's mass lies. It is drawn anew when a fifth is selected.
@@ -114,9 +113,12 @@ class Pool:
     def can_find(self, name: str) -> bool:
         """Whether anything points to this class: its labels beside others, or its labels or name in the content."""
         code, meaning = self.target.locate(name)
-        labelled, content = code >= 0 and self.target.counts[code] > 0, has_content(self.views.columns)
-        by_name = bool(meaning) and any(map(strings_of, self.views.columns))
-        return by_name or (labelled and (content or self.target.n_labelled_classes > 1))
+        labelled = code >= 0 and self.target.counts[code] > 0
+        encoder = self.sample.views.content_encoder
+        by_name = bool(
+            meaning and encoder and has_any(encoder.of_phrases([meaning], text_encoder(self.views.columns)))[0]
+        )
+        return by_name or (labelled and (encoder is not None or self.target.n_labelled_classes > 1))
 
     def find(self, name: str, count: int) -> list[Query]:
         """The rows likeliest to be of this class (relevance sampling)."""

@@ -12,7 +12,7 @@ from likewise.errors import InputError
 from likewise.graphs.views import Views
 from likewise.methods.base import Fit, Learner, Transduction
 from likewise.methods.ensemble.stacking import Prediction, Stack
-from likewise.methods.ensemble.zero_shot import goes_by_names, zero_shot_stack
+from likewise.methods.ensemble.zero_shot import names_or_stack
 from likewise.methods.registry import Setting
 from likewise.methods.shift.detection import COMPARED_ROWS, MANY, Shift
 from likewise.methods.shift.recalibration import Recalibration
@@ -61,18 +61,20 @@ def fit_stack(
     space = not (lean and all(learner.columns_only for learner in learners.values()))
     progress.report("Learning from the labels", 0.1)
     sample = Sample.of(views, target) if space else Sample(np.arange(views.size), views, target)
-    if "prototypes" in learners and goes_by_names(views, target):
-        return zero_shot_stack(sample), None
-    return stack_learners(
-        partial(fit_learners, learners, views, target, sample),
-        sample,
-        stack_folds(sample, len(learners), folds),
-        target.priors,
-        None if views.links is None else views.links @ (target.codes >= 0) > 0,
-        lambda own, rows: own.take(sample.rows[rows]),
-        space=space,
-        future=future,
-    )
+
+    def fit() -> tuple[Stack, Transduction | None]:
+        return stack_learners(
+            partial(fit_learners, learners, views, target, sample),
+            sample,
+            stack_folds(sample, len(learners), folds),
+            target.priors,
+            None if views.links is None else views.links @ (target.codes >= 0) > 0,
+            lambda own, rows: own.take(sample.rows[rows]),
+            space=space,
+            future=future,
+        )
+
+    return names_or_stack(learners, sample, views.links is not None, fit)
 
 
 def stack_learners(

@@ -6,19 +6,18 @@ from typing import Self
 
 import numpy as np
 
-from likewise.arrays import Array
+from likewise.arrays import Array, blocks
 from likewise.features.encoders import LARGEST
 from likewise.files.codec import stored
 from likewise.graphs.knn import nearest, without_own
 from likewise.graphs.operators import normalise_rows
 from likewise.graphs.views import Views
-from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.platt import Platt
 from likewise.methods.shift.periods import period_columns
 from likewise.methods.shift.splits import held_out_distances
 from likewise.methods.validation import Folds
 from likewise.table.columns import Column, Numbers
-from likewise.table.target import Target
+from likewise.table.target import MIN_LABELS, Target
 
 # A row is novel from this many times the labelled rows' distance to each other: the geometric mean of its neighbours'
 # over their median, and its own over that of their most remote tenth. The second is for a row far from all.
@@ -33,6 +32,10 @@ SCALE_FLOOR = 0.01
 RANGE_MARGIN = 0.25
 # The range of n rows falls short of the column's by about this / n of itself.
 RANGE_SHORTFALL = 5.0
+# Content is familiar down to this share of the cosine that the labels' most remote tenth have to another label.
+FAMILIAR_COSINE = 0.6
+# It is compared with at most so many of them.
+MAX_EMBEDDINGS = 2000
 # The variance of the priors on the scaling: it takes hundreds of labels to move it.
 SCALING_VARIANCE = 0.02
 # Fitting a handful of weights to pure noise gains less than this many nats, 19 times in 20.
@@ -145,6 +148,37 @@ class RangeCheck:
                 total, worst = total + beyond.clip(max=1e6) ** 2, np.maximum(worst, beyond)
         familiarity = 1 / (total / max(len(self.numbers), 1) / RANGE_MARGIN**2).clip(1)
         return familiarity, np.where(familiarity < 1, farthest, -1)
+
+
+@stored("labelled", "familiar", "weight")
+@dataclass(frozen=True, eq=False)
+class ContentCheck:
+    """A text or a picture is novel if its cosine to the nearest `labelled` embedding is under `familiar`.
+
+    Distances miss this, since in so many dimensions none is much longer than another. The `weight` is the chance that
+    the content counts.
+    """
+
+    labelled: Array
+    familiar: float
+    weight: float
+
+    @classmethod
+    def fit(cls, views: Views, target: Target, weight: float) -> Self | None:
+        embedding = views.content.dense[target.known]
+        distinct = np.unique(embedding[embedding.any(axis=1)], axis=0)
+        if len(labelled := np.random.default_rng(views.seed).permutation(distinct)[:MAX_EMBEDDINGS]) < MIN_LABELS:
+            return None
+        to_others = (labelled @ labelled.T - 2 * np.eye(len(labelled))).max(axis=1)
+        familiar = FAMILIAR_COSINE * float(np.quantile(to_others, 0.1))
+        return cls(labelled.astype(np.float16), familiar, weight) if familiar > 0 else None
+
+    def familiarity(self, views: Views) -> Array:
+        """A row without content is not judged."""
+        embedding, labelled = views.content.dense, self.labelled.T.astype(np.float32)
+        cosines = [(embedding[rows] @ labelled).max(axis=1) for rows in blocks(len(embedding), len(self.labelled))]
+        lacking = 1 - (np.concatenate([[], *cosines]) / self.familiar).clip(0, 1) ** 2
+        return np.asarray(1 - self.weight * lacking * embedding.any(axis=1))
 
 
 @stored("unseen", "informative", "coherent", "scaling")

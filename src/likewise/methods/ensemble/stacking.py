@@ -15,7 +15,7 @@ from likewise.files.codec import stored
 from likewise.graphs.views import FeatureSpace, Views
 from likewise.methods.base import Fit, FittedLearner, Transduction
 from likewise.methods.ensemble.calibration import Temperature, stack_weights
-from likewise.methods.ensemble.novelty import ConfidenceDiscount, Novelty, RangeCheck, discounted, shrunk
+from likewise.methods.ensemble.novelty import ConfidenceDiscount, ContentCheck, Novelty, RangeCheck, discounted, shrunk
 from likewise.methods.ensemble.weighing import WEIGHT_VARIANCE, Weighing, cross_fitted_logits, weight_priors
 from likewise.methods.learners.content import ContentModel
 from likewise.methods.shift.detection import Shift
@@ -76,6 +76,7 @@ class Prediction:
     "range_check",
     "out_of_fold",
     "shift",
+    "content_check",
 )
 @dataclass(frozen=True, eq=False)
 class Stack:
@@ -96,6 +97,7 @@ class Stack:
     range_check: RangeCheck | None = None
     out_of_fold: OutOfFold | None = None
     shift: Shift = Shift()  # noqa: RUF009
+    content_check: ContentCheck | None = None
 
     @classmethod
     def fit(
@@ -141,6 +143,7 @@ class Stack:
             Novelty.fit(views, sample.target, grouped) if space else None,
             RangeCheck.fit(views.columns),
             OutOfFold(sample.rows[folds.rows], folds.held_out.codes, held_out, cross_fitted),
+            content_check=ContentCheck.fit(views, sample.target, content) if has_embedding and content else None,
         )
 
     def logits(self, views: Views) -> Array:
@@ -215,13 +218,13 @@ class Stack:
         familiarity, out_of_range = np.ones(views.size), np.full(views.size, -1)
         if self.range_check:
             familiarity, out_of_range = self.range_check.familiarity(views)
-        if self.novelty:
-            familiarity = np.minimum(familiarity, self.novelty.familiarity(views))
+        for check in (self.novelty, self.content_check):
+            familiarity = np.minimum(familiarity, check.familiarity(views)) if check else familiarity
         logits = np.where(reached[:, None], self.logits(views), self.intercept)
         return logits, reached, familiarity, out_of_range, self.shift.membership(views)
 
     def without_discounts(self) -> Self:
-        return replace(self, novelty=None, range_check=None, shift=Shift())
+        return replace(self, novelty=None, range_check=None, content_check=None, shift=Shift())
 
     def validated(self, fits: Mapping[str, Fit], folds: Folds) -> tuple[Array, Array]:
         """The confidence of the rows that other `folds` hold out, and whether each is right."""

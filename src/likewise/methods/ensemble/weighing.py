@@ -20,6 +20,12 @@ from likewise.methods.validation import Folds
 PRIOR_FLOOR = 0.01
 # The prior on each learner's weight, and on their mean, as they calibrate best at fifty labels.
 WEIGHT_MEAN, WEIGHT_VARIANCE, MEAN_VARIANCE = 0.9, 1.2, 0.1
+# A mean and a variance for each weight: of the log priors, other learners, the content's ridge models, the prototypes.
+_WITHOUT_CONTENT = (1, WEIGHT_VARIANCE), (WEIGHT_MEAN, WEIGHT_VARIANCE), (0, 0.1), (0, 0.1)
+# The content as one more column, and then deciding alone.
+_WITH_EMBEDDING = [((0.7, WEIGHT_VARIANCE), (0.6, 1), (0.6, 1), (3.5, 2)), ((0.2, 0.3), (0.1, 0.1), (1, 2), (5.5, 2))]
+# Without an embedding the prototypes are no better than the ridge models.
+_WITH_WORDS = [((0.7, WEIGHT_VARIANCE), (0.6, 1), (0.6, 1), (1.5, 2)), ((0.8, 0.3), (0.4, 0.5), (3, 2), (2.5, 2))]
 # For checks, the weights are fitted again without each of so many groups of folds.
 CROSS_FITS = 5
 
@@ -44,16 +50,8 @@ def weight_priors(fits: Collection[Fit], has_embedding: bool, variance: float) -
         means, variances = np.vstack([log_priors, by_term]).T
         return Prior(means, variances * variance / WEIGHT_VARIANCE)
 
-    usual = WEIGHT_MEAN, WEIGHT_VARIANCE
-    priors = [prior((1, WEIGHT_VARIANCE), usual, (0, 0.1), (0, 0.1))]
-    if content.any():
-        priors.append(prior((0.7, WEIGHT_VARIANCE), (0.6, 1), (0.6, 1), (3.5 if has_embedding else 1.5, 2)))
-        # Without an embedding the prototypes are no better than the ridge models.
-        alone = (
-            ((0.2, 0.3), (0.1, 0.1), (1, 2), (5.5, 2)) if has_embedding else ((0.8, 0.3), (0.4, 0.5), (3, 2), (2.5, 2))
-        )
-        priors.append(prior(*alone))
-    return priors
+    hypotheses = [_WITHOUT_CONTENT, *(_WITH_EMBEDDING if has_embedding else _WITH_WORDS) * bool(content.any())]
+    return [prior(*one) for one in hypotheses]
 
 
 @dataclass(frozen=True, eq=False)

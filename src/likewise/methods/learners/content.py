@@ -17,6 +17,8 @@ from likewise.table.target import Target
 
 # From so many labels on, the kernel's scores are close to probabilities, but for noise of about this size.
 MANY_LABELS, LOG_FLOOR = 1000, 0.02
+# Where the contents are all but the same, as those of a template are, a kernel would only magnify rounding.
+MIN_VARIANCE = 1e-3
 
 
 class ContentModel(FittedLearner):
@@ -77,7 +79,10 @@ class ContentKernelRidge(Learner):
         if not (views.content_encoder and views.content.width):
             return None
         points = views.content_encoder.ngrams.densified(views.content)
-        kernel, left_out = fit_kernel_ridge(points, np.ones(points.shape[1]), folds, self.alpha, views.seed, 0.5)
+        if points.var(axis=0).sum() < MIN_VARIANCE:
+            return None
+        scale = np.ones(points.shape[1], np.float32)
+        kernel, left_out = fit_kernel_ridge(points, scale, folds, self.alpha, views.seed, 0.5)
         priors = target.priors if len(target.known) >= MANY_LABELS else None
         model = ContentKernelModel(views.content_encoder.ngrams, kernel, priors)
         return Fit(model, model.terms(left_out), of_content=True)

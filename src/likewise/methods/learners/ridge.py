@@ -65,6 +65,8 @@ def primal_ridge(gram: Array, moments: Array, rows: int, features: Array, target
 
 def _inverse(matrix: Array) -> Array:
     """Of a positive definite matrix."""
+    if not matrix.size:
+        return matrix
     factor = linalg.cholesky(matrix, lower=True, check_finite=False)
     lower = np.tril(linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0])
     return np.asarray(lower + np.tril(lower, -1).T)

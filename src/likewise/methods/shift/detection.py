@@ -9,7 +9,6 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.files.codec import stored
 from likewise.graphs.views import FeatureSpace, Views
-from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.shift.domain import Domain
 from likewise.methods.shift.periods import calendar_columns, period_columns
 from likewise.methods.shift.priors import MISFIT, confidence_excess, prior_ratios, reweighted
@@ -18,7 +17,7 @@ from likewise.methods.shift.regions import Region
 from likewise.methods.shift.splits import Held, drifting_columns
 from likewise.methods.shift.support import TRUST, Cause, Gap, Support, differs
 from likewise.methods.validation import OutOfFold, Sample
-from likewise.table.target import Target
+from likewise.table.target import MIN_LABELS, Target
 
 # So many rows show how a table differs from its labels.
 COMPARED_ROWS = 2000

@@ -5,7 +5,7 @@ from scipy.special import logit, ndtri
 
 from likewise.arrays import Array
 from likewise.graphs.operators import normalise_rows
-from likewise.methods.metrics import MIN_LABELS
+from likewise.table.target import MIN_LABELS
 
 EM_STEPS = 100
 # Each step keeps this share of the labels' priors, so that no class dies out.

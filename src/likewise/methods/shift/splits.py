@@ -13,13 +13,12 @@ from sklearn.model_selection import GroupKFold
 from likewise.arrays import Array
 from likewise.graphs.knn import nearest, nearest_others, point_hashes
 from likewise.graphs.views import Views
-from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.shift.regions import Region, Remote
 from likewise.methods.shift.support import MAX_COLUMNS, differs
 from likewise.methods.validation import FOLDS, Folds, Sample
 from likewise.table.columns import Categories, Column, Numbers
 from likewise.table.kinds import KINDS
-from likewise.table.target import Target
+from likewise.table.target import MIN_LABELS, Target
 
 # The latest labels that are held out, and those that may be stragglers beyond the period, as shares.
 HELD_OUT_LATEST, STRAGGLERS = 0.25, 0.01

@@ -16,12 +16,12 @@ from scipy.special import xlogy
 from likewise.arrays import Array
 from likewise.files.codec import stored
 from likewise.graphs.views import Views
-from likewise.methods.metrics import MIN_LABELS
 from likewise.methods.shift.domain import Unlike
 from likewise.methods.shift.priors import effective_size
 from likewise.methods.shift.regions import Binning, Region, Remote
 from likewise.table.columns import Categories
 from likewise.table.kinds import KINDS
+from likewise.table.target import MIN_LABELS
 
 # Of a wider table only the first columns are compared one by one.
 MAX_COLUMNS = 300

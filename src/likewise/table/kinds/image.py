@@ -74,7 +74,8 @@ def _holds_pictures(raw: RawColumn) -> bool:
             return True
     if not (raw.is_written or raw.storage is Storage.CATEGORIES) or not len(names := sample(raw.filled.texts)):
         return False
-    return matches(names, PICTURE_NAME).mean() > 0.5 and any(picture_of(name, raw.folder) for name in names.to_pylist())
+    placed = (name for name in names.to_pylist() if raw.folder or Path(name).is_absolute())
+    return matches(names, PICTURE_NAME).mean() > 0.5 and any(picture_of(name, raw.folder) for name in placed)
 
 
 KIND = ImageKind()
