@@ -62,9 +62,22 @@ def test_a_description_stands_for_a_code():
         likewise.label(BARE, "team", classes=list("ABC"))
 
 
-def test_a_listed_class_without_a_label_gets_its_rows():
-    table = TRUTH.assign(team=TRUTH["team"].where((TRUTH.index < 27) & (TRUTH["team"] != "login")))
-    assert accuracy(likewise.label(table, "team", classes=TEAMS).labels, TRUTH["team"]) > 0.95
+@pytest.mark.parametrize("top", [6, 18, 60])
+def test_a_listed_class_without_a_label_gets_its_rows_and_no_accuracy_is_stated(top):
+    table = TRUTH.assign(team=TRUTH["team"].where((TRUTH.index < top) & (TRUTH["team"] != "login")))
+    found = likewise.label(table, "team", classes=TEAMS)
+    assert accuracy(found.labels, TRUTH["team"]) > 0.95 and found.accuracy is None
+
+
+def test_a_listed_class_that_no_row_is_of_changes_nothing():
+    found = likewise.label(keeping(TRUTH, 30, "team"), "team", classes=[*TEAMS, "gardening"])
+    assert accuracy(found.labels, TRUTH["team"]) > 0.95 and found.accuracy.high > 0.95
+
+
+@pytest.mark.parametrize("present", [["billing"], ["login"], ["billing", "delivery"]])
+def test_names_do_not_spread_rows_over_classes_that_are_absent(present):
+    truth = TRUTH[TRUTH["team"].isin(present)]
+    assert accuracy(likewise.label(truth[["message"]], "team", classes=TEAMS).labels, truth["team"]) > 0.95
 
 
 def test_labels_overrule_misleading_names():

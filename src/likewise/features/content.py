@@ -15,8 +15,10 @@ from likewise.features.ngrams import NgramEncoder, ngram_counts
 from likewise.files.cell_text import text_array
 from likewise.files.codec import stored
 from likewise.pretrained.encoder import Encoder
+from likewise.pretrained.hub import TEXT_MODEL
 from likewise.table import lists
 from likewise.table.columns import Categories, Column, Kind, Sets, Vectors, strings_of
+from likewise.table.encoding import is_english
 
 # The mean of a few texts is mostly their own meaning, so it is shrunk by so many pseudo-counts of zero.
 MEAN_PSEUDO_COUNTS = 10
@@ -43,6 +45,12 @@ def text_encoder(columns: Sequence[Column]) -> Encoder | None:
     return next((one.encoder for one in columns if isinstance(one, Categories | Sets) and one.encoder), None)
 
 
+def is_understood(columns: Sequence[Column]) -> bool:
+    """False if the default encoder, for want of labels, has to read another language than English."""
+    by_default = (one for one in columns if (encoder := text_encoder([one])) and encoder.name == TEXT_MODEL)
+    return all(is_english(used_texts(column)[0]) for column in by_default)
+
+
 def used_texts(column: Column) -> tuple[pa.Array, Array]:
     """The distinct texts of the column's rows, and each row's position among them, or -1."""
     strings = strings_of(column)
@@ -65,6 +73,20 @@ def vectors_of(column: Column) -> tuple[Array, Array]:
         return column.values[~column.empty], np.where(column.empty, -1, np.cumsum(~column.empty) - 1)
     (texts, codes), encoder = used_texts(column), text_encoder([column])
     return embed(encoder, texts) if encoder else np.zeros((len(texts), 0), np.float32), codes
+
+
+def row_vectors(column: Column, empty: float = 0.0) -> Array:
+    vectors, codes = vectors_of(column)
+    return np.asarray(np.pad(vectors, ((0, 1), (0, 0)), constant_values=empty)[codes])
+
+
+def name_cosines(columns: Sequence[Column], meanings: Sequence[str]) -> Array | None:
+    """Rows × classes, without centring, and NaN for a class with no meaning. None if none has, or without encoder."""
+    if not ((encoder := text_encoder(columns)) and any(meanings)):
+        return None
+    rows = unit(np.sum([row_vectors(column) for column in columns if text_encoder([column])], axis=0))
+    cosines = (rows.astype(float) @ embed(encoder, text_array(meanings)).T).round(6)
+    return np.where(list(map(bool, meanings)), cosines, np.nan)
 
 
 @stored("column", "weight", "mean")

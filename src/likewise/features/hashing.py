@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from likewise.arrays import Array
-from likewise.features.content import vectors_of
+from likewise.features.content import row_vectors
 from likewise.features.encoders import LARGEST
 from likewise.files.cell_text import text_array
 from likewise.table.columns import Categories, Column, Numbers, Sets
@@ -39,9 +39,7 @@ def hashed_points(columns: Sequence[Column]) -> tuple[Array, Array]:
 
 def _coordinates(column: Column) -> Array:
     if isinstance(column, Categories | Sets) and column.encoder:
-        vectors, codes = vectors_of(column)
-        embedding = np.pad(vectors, ((0, 1), (0, 0)), constant_values=np.nan)[codes]
-        return np.hstack([WORD_WEIGHT * _coordinates(replace(column, encoder=None)), embedding])
+        return np.hstack([WORD_WEIGHT * _coordinates(replace(column, encoder=None)), row_vectors(column, np.nan)])
     if isinstance(column, Numbers):
         return column.values[:, None]
     if isinstance(column, Categories):

@@ -23,7 +23,7 @@ from likewise.table.target import MIN_LABELS
 from likewise.words import counted, listed, shortened
 
 BY_NAMES = (
-    "This goes by the names of the classes, so the accuracy is unknown and the confidence is a rough guide. "
+    "A class without a label goes by its name, so the accuracy is unknown and the confidence is a rough guide. "
     "To measure it, answer the rows of `likewise pick --check`."
 )
 

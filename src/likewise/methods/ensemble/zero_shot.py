@@ -1,4 +1,4 @@
-"""A stack from the classes' names, for labels that are too few to weigh learners or to calibrate by."""
+"""A stack from the classes' names, for labels that are too few to weigh learners by, or that leave out a class."""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -15,45 +15,78 @@ from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.learners.prototypes import LogPrototypeModel, PrototypeModel, Prototypes
 from likewise.methods.validation import Folds, OutOfFold, Sample
 from likewise.table.columns import strings_of
-from likewise.table.target import Target
+from likewise.table.target import MIN_LABELS, Target
 
 NAME = "names"
 # Nothing shows how well the names fit the rows, so this share of each row's probability is spread evenly.
 DOUBT = 0.2
 # The whole stack, which a few labels mostly mislead, must get so many more of them right than the names do.
 CLEAR_LEAD = 2
+# Classes with no label count from so many standard errors on: the first if they hold a large share of the rows.
+LIKELY, SURE, LARGE_SHARE = 1.3, 3.0, 0.12
+# However many labels there are, the names' mean memberships are no more exact than this.
+TOLERANCE = 0.01
 
 Fitted: TypeAlias = tuple[Stack, Transduction | None]
 
 
 def goes_by_names(views: Views, target: Target) -> bool:
+    return target.needs_names and _has_names(views, target)
+
+
+def _has_names(views: Views, target: Target) -> bool:
     """Every class without a label must have a name in words, and some text an encoder."""
     named = all(meaning or count for meaning, count in zip(target.meanings, target.counts, strict=True))
-    return target.needs_names and named and text_encoder(views.columns) is not None
+    return bool(target.listed) and named and text_encoder(views.columns) is not None
 
 
 def names_or_stack(learners: Collection[str], sample: Sample, has_links: bool, fit: Callable[[], Fitted]) -> Fitted:
-    """What `fit` gives, unless the names must do. Where there is more than text, the few labels choose."""
+    """What `fit` gives, unless the names must do. Where there is more than text, the labels choose."""
     views, target = sample.views, sample.target
-    if not ("prototypes" in learners and goes_by_names(views, target)):
+    if not ("prototypes" in learners and _has_names(views, target)):
+        return fit()
+    left_out = 0.0 if target.needs_names else _left_out_share(views, target)
+    if not (target.needs_names or left_out):
         return fit()
     if target.n_labelled_classes > 1 and (has_links or not all(map(strings_of, views.columns))):
         fitted, folds = fit(), Folds.of(target, views.seed)
         by_names, by_all = Prototypes().fit(views, target, folds), fitted[0].out_of_fold
         assert by_names and by_all
-        if by_all.right.sum() >= np.sum(by_names.out_of_fold.argmax(axis=1) == folds.held_out.codes) + CLEAR_LEAD:
+        lead = by_all.right.mean() - np.mean(by_names.out_of_fold.argmax(axis=1) == folds.held_out.codes)
+        if round((lead - left_out) * len(folds.rows)) >= CLEAR_LEAD:
             return fitted
     return _zero_shot_stack(sample), None
+
+
+def _left_out_share(views: Views, target: Target) -> float:
+    """The share of the unlabelled rows in classes that have no label, or 0 if random labels may miss as much.
+
+    It is the adjusted count (Forman, 2008): what the names give those classes, less what they give them wrongly among
+    the labelled rows. Held-out labels cannot show it, and so teach the whole stack to rule these classes out.
+    """
+    others, lacking = target.codes < 0, target.counts == 0
+    if not lacking.any() or others.sum() < MIN_LABELS or len(target.checks) >= MIN_LABELS:
+        return 0.0
+    mass = _by_prototypes(views, target.without(target.known)).predict(views.content)[:, lacking].sum(axis=1)
+    wrongly, labels = mass[~others].mean(), len(target.known)
+    excess, error = mass[others].mean() - wrongly, np.hypot(mass.std() / np.sqrt(labels), TOLERANCE)
+    share, error = np.divide([excess, error], max(1 - wrongly, TOLERANCE))
+    by_chance = 2 * np.count_nonzero(target.counts == 1) / labels  # twice Good and Turing's estimate
+    return float(share) if share - by_chance > np.clip(LARGE_SHARE, LIKELY * error, SURE * error) else 0.0
+
+
+def _by_prototypes(views: Views, target: Target) -> PrototypeModel:
+    fit = Prototypes().fit(views, target, Folds(target, (target.known[:0],)))
+    assert fit and isinstance(fit.model, PrototypeModel)
+    return fit.model
 
 
 def _zero_shot_stack(sample: Sample) -> Stack:
     """Its priors are the shares that it predicts."""
     views, target = sample.views, sample.target
-    fit = Prototypes().fit(views, target, Folds(target, (target.known[:0],)))
-    assert fit and isinstance(fit.model, PrototypeModel)
     uniform = np.full(target.n_classes, 1 / target.n_classes, np.float32)
     stack = Stack(
-        {NAME: LogPrototypeModel(fit.model)},
+        {NAME: LogPrototypeModel(_by_prototypes(views, target))},
         {NAME: np.ones(1, np.float32)},
         0 * uniform,
         uniform,

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from likewise.arrays import Array
-from likewise.features.content import has_any, text_encoder, unit
+from likewise.features.content import has_any, is_understood, name_cosines, text_encoder, unit
 from likewise.features.encoders import Points
 from likewise.files.codec import stored
 from likewise.graphs.content import ContentGraph, ContentSpace
@@ -41,6 +41,8 @@ TRUST_PSEUDO_COUNT = 0.3
 MAX_LABELS = 1000
 # Names differ from rows in form, which centring them partly on their own mean takes away.
 OWN_MEAN = 0.5
+# A class is nearly absent under this share of the largest one's rows. A wholly absent one's lag counts so many times.
+ABSENT, PENALTY = 0.1, 30.0
 
 
 @stored("space", "values", "correction", tag="prototypes")
@@ -89,7 +91,7 @@ class Prototypes(Learner):
         if len(target.known) > MAX_LABELS and not (zero_shot and target.counts.min() == 0):
             return None
         graph, filled = views.content_graph, has_any(views.content)
-        problem = _Problem(graph, names, zero_shot, self.alpha, views.seed)
+        problem = _Problem(graph, names, _absence_penalty(views, target), zero_shot, self.alpha, views.seed)
 
         def held_out(rest: Target, rows: Array) -> Array:
             nodes = graph.node_of[rows]
@@ -110,12 +112,29 @@ def _names(views: Views, target: Target) -> Points | None:
     return Points(placing @ names.dense, placing @ names.sparse)
 
 
+def _absence_penalty(views: Views, target: Target) -> Array:
+    """Nodes × classes: keeps a class that the table hardly holds to the rows that are nearest to its name.
+
+    Centring makes any table look as if it held every class. Only the plain cosines show that it does not.
+    """
+    graph = views.content_graph
+    cosines = name_cosines(views.columns, target.meanings) if target.listed else None
+    if cosines is None or not is_understood(views.columns):
+        return np.zeros((len(graph.features), target.n_classes), np.float32)
+    cosines = cosines[np.unique(graph.node_of, return_index=True)[1]]
+    behind = np.nan_to_num(np.nanmax(cosines, axis=1, keepdims=True) - cosines)
+    votes = _spread(graph, np.eye(target.n_classes, dtype=np.float32)[np.nanargmax(cosines, axis=1)])
+    counts = np.bincount(votes.argmax(axis=1), minlength=target.n_classes)
+    return np.asarray(PENALTY * (1 - counts / (ABSENT * counts.max())).clip(0) * behind, np.float32)
+
+
 @dataclass(frozen=True, eq=False)
 class _Problem:
     """What the folds share. All arrays are by the graph's nodes."""
 
     graph: ContentGraph
     names: Points | None
+    penalty: Array
     zero_shot: bool
     alpha: float
     seed: int
@@ -126,12 +145,14 @@ class _Problem:
         rows = some_labelled(target, MAX_LABELS, np.random.default_rng(self.seed))
         nodes, labels = graph.node_of[rows], target.one_hot(rows)
         features, smooth, carry = graph.features[nodes], self._smooth[nodes], graph.weights[nodes]
+        # An intercept would count against a class with no label in every row.
+        bias = float(not self.zero_shot or target.counts.min() > 0)
         gram = PLAIN * features @ features.T + (carry @ self._smooth) @ smooth.T
-        inverse = np.linalg.inv(gram.astype(float) + 1 + self.alpha * np.eye(len(rows)))
+        inverse = np.linalg.inv(gram.astype(float) + bias + self.alpha * np.eye(len(rows)))
 
         def corrected(guess: Array) -> PrototypeModel:
             duals = (inverse @ (labels - carry @ guess)).astype(np.float32)
-            plain = LinearModel(PLAIN * features.T @ duals, duals.sum(axis=0))
+            plain = LinearModel(PLAIN * features.T @ duals, bias * duals.sum(axis=0))
             return PrototypeModel(graph.space, guess + self._smooth @ (smooth.T @ duals), plain)
 
         if not len(rows):
@@ -145,34 +166,36 @@ class _Problem:
             belief[nodes] = 0
             np.add.at(belief, nodes, labels / np.bincount(nodes)[nodes, None])
             similarity = np.sum([part @ unit(belief.T @ part).T for part in graph.parts], axis=0)
-            clusters = self._spread(_memberships(SHARPNESS * similarity, possible))
+            clusters = _spread(self.graph, _memberships(SHARPNESS * similarity, possible))
             model = corrected(SELF_TRAINED * clusters + (1 - SELF_TRAINED) * prior)
         return model
 
     @cached_property
     def _smooth(self) -> Array:
-        return unit(self._spread(self.graph.features, SMOOTHING, SMOOTHING_STEPS))
+        return unit(_spread(self.graph, self.graph.features, SMOOTHING, SMOOTHING_STEPS))
 
     def _prior(self, possible: Array) -> Array:
         if self.names is None:
             return np.zeros((len(self.graph.features), len(possible)), np.float32)
         embedding, names = self.graph.parts[0], self.names.dense
-        belief = _memberships(SHARPNESS * (embedding @ names.T + self._shared_words), possible)
+        belief = _memberships(SHARPNESS * (embedding @ names.T + self._fixed_similarity), possible)
         for _ in range(ROUNDS if names.size else 0):
             prototypes = unit(unit(belief.T @ embedding) + names)
-            belief = _memberships(SHARPNESS * (embedding @ prototypes.T + self._shared_words), possible)
-        return self._spread(belief)
+            belief = _memberships(SHARPNESS * (embedding @ prototypes.T + self._fixed_similarity), possible)
+        return _spread(self.graph, belief)
 
     @cached_property
-    def _shared_words(self) -> Array:
+    def _fixed_similarity(self) -> Array:
+        """That of the words shared with a name, less the penalty."""
         assert self.names
-        return np.asarray((self.graph.content.sparse @ self.names.sparse.T).toarray())
+        return np.asarray((self.graph.content.sparse @ self.names.sparse.T).toarray() - self.penalty)
 
-    def _spread(self, start: Array, damping: float = DAMPING, steps: int = STEPS) -> Array:
-        now = start
-        for _ in range(steps):
-            now = (1 - damping) * start + damping * (self.graph.walk @ now)
-        return now
+
+def _spread(graph: ContentGraph, start: Array, damping: float = DAMPING, steps: int = STEPS) -> Array:
+    now = start
+    for _ in range(steps):
+        now = (1 - damping) * start + damping * (graph.walk @ now)
+    return now
 
 
 def _memberships(logits: Array, possible: Array) -> Array:

@@ -10,8 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from likewise.arrays import Array
-from likewise.features.content import embed, text_encoder, unit, vectors_of
-from likewise.files.cell_text import text_array
+from likewise.features.content import name_cosines
 from likewise.files.codec import INLINE, stored
 from likewise.methods.online.classifier import LABEL_DISCOUNT, updated_loss, weighted_average
 from likewise.table.columns import Column
@@ -40,12 +39,8 @@ class NameMixture:
 
 def name_probabilities(columns: Sequence[Column], meanings: Sequence[str]) -> Array | None:
     """Rows × classes. None unless some text has an encoder and some class a meaning."""
-    if not ((encoder := text_encoder(columns)) and any(meanings)):
-        return None
-    by_column = (vectors_of(column) for column in columns if text_encoder([column]))
-    rows = unit(np.sum([np.pad(vectors, ((0, 1), (0, 0)))[codes] for vectors, codes in by_column], axis=0))
-    cosines = (rows.astype(float) @ embed(encoder, text_array(meanings)).T).round(6)
-    return np.asarray(softmax(np.where(list(map(bool, meanings)), SHARPNESS * cosines, -np.inf), axis=1))
+    cosines = name_cosines(columns, meanings)
+    return None if cosines is None else np.asarray(softmax(np.nan_to_num(SHARPNESS * cosines, nan=-np.inf), axis=1))
 
 
 def _mixtures(by_model: Array, by_names: Array) -> Array:

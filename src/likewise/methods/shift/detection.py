@@ -11,7 +11,7 @@ from likewise.files.codec import stored
 from likewise.graphs.views import FeatureSpace, Views
 from likewise.methods.shift.domain import Domain
 from likewise.methods.shift.periods import calendar_columns, period_columns
-from likewise.methods.shift.priors import MISFIT, confidence_excess, prior_ratios, reweighted
+from likewise.methods.shift.priors import MISFIT, confidence_excess, effective_size, prior_ratios, reweighted
 from likewise.methods.shift.recalibration import Recalibration
 from likewise.methods.shift.regions import Region
 from likewise.methods.shift.splits import Held, drifting_columns
@@ -33,6 +33,8 @@ MIN_REST = 0.15
 CORNERED = 0.3
 # Labels are a block if this share of the other rows lie on one side of them all.
 BLOCK = 0.9
+# Labels come from a search for one class if its misses resemble it by so many standard errors.
+SCREENED = 2.0
 
 
 @stored("support", "gap", "prior_ratios", "recalibrations", "in_class_order")
@@ -75,6 +77,8 @@ class Shift:
         shift = replace(shift, in_class_order=_in_class_order(target))
         shares = shift.membership(unlabelled)[:, 1:].mean(axis=0)
         shift = shift.compared(support.bins(unlabelled), probabilities, out_of_fold, shares)
+        if shift.prior_ratios is not None and space and _were_screened(views, target, others, shift.prior_ratios):
+            shift = replace(shift, prior_ratios=None)
         if shift.prior_ratios is not None:
             # Labels drawn at the other rows' priors must pass for such rows. Else those have classes with no label.
             weights = shift.prior_ratios[target.codes[target.known]]
@@ -135,6 +139,20 @@ class Shift:
 
 def _excess(probabilities: Array, out_of_fold: OutOfFold) -> float:
     return confidence_excess(probabilities, out_of_fold.probabilities, np.ones(len(out_of_fold.codes)))
+
+
+def _were_screened(views: Views, target: Target, others: Array, ratios: Array) -> bool:
+    """Whether the labels of the other classes lean towards the class that has too many, by Wilcoxon's rank-sum test.
+
+    They do after a search for that class, which chooses rows by their cells and so is no label shift.
+    """
+    points, is_sought = views.coordinates, target.codes[target.known] == ratios.argmin()
+    if is_sought.all() or not is_sought.any():
+        return False
+    lean = points @ (points[target.known[is_sought]].mean(axis=0) - points[others].mean(axis=0))
+    misses, weights = lean[target.known[~is_sought]], ratios[target.codes[target.known[~is_sought]]]
+    ranks = np.searchsorted(np.sort(lean[others]), misses) / len(others)
+    return bool((np.average(ranks, weights=weights) - 0.5) * np.sqrt(12 * effective_size(weights)) > SCREENED)
 
 
 def _in_class_order(target: Target) -> bool:
