@@ -6,6 +6,10 @@ import pytest
 from tables import accuracy, animals, keeping, named, tickets
 
 import likewise
+from likewise.graphs.views import Views
+from likewise.methods.shift.detection import were_screened
+from likewise.table.columns import Numbers
+from likewise.table.target import Target
 
 SEEDS = range(3)
 
@@ -296,3 +300,19 @@ def test_with_many_labels_the_expected_accuracy_is_that_of_the_held_out_ones(see
     found, true = labelled_where(truth, truth.index < 2500, method="propagation")
     assert holds(found.accuracy, true)
     assert found.accuracy.high - found.accuracy.low < 0.05
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_search_for_one_class_is_told_from_label_shift(seed):
+    rng = np.random.default_rng(seed)
+    rare = rng.random(900) < 0.15
+    cells = rng.normal(size=(900, 6)) + 1.3 * rare[:, None] * (np.arange(6) < 3)
+    views = Views([Numbers(str(at), one) for at, one in enumerate(cells.T)], len(cells))
+
+    def screened(scores):
+        known = scores > np.quantile(scores, 0.92)
+        target = Target.numbered(np.where(known, rare, -1), 2)
+        return were_screened(views, target, np.flatnonzero(~known), np.array([4, 0.2]))
+
+    assert screened(cells[:, :3].sum(axis=1) + rng.normal(size=900))
+    assert not screened(2 * rare + rng.normal(size=900))

@@ -147,8 +147,11 @@ def test_a_stream_starts_from_names_and_resumes_as_if_it_had_not_stopped(tmp_pat
     monkeypatch.chdir(tmp_path)
     options = "--target", "team", "--chunk", 10, *(word for team in TEAMS for word in ("--class", team))
     assert run("stream", saved(BARE, "bare.csv"), *options).status == 0
-    by_names = pd.read_csv("bare.stream.csv")[10:]
-    assert accuracy(by_names["likewise_predicted"], TRUTH["team"][10:]) > 0.9
+    by_names = pd.read_csv("bare.stream.csv")
+    assert accuracy(by_names["likewise_predicted"], TRUTH["team"]) > 0.9
+    short = run("stream", saved(REWORDED.reindex(range(4)).assign(count=range(4)), "short.csv"), *options)
+    assert pd.read_csv("short.stream.csv")["likewise_predicted"].fillna("").tolist() == [*TEAMS, ""]
+    assert "names decided" in short.err
     assert by_names["team_confidence"].min() > 1 / 3
     assert run("stream", saved(TRUTH, "all.csv"), *options).status == 0
     for rows in (TRUTH[:45], TRUTH):
@@ -205,3 +208,28 @@ def test_an_entitys_texts_are_joined_alike_in_any_batch():
 def test_a_name_that_nothing_reads_finds_nothing():
     with pytest.raises(InputError, match="label at least one row"):
         likewise.pick(BARE, 5, "team", find="zzyzx", text_model="none")
+
+
+def test_a_list_of_different_short_names_is_text_if_there_is_nothing_else():
+    food = "Milk Bread Cheese Butter Apples Bananas Rice Pasta Yogurt Chicken Tomatoes Onions"
+    tools = "Hammer Screwdriver Wrench Pliers Drill Chisel Crowbar Spanner Hacksaw Shovel Sander Mallet"
+    table = pd.DataFrame({"item": [*food.split(), *tools.split()], "shelf": np.repeat(["food", "tools"], 12)})
+    assert accuracy(likewise.label(table[["item"]], "shelf", classes=["food", "tools"]).labels, table["shelf"]) > 0.9
+    labelled = table.assign(shelf=table["shelf"].where(table.index % 6 == 0))
+    assert accuracy(likewise.label(labelled, "shelf").labels, table["shelf"]) > 0.9
+
+
+def test_a_reason_quotes_no_articles():
+    quoted = likewise.label(keeping(TRUTH, 18, "team"), "team").table["team_reason"][18:].str.split("; ").str[0]
+    assert quoted.str.contains('"password"').any() and not quoted.str.contains('"(?:the|is|a|was)"').any()
+
+
+def test_find_asks_about_a_misspelt_class():
+    assert "Did you mean 'login'?" in " ".join(
+        str(likewise.pick(keeping(TRUTH, 9, "team"), 2, "team", find="logn")).split()
+    )
+
+
+def test_one_row_to_a_class_goes_by_its_own_words():
+    found = likewise.label(REWORDED, "team", classes=TEAMS)
+    assert found.labels.tolist() == TEAMS and found.confidence.min() > 0.5

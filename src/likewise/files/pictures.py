@@ -12,7 +12,8 @@ import numpy as np
 
 Picture: TypeAlias = Path | bytes
 
-PICTURE_NAME = r"(?i)\.(jpe?g|png|gif|bmp|tiff?|webp|avif)$"
+# A phone's HEIC pictures cannot be read, and are here so that they are named and not passed over.
+PICTURE_NAME = r"(?i)\.(jpe?g|png|gif|bmp|tiff?|webp|avif|hei[cf])$"
 _SIGNATURE = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8|BM.{4}\0{4}|II\*\0|MM\0\*|RIFF.{4}WEBP|.{4}ftypavif", re.DOTALL)
 # Pillow reads others too, some by running a program.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF")

@@ -55,8 +55,9 @@ def target_of(table: Table, *, needed: bool = False, or_names: bool = False) -> 
     held = f"No row has a label in {target.name!r}"
     if len(target.known):
         held = f"Every label in '{target.name}' is '{shortened(target.classes[target.counts.argmax()])}'"
+    about_names = "Only --method auto can start from their names. " * bool(target.listed)
     raise InputError(
-        f"{held}, and at least two classes are needed. {_about_names(table, target) if or_names else ''}"
+        f"{held}, and at least two classes are needed. {_about_names(table, target) if or_names else about_names}"
         "Run `likewise pick` to choose the rows most worth labelling, or label them in `likewise serve`."
     )
 

@@ -4,6 +4,8 @@ A word counts by how far it points to the class when it is scored alone, times i
 each word out in turn would mean encoding every text once for each of its words.
 """
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,6 +24,11 @@ QUOTED_WORDS = 3
 MAX_WORDS = 100
 # A word is quoted if it has this share of the strongest one's effect.
 MIN_RELATIVE_EFFECT = 0.4
+# These tell a reader nothing. The usual lists of stop words also have "not" and "where", which do.
+_UNQUOTED = (
+    "",
+    *re.findall(r"\w+", "a an the and or of to in on at by for as is are was were be it its s t that"),
+)
 
 
 def deciding_words(stack: Stack, views: Views, classes: Array) -> Array:
@@ -58,6 +65,6 @@ def _words_by_row(views: Views) -> tuple[Array, Distinct]:
         texts, codes = used_texts(views.columns[source.column])
         by_row = pc.list_slice(lists.words(texts), 0, MAX_WORDS).take(pa.array(codes, mask=codes < 0))
         tables.append(pa.table({"row": pc.list_parent_indices(by_row), "word": pc.list_flatten(by_row)}))
-    pairs = pa.concat_tables(tables).filter(pc.field("word") != "").group_by(["row", "word"]).aggregate([])
+    pairs = pa.concat_tables(tables).filter(~pc.field("word").isin(_UNQUOTED)).group_by(["row", "word"]).aggregate([])
     pairs = pairs.sort_by([("row", "ascending"), ("word", "ascending")])
     return np.asarray(pairs["row"]), Distinct.of(pairs["word"].combine_chunks())

@@ -34,7 +34,7 @@ def model_folder(name: str, revision: str, may_fetch: bool = True) -> Path:
         if not Path(name).is_dir():
             raise UnavailableError(f"There is no folder {name}.")
         return Path(name)
-    from huggingface_hub import snapshot_download  # slow to import
+    from huggingface_hub import constants, snapshot_download  # slow to import
 
     files = [ONNX_WEIGHTS, ONNX_TOKENIZER] if name == TEXT_MODEL else _SETTINGS_AND_WEIGHTS
     snapshot = partial(snapshot_download, name, revision=revision or None, allow_patterns=files)
@@ -45,9 +45,10 @@ def model_folder(name: str, revision: str, may_fetch: bool = True) -> Path:
             return folder
     if not may_fetch:
         raise UnavailableError("It is not on this machine, and is fetched only if you name it.")
-    logging.getLogger("likewise").warning(
-        "Fetching the model %s from the Hugging Face hub, once. None of your data is sent.", name
-    )
+    if not constants.HF_HUB_OFFLINE:
+        logging.getLogger("likewise").warning(
+            "Fetching the model %s from the Hugging Face hub, once. None of your data is sent.", name
+        )
     try:
         folder = Path(snapshot())
         if name == TEXT_MODEL and not all((folder / one).is_file() for one in files):

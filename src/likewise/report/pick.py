@@ -8,6 +8,7 @@ from likewise.arrays import Array
 from likewise.methods.active.pool import Query
 from likewise.report.summary import Grid, Summary
 from likewise.report.table import column_kinds, table_notes
+from likewise.table.names import suggestion
 from likewise.table.table import Table
 from likewise.words import counted, shortened
 
@@ -76,7 +77,8 @@ def _finding(table: Table, name: str) -> str:
     assert table.target
     code, sentence = table.target.locate(name)[0], f" They are the likeliest to be {shortened(name, 40)}"
     if code < 0 or not table.target.counts[code]:
-        return f"{sentence}, going by that name: no row has this label yet."
+        near = suggestion(name, table.target.classes) if code < 0 else ""
+        return f"{sentence}, going by that name: no row has this label yet. {near}".strip()
     return f"{sentence}, the label of {counted(table.target.counts[code], 'row')} so far."
 
 

@@ -104,11 +104,8 @@ def _advice(run: StreamReport) -> list[str]:
     if not run.counts["rows"]:
         return []
     if not any(run.class_counts.values()):
-        if run.listed and any(one.encoder and one.is_text for one in run.schema.fields):
-            return [
-                f"No row had a label in '{target}', so the classes' names decided, and the accuracy is unknown. "
-                f"The first {run.chunk_rows} rows only showed what the columns hold."
-            ]
+        if run.counts["predicted"]:
+            return [f"No row had a label in '{target}', so the classes' names decided, and the accuracy is unknown."]
         return [f"No row had a label in '{target}', so nothing was predicted. Check --target, or use --ask."]
     if not run.counts["learned"]:
         return [f"The model learns every {run.chunk_rows} rows, and has yet to. For so short a stream, lower --chunk."]

@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 
 from likewise.errors import InputError
 from likewise.pretrained.encoder import Encoder
-from likewise.pretrained.hub import IMAGE_MODEL, MULTILINGUAL_MODEL, TEXT_MODEL, UnavailableError
+from likewise.pretrained.hub import IMAGE_MODEL, MULTILINGUAL_MODEL, TEXT_MODEL, NotFetchedError, UnavailableError
 from likewise.table.columns import Kind
 from likewise.table.distinct import FEW_VALUES, Distinct, matches, sample, texts_of
 from likewise.table.kinds import Field
 from likewise.table.schema import Schema
+from likewise.table.screening import ALL_DIFFERENT
 from likewise.words import listed, shortened
 
 ModelName: TypeAlias = str | os.PathLike[str] | None
@@ -70,9 +71,7 @@ class Encoders:
         """Many values in words, such as merchants or job titles; not `store 1`, `store 2` and so on."""
         if len(field.levels) <= FEW_VALUES and not (self.by_names and 2 * len(field.levels) > rows):
             return False
-        values = sample(field.level_texts)
-        words = pc.unique(pc.replace_substring_regex(values, r"[^\pL]+", ""))
-        return bool(len(words) > 2 and matches(values, _WORD).mean() > 0.5)
+        return _are_words(field.level_texts)
 
     def _with_text_model(self, fields: list[Field], texts: Callable[[str], pa.Array]) -> tuple[list[Field], list[str]]:
         if not fields or self.text == NO_MODEL:
@@ -105,10 +104,26 @@ class Encoders:
             encoder = Encoder.open(self.image or IMAGE_MODEL, of_pictures=True)
         except UnavailableError as error:
             if self.image or len(fields) == len(schema.evidence) or any(one.name in asked for one in fields):
+                if isinstance(error, NotFetchedError):
+                    raise NotFetchedError(f"{error} Offline, give a model's folder as --image-model.") from error
                 raise
             return [Field(one.name, Kind.IGNORED, "pictures") for one in fields], [str(error)]
         note = f"The pictures in {_named([one.name for one in fields])} are read by {encoder.name}."
         return [replace(one, encoder=encoder, length=encoder.width) for one in fields], [note]
+
+
+def ids_in_words(schema: Schema, cells: pd.DataFrame, by_names: bool) -> list[str]:
+    """Columns such as products, with another name on every row, if there is nothing better to go by."""
+    if any(not by_names or one.kind is Kind.TEXT for one in schema.evidence):
+        return []
+    ids = (one.name for one in schema.fields if one.kind is Kind.ID and one.why.startswith(ALL_DIFFERENT))
+    return [name for name in ids if _are_words(Distinct.of(texts_of(cells[name])).texts)]
+
+
+def _are_words(texts: pa.Array) -> bool:
+    values = sample(texts)
+    words = pc.unique(pc.replace_substring_regex(values, r"[^\pL]+", ""))
+    return bool(len(words) > 2 and matches(values, _WORD).mean() > 0.5)
 
 
 def is_english(texts: pa.Array) -> bool:

@@ -11,6 +11,7 @@ from likewise.table.names import name_words
 
 # Codes that differ in this share of their cells group next to nothing.
 NEARLY_UNIQUE = 0.9
+ALL_DIFFERENT = "a different code on"
 # Fewer cells than this can all differ by chance.
 FEW_CELLS = 10
 # A measurement has this many standard deviations too few ties in one of several thousand columns.
@@ -78,7 +79,7 @@ def code_reason(name: str, different: int, cells: int) -> str | None:
     if small_groups and different > 2 and _ID_WORDS.intersection(name_words(name)[-1:]):
         return "an id"
     if cells >= FEW_CELLS and different >= NEARLY_UNIQUE * cells:
-        return "a different code on every row" if different == cells else "a different code on nearly every row"
+        return f"{ALL_DIFFERENT} {'nearly ' * (different < cells)}every row"
     return None
 
 

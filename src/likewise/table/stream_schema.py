@@ -36,6 +36,8 @@ MAX_LEVELS = 8000
 # How the reason of a pending field begins. States hold these words.
 _PENDING = "not typed yet: "
 _EMPTY = f"{_PENDING}empty so far"
+# Three words in a row.
+_PHRASE = r"[^\W\d]\S* +[^\W\d]\S* +[^\W\d]"
 
 
 class Chunk(NamedTuple):
@@ -74,6 +76,15 @@ class StreamSchema:
     def read(self, cells: pd.DataFrame) -> list[Column]:
         """The evidence columns of any rows. Reading changes nothing."""
         return self._read(self.schema, cells)
+
+    def longest_texts(self, cells: pd.DataFrame) -> list[Column]:
+        """For rows that come before any kind is known: a column of each row's longest text, if any row has one."""
+        phrases = ([cell for cell in row if re.search(_PHRASE, cell)] for row in cells.fillna("").to_numpy())
+        texts = pd.DataFrame({"text": [max(row, key=len, default="") for row in phrases]})
+        if not texts["text"].any():
+            return []
+        schema = Schema.fit(texts, typed=False, kinds={"text": Kind.TEXT})
+        return replace(self.encoders, by_names=True).fit(schema, texts)[0].read(texts, typed=False)
 
     def chunks(
         self, cells: pd.DataFrame, codes: Array, size: int, columns: list[Column] | None = None

@@ -18,7 +18,7 @@ from likewise.errors import InputError
 from likewise.table.answers import AnswerFinder, answer_note, open_answers, with_answer_keys
 from likewise.table.class_list import ClassList, class_files, read_class_list
 from likewise.table.columns import Column, Kind
-from likewise.table.encoding import Encoders, ModelName
+from likewise.table.encoding import Encoders, ModelName, ids_in_words
 from likewise.table.entities import Entities, entity_keys
 from likewise.table.kinds import Field
 from likewise.table.links import open_links, read_links
@@ -173,9 +173,12 @@ def load_table(
         notes += link_notes
 
     schema, columns = _evidence(sheet, conventions, asked, id_name, entities, merged)
+    by_names = need_target and merged is not None and merged.needs_names
+    if encode and links is None and (in_words := ids_in_words(schema, sheet.cells, by_names)):
+        asked = {**asked, **dict.fromkeys(in_words, Kind.TEXT)}
+        schema, columns = _evidence(sheet, conventions, asked, id_name, entities, merged)
     notes += stray_notes(schema) + unfound_picture_notes(schema, sheet)
     if encode:
-        by_names = need_target and merged is not None and merged.needs_names
         schema, encoder_notes = encoders_of(options, by_names).fit(schema, sheet.cells, asked)
         columns, unread = _encoded(schema, sheet, entities, columns)
         notes += encoder_notes + unread

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from likewise.errors import InputError
 from likewise.files.cell_text import text_array
-from likewise.table.classes import combination
+from likewise.table.classes import combination, match_classes, members
 from likewise.table.distinct import Distinct, texts_of
 from likewise.table.entities import Entities
 from likewise.table.kinds.number import WrittenNumbers
@@ -84,7 +84,8 @@ def without_conflicts(target: Target, entities: Entities) -> Target:
 def class_notes(counts: Mapping[str, int], on_list: Collection[str]) -> list[str]:
     """From each class's count of labels: those that are not on the user's list, and whether labels are lists."""
     notes = []
-    if on_list and (others := [name for name in counts if name not in on_list]):
+    others = [name for name in counts if on_list and name not in on_list]
+    if others := [name for name in others if match_classes(members(name), [*on_list]).min() < 0]:
         named = listed(f"{shortened(name, 40)!r} ({counted(counts[name], 'row')})" for name in others)
         notes.append(f"Not on your list of classes, and kept as classes too: {named}. Mend any that is a slip.")
     if example := combination(list(counts)):

@@ -59,20 +59,24 @@ class Prequential:
             cells = [_evidence(row, header) for row, header in zip(part, headers, strict=True)]
             state.columns.with_full_paths(state.roles.evidence, cells, folder)
             frame, columns = self._read(cells)
-            for row in map(self._step, part, headers, cells, self._predictions(columns, len(part))):
+            for row in map(self._step, part, headers, cells, self._predictions(frame, columns)):
                 if row is not None:
                     yield row
             if len(state.chunk) == state.chunk_rows:
                 chunk = [row for row, _ in state.chunk]
                 self._learn(*((frame, columns) if chunk == cells else self._read(chunk)))
 
-    def _predictions(self, columns: list[Column], rows: int) -> Iterator[tuple[int, float, float]]:
+    def _predictions(self, frame: pd.DataFrame, columns: list[Column]) -> Iterator[tuple[int, float, float]]:
         """Each row's class, confidence and margin. Laplace's rule of succession leaves room for a class yet to come."""
-        proba, labels = self.state.classifier.predict_proba(columns, rows), self.state.counts["learned"]
+        proba, labels = self.state.classifier.predict_proba(columns, len(frame)), self.state.counts["learned"]
         familiar = (labels + 1) / (labels + 2)
+        if self.state.listed and not self.state.columns.n_rows:
+            columns = self.state.columns.longest_texts(frame)
         if (by_names := self._by_names(columns)) is not None:  # the classes are listed
             proba, familiar = self.state.names.predict_proba(proba, by_names), 1
-        codes = proba.argmax(axis=1) if proba.any() else np.full(rows, -1)
+            if not self.state.columns.n_rows:
+                proba[columns[0].empty] = 0
+        codes = np.where(proba.any(axis=1), proba.argmax(axis=1), -1) if proba.size else np.full(len(frame), -1)
         confidence = (proba.max(axis=1, initial=0) * familiar).round(3).clip(max=0.999)
         return zip(codes.tolist(), confidence.tolist(), margins(proba).tolist(), strict=True)
 
@@ -106,6 +110,7 @@ class Prequential:
         this = PendingRow(state.counts["rows"], cells, [predicted, classes.last, classes.commonest])
         asked = code < 0 and self.ask is not None and state.sampler.query(margin, self.ask, self.seed)
         state.counts["asked"] += asked
+        state.counts["predicted"] += predicted >= 0
         if code >= 0:
             self._add_label(this, code)
         else:

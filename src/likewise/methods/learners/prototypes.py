@@ -31,6 +31,8 @@ SHARPNESS, BELIEF_SHARPNESS = 20.0, 10.0
 # More rounds of k-means help where the classes are clusters, and harm where they are not.
 ROUNDS = 3
 DAMPING, STEPS = 0.8, 10
+# With fewer nodes to a class, neighbours are often of another one, and the damping falls in proportion.
+NODES_PER_CLASS = 10
 # The features are smoothed less far than the memberships, and the plain ones weigh this much beside them.
 SMOOTHING, SMOOTHING_STEPS, PLAIN = 0.7, 3, 0.5
 # The new prototypes' share in the next guess; the rest is the prior's.
@@ -172,7 +174,7 @@ class _Problem:
 
     @cached_property
     def _smooth(self) -> Array:
-        return unit(_spread(self.graph, self.graph.features, SMOOTHING, SMOOTHING_STEPS))
+        return unit(_diffused(self.graph, self.graph.features, SMOOTHING, SMOOTHING_STEPS))
 
     def _prior(self, possible: Array) -> Array:
         if self.names is None:
@@ -191,7 +193,12 @@ class _Problem:
         return np.asarray((self.graph.content.sparse @ self.names.sparse.T).toarray() - self.penalty)
 
 
-def _spread(graph: ContentGraph, start: Array, damping: float = DAMPING, steps: int = STEPS) -> Array:
+def _spread(graph: ContentGraph, memberships: Array) -> Array:
+    nodes, classes = memberships.shape
+    return _diffused(graph, memberships, DAMPING * min(nodes / (NODES_PER_CLASS * classes), 1), STEPS)
+
+
+def _diffused(graph: ContentGraph, start: Array, damping: float, steps: int) -> Array:
     now = start
     for _ in range(steps):
         now = (1 - damping) * start + damping * (graph.walk @ now)

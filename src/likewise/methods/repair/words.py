@@ -14,7 +14,8 @@ N_FOLDS, MIN_ROWS, MAX_ROWS = 5, 20, 20_000
 MAX_WORDS, MAX_LEVELS = 20_000, 300
 RIDGE_PENALTY, WORD_PSEUDO_COUNT = 2.0, 0.1
 EMBEDDING_PENALTY = 0.5
-# Words that save less than this share of the median's or the mode's error are left out.
+# Words that save less than this share of the median's or the mode's error are left out. Any change of form shifts a
+# number that an embedding predicts, so that must save as much again to be preferred to words.
 MIN_SKILL = 0.05
 
 
@@ -85,4 +86,5 @@ def _cross_fitted(
     usual = np.median(truth) if is_number else np.bincount(truth.astype(int)).argmax()
     errors = np.abs([predicted[train] - truth, usual - truth])
     error, baseline = (errors if is_number else errors > 0).mean(axis=1)
-    return (predicted, error / baseline) if error < (1 - MIN_SKILL) * baseline else None
+    handicap = MIN_SKILL * (is_number and isinstance(members, np.ndarray))
+    return (predicted, error / baseline + handicap) if error < (1 - MIN_SKILL) * baseline else None

@@ -77,7 +77,7 @@ class Shift:
         shift = replace(shift, in_class_order=_in_class_order(target))
         shares = shift.membership(unlabelled)[:, 1:].mean(axis=0)
         shift = shift.compared(support.bins(unlabelled), probabilities, out_of_fold, shares)
-        if shift.prior_ratios is not None and space and _were_screened(views, target, others, shift.prior_ratios):
+        if shift.prior_ratios is not None and space and were_screened(views, target, others, shift.prior_ratios):
             shift = replace(shift, prior_ratios=None)
         if shift.prior_ratios is not None:
             # Labels drawn at the other rows' priors must pass for such rows. Else those have classes with no label.
@@ -141,7 +141,7 @@ def _excess(probabilities: Array, out_of_fold: OutOfFold) -> float:
     return confidence_excess(probabilities, out_of_fold.probabilities, np.ones(len(out_of_fold.codes)))
 
 
-def _were_screened(views: Views, target: Target, others: Array, ratios: Array) -> bool:
+def were_screened(views: Views, target: Target, others: Array, ratios: Array) -> bool:
     """Whether the labels of the other classes lean towards the class that has too many, by Wilcoxon's rank-sum test.
 
     They do after a search for that class, which chooses rows by their cells and so is no label shift.
