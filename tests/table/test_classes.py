@@ -19,7 +19,7 @@ FILES = {
     "heading.csv": 'Ours,,\nid,description,name\n1,"coffee, tea",café\n2,,rent\n3,North America,NA'.encode(),
     "target.tsv": "team\tabout\ncafé\tcoffee, tea\nrent\t\nNA\tNorth America\n".encode("utf-16"),
     "lines.txt": "café: coffee, tea\n\n rent \nRent\nNA\tNorth America\n".encode("utf-8-sig"),
-    "bullets.txt": "# Ours\nTeams:\n- café: coffee, tea\n- rent\n3. NA: North America".encode(),
+    "bullets.txt": "# Ours\nTeams:\n- café:\xa0coffee, tea\n- rent\n3. NA: North America".encode(),
     "tabs.txt": "name\tdescription\ncafé\tcoffee, tea\nrent\nNA\tNorth America".encode(),
     "own.csv": 'Department,Definition\ncafé,"coffee, tea"\nrent,\nNA,North America'.encode(),
     "ids.csv": 'Team id,team_name,Notes\n1,café,"coffee, tea"\n2,rent,\n3,NA,North America'.encode(),

@@ -75,7 +75,8 @@ def _text(path: Path) -> str:
 
 def _lines(text: str) -> list[list[Any]]:
     """A tab begins a description. So does ": ", unless names would then repeat, as in `Billing: refund`."""
-    lines = [_BULLET.sub("", line) for line in text.splitlines() if line.strip() and not line.startswith("# ")]
+    lines = text.replace("\N{NO-BREAK SPACE}", " ").splitlines()
+    lines = [_BULLET.sub("", line) for line in lines if line.strip() and not line.startswith("# ")]
     heads = [line.split(": ")[0] for line in set(lines) if ": " in line]
     separator = ": " if len(set(heads)) == len(heads) else "\t"
     return [line.split("\t" if "\t" in line else separator, 1) for line in lines]
