@@ -1,8 +1,9 @@
-"""Array types, and the cutting of rows into blocks, which every layer shares."""
+"""What every layer shares about arrays: their type, blocks of rows, and rows of length 1."""
 
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -15,3 +16,8 @@ def blocks(rows: int, width: int, values: int = BLOCK_VALUES) -> Iterator[slice]
     """Consecutive slices of `rows`, each holding about `values` values at `width` a row."""
     step = max(1, values // max(width, 1))
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def unit(vectors: Array) -> Array:
+    """Each row at length 1. A row of zeros stays so."""
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9), np.float32)

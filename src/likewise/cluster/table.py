@@ -262,11 +262,11 @@ def _with_all_levels(sample: Table, partitions: Partitions) -> Table:
     if not levelled.fields:
         return sample
     by_partition = compute_all(partitions.map(_added_levels, partitions.sheets, broadcast(levelled)))
-    wider = {}
+    wider = []
     for field, added in zip(levelled.fields, zip(*by_partition, strict=True), strict=True):
         met = Distinct.of(text_array([level for levels in added for level in levels]))
-        wider[field.name] = replace(field, levels=field.levels + new_levels(met, field.levels))
-    schema = replace(schema, fields=tuple(wider.get(field.name, field) for field in schema.fields))
+        wider.append(replace(field, levels=field.levels + new_levels(met, field.levels)))
+    schema = schema.with_fields(wider)
     return replace(
         sample,
         schema=schema,

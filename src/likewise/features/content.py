@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from likewise.arrays import Array
+from likewise.arrays import Array, unit
 from likewise.features.encoders import Points
 from likewise.features.ngrams import NgramEncoder, ngram_counts
 from likewise.files.cell_text import text_array
@@ -24,11 +24,6 @@ from likewise.table.encoding import is_english
 MEAN_PSEUDO_COUNTS = 10
 # A text column weighs as the square root of its words, up to so many.
 MAX_WORDS = 50
-
-
-def unit(vectors: Array) -> Array:
-    """Each row at length 1. A row of zeros stays so."""
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9), np.float32)
 
 
 def has_content(columns: Sequence[Column]) -> bool:

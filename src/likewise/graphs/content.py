@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from likewise.arrays import Array
-from likewise.features.content import unit
+from likewise.arrays import Array, unit
 from likewise.features.encoders import Points
 from likewise.features.ngrams import NgramEncoder
 from likewise.features.pca import PCA

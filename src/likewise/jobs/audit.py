@@ -74,7 +74,7 @@ class Audited(Result):
         rows, classes = self.suspects, self.better[self.suspects]
         words = np.full(len(rows), "its neighbours point elsewhere", object)
         rest = self.target.without(rows)
-        if len(rows) > len(self.plain_reasons) and np.count_nonzero(rest.counts) > 1:
+        if len(rows) > len(self.plain_reasons) and rest.n_labelled_classes > 1:
             progress.report("Finding the reasons", 0.7)
             with progress.listening(None):
                 stack, prediction = fit_predict(self.views, rest, Setting(graph=self.graph))

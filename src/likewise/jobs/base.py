@@ -12,7 +12,7 @@ from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.features.content import text_encoder
 from likewise.graphs.views import Views
-from likewise.methods.ensemble.zero_shot import goes_by_names
+from likewise.methods.ensemble.zero_shot import can_label
 from likewise.report.summary import Summary
 from likewise.table.columns import Categories, Kind, strings_of
 from likewise.table.distinct import Distinct, texts_of
@@ -47,10 +47,7 @@ def target_of(table: Table, *, needed: bool = False, or_names: bool = False) -> 
     target = table.target
     if target is None:
         return Target.numbered(np.full(table.size, -1, np.int32), 0)
-    if not needed or target.n_labelled_classes > 1:
-        return target
-    views = Views(table.columns, table.size)
-    if or_names and goes_by_names(views, target):
+    if not needed or can_label(table.columns, target, or_names):
         return target
     held = f"No row has a label in {target.name!r}"
     if len(target.known):

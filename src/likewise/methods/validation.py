@@ -41,11 +41,16 @@ class Folds:
     def of(cls, target: Target, seed: int, count: int = FOLDS, enough: int = ENOUGH_HELD_OUT) -> Self:
         known = target.known
         if len(known) < 2:
-            return cls(target, (known[:0],))
+            return cls.empty(target)
         count = min(max(count, len(known) // (enough + 1)), len(known))
         fold, used = target.stratified_folds(count, seed), min(count, -(-enough * count // len(known)))
         fold[np.isin(known, np.r_[target.checks, target.skipped_checks])] %= used
         return cls(target, tuple(known[fold == at] for at in range(used)))
+
+    @classmethod
+    def empty(cls, target: Target) -> Self:
+        """They hold out no row, for a fit that is not validated."""
+        return cls(target, (target.known[:0],))
 
     @cached_property
     def rows(self) -> Array:

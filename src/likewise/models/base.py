@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from inspect import cleandoc, signature
 from numbers import Integral, Real
 from string import Template
@@ -120,8 +120,7 @@ class TableEstimator(BaseEstimator):
         schema = Schema.fit(cells, kinds=kinds)
         aside = [field for field in schema.fields if not field.is_evidence and field.name not in kinds]
         if kept := [field.name for field in aside if field.kind is Kind.IGNORED or not schema.evidence]:
-            unscreened = {field.name: field for field in Schema.fit(cells[kept], screen=False).fields}
-            schema = replace(schema, fields=tuple(unscreened.get(field.name, field) for field in schema.fields))
+            schema = schema.with_fields(Schema.fit(cells[kept], screen=False).fields)
         schema = self._encoders().fit(schema, cells, kinds)[0]
         if not schema.evidence:
             raise InputError("kinds sets every column of X aside; at least one is needed.")

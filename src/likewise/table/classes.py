@@ -40,6 +40,13 @@ def match_classes(labels: pa.Array | Sequence[str], classes: Sequence[str]) -> A
     return match_levels(labels if isinstance(labels, pa.Array) else text_array(labels), text_array(classes), class_keys)
 
 
+def class_meaning(name: str, description: str = "") -> str:
+    """A class in words, for an encoder: its name and any description. Empty for one that is only a code."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip()
+    words = words if re.search(r"[^\W\d]{2}|[^\x00-\u2fff]", words) else ""
+    return ": ".join(filter(None, (words, description)))
+
+
 def combination(classes: Sequence[str]) -> str | None:
     """A class that is a list, if there is one. It shows by a member that occurs in another class too."""
     listed = [members(key) for key in class_keys(text_array(classes)).to_pylist()]

@@ -62,12 +62,11 @@ class Schema:
         decimal: str | None = None,
         dates: str | None = None,
         screen: bool = True,
-        folder: Path | None = Path(),
     ) -> Self:
         """Types the columns. Without `screen`, none is set aside as a constant, an id or a row number."""
         conventions = conventions_of(missing, decimal, dates)
         asked = asked_kinds(kinds, [str(name) for name in cells.columns])
-        columns = type_columns(cells, typed, conventions, asked, screen=screen, folder=folder)
+        columns = type_columns(cells, typed, conventions, asked, screen=screen)
         if screen:
             columns = screen_columns(columns, asked)
         return cls(tuple(field for field, _ in columns), conventions)

@@ -15,7 +15,7 @@ from scipy.special import log_softmax
 from likewise.arrays import Array
 from likewise.files.cell_text import text_array
 from likewise.table.cells import level_cells, put_cells, take_cells
-from likewise.table.classes import fit_classes, match_classes, new_classes
+from likewise.table.classes import class_meaning, fit_classes, match_classes, new_classes
 from likewise.table.distinct import Distinct, Storage, storage_of, texts_of
 from likewise.table.entities import Entities
 from likewise.table.raw_column import Missing, filled_labels
@@ -88,16 +88,12 @@ class Target:
 
     @cached_property
     def meanings(self) -> list[str]:
-        """Each class in words, for an encoder: its name and any description. Empty for one that is only a code."""
-        names = [re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip() for name in self.classes]
-        names = [name if re.search(r"[^\W\d]{2}|[^\x00-\u2fff]", name) else "" for name in names]
-        descriptions = [self.listed.get(name, "") for name in self.classes]
-        return [": ".join(filter(None, pair)) for pair in zip(names, descriptions, strict=True)]
+        return [class_meaning(name, self.listed.get(name, "")) for name in self.classes]
 
     def locate(self, name: str) -> tuple[int, str]:
         """The code of a class, or -1 for a new one, and its meaning."""
         code = int(match_classes([name], self.classes)[0])
-        return code, self.meanings[code] if code >= 0 else type(self)(self.codes, (name,)).meanings[0]
+        return code, self.meanings[code] if code >= 0 else class_meaning(name)
 
     def with_listed(self, listed: Mapping[str, str]) -> Self:
         """With these classes too. One that has a label keeps the spelling that it has."""

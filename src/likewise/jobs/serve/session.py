@@ -25,7 +25,7 @@ from likewise.jobs.label import label, label_table
 from likewise.jobs.labelled import Labelled
 from likewise.jobs.serve.history import History, StaleError
 from likewise.methods.active.pool import Pool
-from likewise.methods.ensemble.zero_shot import goes_by_names
+from likewise.methods.ensemble.zero_shot import can_label
 from likewise.methods.layout import Layout
 from likewise.methods.registry import Setting
 from likewise.report.label import label_remarks
@@ -34,7 +34,6 @@ from likewise.table.classes import match_classes
 from likewise.table.raw_column import filled_labels
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, load_table, several
-from likewise.table.target import Target
 from likewise.table.target_screening import MAX_CLASSES
 
 # Enough questions for a quick user to go on with while a large table is refitted.
@@ -60,9 +59,8 @@ class Snapshot:
         cls, table: Table, views: Views, excluded: Array, current: int | None, precision: float | None, find: str | None
     ) -> Self:
         target = target_of(table)
-        labelled = (
-            label_table(table, views, Setting(), Filling(precision=precision)) if _can_label(views, target) else None
-        )
+        filling = Filling(precision=precision)
+        labelled = label_table(table, views, Setting(), filling) if can_label(views.columns, target) else None
         probabilities = labelled.prediction.probabilities if labelled else None
         pool = Pool(views, target, seed=views.seed, probabilities=probabilities, excluded=excluded)
         queries = pool.find(find, QUEUE_LENGTH) if find and pool.can_find(find) else pool.select("auto", QUEUE_LENGTH)
@@ -292,7 +290,7 @@ class Session:
         sheet, options = self.table.sheet, self._options.copy()
         with self.lock:
             logged = [self.history.log.path] if self.history.answers() or self.history.checks else []
-        if not _can_label(self.views, target_of(self._answered_table())):
+        if not can_label(self.views.columns, target_of(self._answered_table())):
             raise InputError("Label rows of at least two classes first.")
         options["labels"] = [*several(options.get("labels")), *logged]
         result = label(sheet, self.target.name, precision=self.precision, seed=self.views.seed, **options)
@@ -300,10 +298,6 @@ class Session:
         with TemporaryDirectory() as folder:
             result.write(Path(folder, name))
             return name, Path(folder, name).read_bytes()
-
-
-def _can_label(views: Views, target: Target) -> bool:
-    return target.n_labelled_classes > 1 or goes_by_names(views, target)
 
 
 def _rows_and_labels(answers: dict[int, str]) -> tuple[Array, pd.Series]:

@@ -18,9 +18,9 @@ from likewise.files.cell_text import cell_text, transposed
 from likewise.jobs.stream.state import HeaderRoles, PendingRow, State
 from likewise.methods.active.stream import margins
 from likewise.methods.online.names import name_probabilities
+from likewise.table.classes import class_meaning
 from likewise.table.columns import Column, Numbers
 from likewise.table.names import matching_columns
-from likewise.table.target import Target
 
 PREDICTED = "likewise_predicted"
 ASK = "likewise_ask"
@@ -82,14 +82,10 @@ class Prequential:
 
     def _by_names(self, columns: list[Column]) -> Array | None:
         """Only listed classes go by their names, so a class that turns up among the rows changes nothing here."""
-        state = self.state
-        if not state.listed:
+        if not (listed := self.state.listed):
             return None
-        names = state.classes.names
-        target = Target(np.zeros(0, int), names, listed=state.listed)
-        return name_probabilities(
-            columns, [one * (name in state.listed) for name, one in zip(names, target.meanings, strict=True)]
-        )
+        meanings = [class_meaning(name, listed[name]) if name in listed else "" for name in self.state.classes.names]
+        return name_probabilities(columns, meanings)
 
     def _step(
         self, row: Row, header: HeaderRoles, cells: list[str], prediction: tuple[int, float, float]

@@ -140,7 +140,7 @@ class Pool:
 
     def predict_proba(self, rows: Array) -> Array | None:
         """For these rows, which are sorted. None until two classes have a label."""
-        if np.count_nonzero(self.target.counts) < 2:
+        if self.target.n_labelled_classes < 2:
             return None
         if self.probabilities is not None:
             return np.asarray(self.probabilities[rows])

@@ -10,7 +10,7 @@ from likewise.arrays import Array
 from likewise.graphs.views import Views
 from likewise.methods.active.pool import Pool
 from likewise.methods.ensemble.fitting import fit_predict
-from likewise.methods.ensemble.zero_shot import goes_by_names
+from likewise.methods.ensemble.zero_shot import can_label
 from likewise.methods.registry import Setting
 from likewise.table.target import Target
 
@@ -83,8 +83,7 @@ def trials(views: Views, truth: Target, split: Split, contender: Contender, budg
         # Where a strategy finds too few eligible rows, random ones make up the budget.
         given = pd.unique(np.r_[given, np.array(queried, int), split.pool])[:budget]
         target = truth.without(np.setdiff1d(truth.known, given))
-        by_names = contender.setting.reads_names and goes_by_names(views, target)
-        if contender.setting.method == COMMONEST or (target.n_labelled_classes < 2 and not by_names):
+        if contender.setting.method == COMMONEST or not can_label(views.columns, target, contender.setting.reads_names):
             codes, confidence = np.full(views.size, target.counts.argmax()), np.full(views.size, target.priors.max())
         else:
             _, found = fit_predict(views, target, contender.setting)

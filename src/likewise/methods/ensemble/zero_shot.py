@@ -1,6 +1,6 @@
 """A stack from the classes' names, for labels that are too few to weigh learners by, or that leave out a class."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -14,7 +14,7 @@ from likewise.methods.ensemble.calibration import Temperature
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.learners.prototypes import LogPrototypeModel, PrototypeModel, Prototypes
 from likewise.methods.validation import Folds, OutOfFold, Sample
-from likewise.table.columns import strings_of
+from likewise.table.columns import Column, strings_of
 from likewise.table.target import MIN_LABELS, Target
 
 NAME = "names"
@@ -30,20 +30,21 @@ TOLERANCE = 0.01
 Fitted: TypeAlias = tuple[Stack, Transduction | None]
 
 
-def goes_by_names(views: Views, target: Target) -> bool:
-    return target.needs_names and _has_names(views, target)
+def can_label(columns: Sequence[Column], target: Target, or_names: bool = True) -> bool:
+    """Whether two classes have labels, `or_names` can stand in for them."""
+    return target.n_labelled_classes > 1 or (or_names and _has_names(columns, target))
 
 
-def _has_names(views: Views, target: Target) -> bool:
+def _has_names(columns: Sequence[Column], target: Target) -> bool:
     """Every class without a label must have a name in words, and some text an encoder."""
     named = all(meaning or count for meaning, count in zip(target.meanings, target.counts, strict=True))
-    return bool(target.listed) and named and text_encoder(views.columns) is not None
+    return bool(target.listed) and named and text_encoder(columns) is not None
 
 
 def names_or_stack(learners: Collection[str], sample: Sample, has_links: bool, fit: Callable[[], Fitted]) -> Fitted:
     """What `fit` gives, unless the names must do. Where there is more than text, the labels choose."""
     views, target = sample.views, sample.target
-    if not ("prototypes" in learners and _has_names(views, target)):
+    if not ("prototypes" in learners and _has_names(views.columns, target)):
         return fit()
     left_out = 0.0 if target.needs_names else _left_out_share(views, target)
     if not (target.needs_names or left_out):
@@ -76,7 +77,7 @@ def _left_out_share(views: Views, target: Target) -> float:
 
 
 def _by_prototypes(views: Views, target: Target) -> PrototypeModel:
-    fit = Prototypes().fit(views, target, Folds(target, (target.known[:0],)))
+    fit = Prototypes().fit(views, target, Folds.empty(target))
     assert fit and isinstance(fit.model, PrototypeModel)
     return fit.model
 

@@ -14,8 +14,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from likewise.arrays import Array
-from likewise.features.content import has_any, is_understood, name_cosines, text_encoder, unit
+from likewise.arrays import Array, unit
+from likewise.features.content import has_any, is_understood, name_cosines, text_encoder
 from likewise.features.encoders import Points
 from likewise.files.codec import stored
 from likewise.graphs.content import ContentGraph, ContentSpace

@@ -100,7 +100,7 @@ def fit_ridge(points: Points, folds: Folds, alpha: float) -> tuple[LinearModel, 
     """From the labelled rows' `points`: the model, and the leave-one-out scores of the folds' rows."""
     if folds.blocked:
         at = np.cumsum(folds.target.codes >= 0) - 1
-        models = [fit_ridge(points.take(at[rest.known]), _unvalidated(rest), alpha)[0] for rest, _ in folds]
+        models = [fit_ridge(points.take(at[rest.known]), Folds.empty(rest), alpha)[0] for rest, _ in folds]
         scores = (one.predict(points.take(at[rows])) for one, rows in zip(models, folds.groups, strict=True))
         return models[0], np.vstack(list(scores))
     targets, held = regression_targets(folds.target), np.searchsorted(folds.target.known, folds.rows)
@@ -117,10 +117,6 @@ def fit_ridge(points: Points, folds: Folds, alpha: float) -> tuple[LinearModel, 
         coef = np.zeros((points.width, targets.shape[1]), np.float32)
         coef[used], left_out = primal_ridge(gram, moments, len(points), features, targets[held])
     return LinearModel(coef, -mean @ coef), recentred(left_out, targets[held], len(points))
-
-
-def _unvalidated(target: Target) -> Folds:
-    return Folds(target, (target.known[:0],))
 
 
 def _scatter(points: Points, kept: Array) -> Array:
@@ -182,7 +178,7 @@ class AdaptiveRidge(Learner):
         features = features - mean
         moments, squares = features.T @ regression_targets(target), np.einsum("ij,ij->j", features, features)
         eta_squared = (moments**2 / target.counts.clip(1)).sum(axis=1) / (squares + 1e-6)
-        relevance = (eta_squared - (np.count_nonzero(target.counts) - 1) / len(points)).clip(0)  # less its chance level
+        relevance = (eta_squared - (target.n_labelled_classes - 1) / len(points)).clip(0)  # less its chance level
         relevance += 0.02 * relevance.sum() / max(len(used), 1) + 1e-9
         best = np.argsort(-relevance, kind="stable")[: self.max_features]
         features, unit = features[:, best], float(relevance @ squares) / len(points) + 1e-12
@@ -228,7 +224,7 @@ def fit_kernel_ridge(
     The kernel's `bandwidth` is in units of the mean squared distance between two of them.
     """
     if folds.blocked:
-        models = [fit_kernel_ridge(points, scale, _unvalidated(rest), alpha, seed, bandwidth)[0] for rest, _ in folds]
+        models = [fit_kernel_ridge(points, scale, Folds.empty(rest), alpha, seed, bandwidth)[0] for rest, _ in folds]
         return models[0], np.vstack([one.predict(points[rows]) for one, rows in zip(models, folds.groups, strict=True)])
     scale = np.asarray(scale / np.sqrt(2 * bandwidth * (points * scale).var(axis=0).sum() + 1e-9), np.float32)
     points, targets = points[folds.target.known] * scale, regression_targets(folds.target)

@@ -148,7 +148,7 @@ class ExtraTrees(Learner):
 
     def _grow(self, features: Array, target: Target, seeds: Array) -> list[Tree]:
         codes, leaf = target.codes, self.min_samples_leaf
-        if 2 * np.count_nonzero(target.counts) > len(features):
+        if 2 * target.n_labelled_classes > len(features):
             # scikit-learn warns of so many classes for so few rows. Every row twice gives the same trees.
             features, codes, leaf = np.tile(features, (2, 1)), np.tile(codes, 2), 2 * leaf
         features = np.asfortranarray(features if features.size else np.zeros((len(features), 1)), np.float32)

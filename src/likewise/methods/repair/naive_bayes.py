@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from likewise.arrays import Array, blocks
+from likewise.arrays import Array, blocks, unit
 from likewise.features.items import Attribute, Items
 from likewise.graphs.attribute import AttributeGraph
 from likewise.methods.repair.cells import Cells, Variable
@@ -53,7 +53,7 @@ def _unit_vectors(variable: Variable, values: Array) -> Array:
     raw = bins[None] if variable.is_ordered else bins == np.arange(min(variable.n_bins, SELECTION_BINS))[:, None]
     known = bins >= 0
     centred = (raw - (raw @ known.astype(float) / max(known.sum(), 1))[:, None]) * known
-    return np.asarray(centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-9), np.float32)
+    return unit(centred)
 
 
 def as_vertices(variables: Sequence[Variable], bins: Array) -> tuple[Items, list[Categories]]:

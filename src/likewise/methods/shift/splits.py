@@ -63,7 +63,7 @@ def blocked_splits(sample: Sample, others: Array, *, future: bool, space: bool) 
     if len(sample.target.known) < 2 * MIN_LABELS:
         return []
     splits = _by_time(sample.views, sample.target, others, future), _by_group(sample, others, future, space)
-    return [one for one in splits if one and all(np.count_nonzero(rest.counts) > 1 for rest, _ in one.folds)]
+    return [one for one in splits if one and all(rest.n_labelled_classes > 1 for rest, _ in one.folds)]
 
 
 def drifting_columns(views: Views, known: Array, others: Array) -> Iterator[tuple[float, int, int]]:
