@@ -143,7 +143,7 @@ class _Problem:
 
     def solve(self, target: Target) -> PrototypeModel:
         graph, possible = self.graph, (target.counts > 0) | self.zero_shot
-        prior = self._prior(possible)
+        prior = self._prior_of_all if possible.all() else self._prior(possible)
         rows = some_labelled(target, MAX_LABELS, np.random.default_rng(self.seed))
         nodes, labels = graph.node_of[rows], target.one_hot(rows)
         features, smooth, carry = graph.features[nodes], self._smooth[nodes], graph.weights[nodes]
@@ -175,6 +175,11 @@ class _Problem:
     @cached_property
     def _smooth(self) -> Array:
         return unit(_diffused(self.graph, self.graph.features, SMOOTHING, SMOOTHING_STEPS))
+
+    @cached_property
+    def _prior_of_all(self) -> Array:
+        """For the folds in which every class is possible, which are most."""
+        return self._prior(np.ones(self.penalty.shape[1], bool))
 
     def _prior(self, possible: Array) -> Array:
         if self.names is None:
