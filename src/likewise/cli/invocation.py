@@ -69,9 +69,9 @@ class Invocation:
             from likewise.cluster.files import Files
 
             return Files(self.files)
-        from likewise.table.opening import open_sheet
+        from likewise.table.opening import OPENING_OPTIONS, open_sheet
 
-        hints = {name: self.options.get(name) for name in ("sheet", "header", "sep", "encoding")}
+        hints = {name: self.options.get(name) for name in OPENING_OPTIONS}
         return open_sheet(self.files, wanted=wanted or self.options.get("target"), **hints)
 
     @property

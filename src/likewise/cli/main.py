@@ -312,10 +312,10 @@ def stream(
         from likewise.jobs.stream.run import Run, check_side_outputs
         from likewise.jobs.stream.state import open_state
         from likewise.report.stream import stream_summary
-        from likewise.table.opening import Hints
+        from likewise.table.opening import OPENING_OPTIONS, Hints
 
         options: dict[str, Any] = {"method": None, "chunk_rows": None} | call.options
-        hints = Hints(options["target"], *(options.pop(name, None) for name in ("sheet", "header", "sep", "encoding")))
+        hints = Hints(options["target"], *(options.pop(name, None) for name in OPENING_OPTIONS))
         check_side_outputs(call.inputs, path, state, plot, call.force)
         run = Run(open_state(state, **options), paths, hints, stop, path, call.force, state, save_every, _warn)
         report = run.run(ask, seed)

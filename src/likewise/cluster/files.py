@@ -22,7 +22,7 @@ from likewise.files.arrow import PARQUET_ENDINGS, explained, parquet_dataset, pa
 from likewise.files.formats import ending
 from likewise.files.output import check_force, check_output, write_error
 from likewise.files.text import STANDARD_STREAM, read_bytes
-from likewise.table.opening import Hints, open_file, open_frame, open_parquet
+from likewise.table.opening import OPENING_OPTIONS, Hints, open_file, open_frame, open_parquet
 from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions
 
@@ -52,7 +52,7 @@ def open_partitions(
     source: Any, wanted: str | None, target: str | None, options: TableOptions, survey: Survey | None = None
 ) -> Partitions:
     """From `Files` or a Dask frame. `wanted` is a column that helps to find the header."""
-    hints = Hints(wanted, options.get("sheet"), options.get("header"), options.get("sep"), options.get("encoding"))
+    hints = Hints(wanted, *map(options.get, OPENING_OPTIONS))  # type: ignore[arg-type]
     if not isinstance(source, Files):
         return Partitions.of(frame_tasks(source, wanted), target, (), survey)
     if STANDARD_STREAM in source.names:

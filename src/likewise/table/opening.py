@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -47,6 +47,9 @@ class Hints:
     header: int | str | None = None
     sep: str | None = None
     encoding: str | None = None
+
+
+OPENING_OPTIONS = tuple(one.name for one in fields(Hints)[1:])
 
 
 def open_sheet(source: Source, **hints: Any) -> Sheet:

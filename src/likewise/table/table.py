@@ -24,7 +24,7 @@ from likewise.table.kinds import Field
 from likewise.table.links import open_links, read_links
 from likewise.table.names import CHECK_COLUMN, find_column, matching_columns, own_columns, suggestion
 from likewise.table.notes import entity_notes, picture_notes, stray_notes, unfound_picture_notes, unread_notes
-from likewise.table.opening import Source, for_model, open_sheet
+from likewise.table.opening import OPENING_OPTIONS, Source, for_model, open_sheet
 from likewise.table.raw_column import Conventions, RawColumn
 from likewise.table.schema import Schema, asked_kinds, conventions_of, screen_columns, type_columns
 from likewise.table.screening import filled_only_where_labelled
@@ -39,7 +39,6 @@ from likewise.table.target_screening import (
 )
 from likewise.words import counted, listed, shortened
 
-OPENING_OPTIONS = ("sheet", "header", "sep", "encoding")
 _CONVENTIONS = ("missing", "decimal", "dates")
 
 
