@@ -47,6 +47,10 @@ SAVED = {
     "semicolons": 'name;mass;kind\nZoë;1.50;a\nBo, jr;00501;b\n"say ""hi""";NA;a\n',
     "tabs with bare quotes": 'name\tmass\tkind\nZoë\t1.50\ta\nBo, jr\t00501\tb\nsay "hi"\tNA\ta\n',
     "sep line": 'sep=|\nname|mass|kind\nZoë|1.50|a\nBo, jr|00501|b\nsay "hi"|NA|a\n',
+    "bars": 'name|mass|kind\nZoë|1.50|a\nBo, jr|00501|b\nsay "hi"|NA|a\n',
+    "end of file mark": PLAIN + "\x1a",
+    "footnotes": PLAIN + "\nNotes\n" + "Weighed in the morning, before food\n" * 12,
+    "marked footnote": PLAIN + "*estimated\n(1) by eye\n",
     "title": "Birds of 2024\n\n" + PLAIN,
     "padded title": "Birds of 2024,,\n,,\n" + PLAIN,
     "comments": "# made by a script\n# on Monday\n" + PLAIN,
@@ -135,6 +139,79 @@ def test_totals_are_told_from_cases(read, last, count):
     assert len(read("name,n,y\nAl,2,a\nBo,4,b\nCy,6,a\nDi,8,b\n" + last).cells) == count
 
 
+def test_subtotals_above_a_grand_total_are_no_cases(read):
+    sheet = read("y,name,n\na,Al,2\na,Bo,4\na Total,,6\nb,Cy,6\nb,Total,1\nb Total,,7\nGrand Total,,13\n")
+    assert sheet.cells["name"].tolist() == ["Al", "Bo", "Cy", "Total"]
+
+
+def test_a_sentence_below_the_labels_is_no_class_but_one_below_sentences_is_a_case(read):
+    assert len(read("y,n\n" + "oak,1\npine,2\n" * 3 + "Counted by the forest service in May,\n").cells) == 6
+    assert (
+        len(read("text,y\n" + "it broke again,a\nthanks,b\n" * 3 + "where is the parcel that I paid for,\n").cells) == 7
+    )
+
+
+def test_a_survey_s_further_header_rows_are_no_cases(read):
+    body = "".join(f"2024-03-{day:02} 10:00,{day * 7},{'ab'[day % 2] * 2}\n" for day in range(1, 21))
+    sheet = read(
+        'Start,Q1,y\nStart Date,How tall?,Which?\n"{""id"":""start""}","{""id"":""Q1""}","{""id"":""Q2""}"\n' + body
+    )
+    assert (list(sheet.cells.columns), len(sheet.cells), set(sheet.cells["y"])) == (
+        ["Start", "Q1", "y"],
+        20,
+        {"aa", "bb"},
+    )
+    assert "Rows 2 and 3 say more about the columns" in sheet.notes[0]
+    assert len(read("Start,Q1,y\nunknown,lost,aa\n" + body).cells) == 21
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        ("tags,y\n" + "soil;rain;sun,a\nsun;wind;soil,\n" * 9, (18, 2)),
+        ("tags;y\n" + "soil,rain,sun;a\nsun,wind,soil;\n" * 9, (18, 2)),
+        ("tags,y\n" + "soil|rain|sun,a\nsun|wind|soil,\n" * 9, (18, 2)),
+        ("tags\n" + "soil|rain\nsun\nsun|wind|soil\n" * 9, (27, 1)),
+        ("height\n" + "16,5\n17\n10,25\n" * 9, (27, 1)),
+        ("Trees, 2024\nname;height\n" + "oak;16,5\nfir;10,25\n" * 9, (18, 2)),
+        ("Made,today\nRows,18\n\nname;height\n" + "oak;16,5\nfir;10,25\n" * 9, (18, 2)),
+        ("a,b\n" + "x\0y,1\nz,2\n" * 9, (18, 2)),
+        ('id,address,y\n1,"1 High St, \nLeeds, UK",a\n2,"Dear Al,\nthanks, Bo",b\n', (2, 3)),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_the_separator_is_one_that_the_header_has(read, text, shape):
+    assert read(text).cells.shape == shape
+
+
+def test_two_stray_quotes_swallow_no_rows_of_a_tsv_file(read):
+    sheet = read('a\tb\n"Cut\t1\n' + "x\t2\n" * 9 + '12"\t3\n')
+    assert sheet.cells["a"].tolist() == ['"Cut', *"x" * 9, '12"']
+
+
+def test_the_quotes_can_be_named(read):
+    escaped = 'a,b\n"say \\"hi\\", Al",C:\\dir\nx\\,y,"end\\\\"\n'
+    assert rows(read(escaped, quotes="backslash"))[1:] == [['say "hi", Al', "C:\\dir"], ["x,y", "end\\"]]
+    strays = 'a,b,c\n1,"One,x\n2,two,y\n3,12",x\n'
+    assert read(strays, quotes="none").cells["b"].tolist() == ['"One', "two", '12"']
+    assert read(strays, quotes="double").cells["b"].tolist() == ["One,x\n2,two,y\n3,12"]
+
+
+def test_a_container_s_memory_is_the_limit(tmp_path):
+    for name, text in {"proc/self/cgroup": "0::/a/b", "a/memory.max": "5000", "a/b/memory.max": "max"}.items():
+        (path := tmp_path / ("" if "proc" in name else "sys/fs/cgroup") / name).parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        path.write_text(text)
+    assert limits._container_limits(tmp_path) == [5000]
+
+
+def test_a_gzip_file_is_refused_by_how_well_its_start_unpacks(read, monkeypatch):
+    monkeypatch.setattr(limits, "machine_memory", lambda: 10**9)
+    with pytest.raises(InputError, match=r"needs at least \d\d\.\d+ GB"):
+        read(gzip.compress(b"abcdefg,1234567\n" * 2**20) * 500)
+
+
 def test_a_short_row_has_empty_cells(read):
     assert rows(read("a,b,c\n1,2,3\n4\n5,6\n7,8,9\n"))[2:4] == [["4", "", ""], ["5", "6", ""]]
 
@@ -156,7 +233,19 @@ def test_quotes_are_text_in_a_tsv_file_that_does_not_quote(read):
         ('a,b\n"x\ny",2\n3,4,5\n6,7\n', {}, "Line 4 .* 3 cells.* 2 columns"),
         ("a,b\n" + "1,2\n" * 500 + "3,4,5\n", {}, "Line 502 "),
         ("name,mass\nAl,3,5\nBo,4,25\n", {}, "2 names.* 3 cells.*--header 1"),
-        ("a|y\n1|2\n", {"wanted": "y"}, "--sep '\\|'"),
+        ("a y\n1 2\n", {"wanted": "y"}, "--sep space"),
+        ("a;y\n1;2\n", {"wanted": "y", "sep": ","}, "--sep ';'"),
+        ("a,判定\n1,良\n".encode("cp932"), {"wanted": "判定"}, "--encoding cp932|--encoding cp1251, cp932"),
+        ("a,класс\n1,да\n".encode("cp1251"), {"wanted": "Класс"}, "--encoding cp1251"),
+        ("a,b\nZoë,chêne\n".encode() + "é,x\n".encode("cp1252"), {}, "UTF-8, but line 3 "),
+        ('a;b\n"Lean" ways;1\nx;2\n', {}, "Line 2 .*--quotes none"),
+        ('a,b\n"a \\"fine\\" tree",1\nx,2\n', {}, "Line 2 .*--quotes backslash"),
+        ("a,b\nx,2\ny,3\nfine\\, tall,1\n", {}, "Line 4 .*--quotes backslash"),
+        ('a,b,c\n1,"One,x\n2,two,y\n3,12",x\n4,four,y\n', {}, r"Line 2 .* whole rows \(2\).*--quotes none"),
+        ('text,y\n"Cut,\n' + "a b,\n" * 9 + '12",\nc,x\n', {}, r"Line 2 .* whole rows \(10\)"),
+        (PLAIN, {"quotes": "single"}, "--quotes is double"),
+        (pd.DataFrame({"a": [1, 2]}).to_json(), {}, "one JSON object.*JSON Lines"),
+        (pd.DataFrame({"a": [1, 2]}).to_json(orient="split", indent=1), {"name": "t.json"}, "one JSON object"),
         (b"\x00\x01\x02\x03", {}, "not text"),
         (gzip.compress(PLAIN.encode(), mtime=0)[:-9], {}, "incomplete gzip"),
         (b"PAR1\x15 and no more", {}, "damaged or cut short"),

@@ -24,6 +24,8 @@ FORMS = {
     "padded quotes": b'name, "kind"\n "Bo, jr" ,a\n"Al", "b"\n',
     "row names": b"mass,kind\nr1,1.5,2\nr2,2.5,1\nr3,0.5,1\n",
     "quotes as text": b'name\tkind\n"Yes" she said\ta\n"No\tb\n"Maybe"\ta\n',
+    "bars": b"name|kind\nAl|a\nBo, jr|b\n",
+    "two stray quotes": b'name\tkind\n"Cut\ta\n' + b"Al\tb\n" * 9 + b'12"\ta\n',
     "json lines": b'{"name": "Al", "kind": "a"}\n\n{"name": "Bo", "kind": "b"}',
 }
 
@@ -46,8 +48,15 @@ def test_only_the_malformed_lines_are_passed_over(tmp_path):
 
 
 def test_another_separator_is_named(tmp_path):
-    with pytest.raises(InputError, match="--sep '\\|'"):
-        streamed(tmp_path / "t.txt", b"x|kind\n1|a\n2|b\n")
+    with pytest.raises(InputError, match="--sep space"):
+        streamed(tmp_path / "t.txt", b"x kind\n1 a\n2 b\n")
+
+
+def test_totals_and_rows_that_a_stray_quote_would_join_are_named(tmp_path):
+    data = b'name,x,kind\n"Cut,1,a\n' + b"Al,2,b\n" * 8 + b'12",3,a\nTotal,20,\nSource: a survey\n'
+    records = streamed(tmp_path / "t.csv", data)
+    assert [one.line for one in records if one.error] == [2, 12, 13]
+    assert [one.values["name"] for one in records if not one.error] == ["Al"] * 8 + ['12"']
 
 
 @given(rows=st.lists(st.tuples(*[st.text(',;\t"\r\n a', max_size=4)] * 2), min_size=1, max_size=4))

@@ -112,8 +112,8 @@ def test_any_table_written_and_read_back_is_unchanged(tmp_path_factory, ending, 
     frame = pd.DataFrame(
         [(*row, f"r{place}") for place, row in enumerate(rows)], columns=["a", "b", "key"], dtype="str"
     )
-    # Chance text can look like any encoding or separator, which is not the writer's fault.
-    options = {"header": 1, "encoding": "utf-8"}
+    # Chance text can look like any encoding, separator or stray quote, which is not the writer's fault.
+    options = {"header": 1, "encoding": "utf-8", "quotes": "double"}
     write_table(frame, folder / "first.csv")
     sheet = open_sheet(folder / "first.csv", sep=",", **options)
     write_table(sheet.cells, folder / f"second{ending}", sheet, whole=True)

@@ -14,7 +14,7 @@ from tables import as_text, tickets
 from likewise.files.codec import decode, encode
 from likewise.table.columns import Categories, Kind, Sets
 from likewise.table.kinds import KINDS, Field
-from likewise.table.kinds.base import NumberFormat
+from likewise.table.kinds.formats import NumberFormat
 from likewise.table.schema import Schema
 from likewise.table.table import load_table
 

@@ -50,6 +50,22 @@ TEXT_CASES = [
     ("number", ["1", "NA", "N/A", "null", "NaN", "-", "?", "  ", "2"], [1, *[EMPTY] * 7, 2]),
     ("number", ["1.5", "2.5", "oops", "3.5"], [1.5, 2.5, EMPTY, 3.5]),
     ("number", ["1", "#DIV/0!", "2", "#VALUE!", "inf"], [1, EMPTY, 2, EMPTY, EMPTY]),
+    ("number", ["80.1 kg", "72 kg", "65", "500 g", "90 KG"], [80.1, 72, 65, 0.5, 90]),
+    ("number", ["16,5°C", "-3°C", "212°F"], [16.5, -3, 100]),
+    ("number", ["1 day", "3 days", "4 days", "2 weeks"], [1, 3, 4, 14]),
+    ("number", ["1,650円", "12円", "1,234,567円"], [1650, 12, 1234567]),
+    ("number", ["<1.5", "3.2", "2.29", "> 99.5", "≤2", "4.5", "7.1"], [1.4, 3.2, 2.29, 99.6, 2, 4.5, 7.1]),
+    ("number", ["１２．５", "－３", "٤"], [12.5, -3, 4]),
+    ("number", ["26:03:00", "0:00:30.5", "-0:05:00"], [93780, 30.5, -300]),
+    ("number", ["1 day, 2:03:00", "21:00:00", "-1 day, 23:55:00"], [93780, 75600, -300]),
+    ("number", ["59:30", "1:02:10", "3:05"], [3570, 3730, 185]),
+    ("number", ["1h 30m", "45m", "2 hrs 5 mins", "1d 1h"], [5400, 2700, 7500, 90000]),
+    ("number", ["PT1H30M", "PT20S"], [5400, 20]),
+    ("category", ["12A", "12C", "14A", "15A", "16A", "17A"], ["12A", "12C", "14A", "15A", "16A", "17A"]),
+    ("category", ["<=50K", ">50K"], ["<=50K", ">50K"]),
+    ("category", ["1", "2", "3", ">3"], ["1", "2", "3", ">3"]),
+    ("category", ["9 am", "10 am", "11 am", "3 pm"], ["9 am", "10 am", "11 am", "3 pm"]),
+    ("category", ["1.2k", "3.4k", "950", "7k", "12", "40"], ["1.2k", "3.4k", "950", "7k", "12", "40"]),
     ("category", ["00501", "10001", "02134"], ["00501", "10001", "02134"]),
     ("category", ["2", "4", "more", "more", "2"], ["2", "4", "more", "more", "2"]),
     ("category", ["9007199254740993123", "9007199254740993124"], ["9007199254740993123", "9007199254740993124"]),
@@ -69,12 +85,30 @@ TEXT_CASES = [
     ("date", ["01.02.2024", "03.04.2024"], [day(2024, 2, 1), day(2024, 4, 3)]),
     ("date", ["5 Jan 2024", "March 3rd, 2024"], [day(2024, 1, 5), day(2024, 3, 3)]),
     ("date", ["2024-01-05T06:00:00Z", "2024-01-05T14:00:00+02:00"], [day(2024, 1, 5, 6), day(2024, 1, 5, 12)]),
+    ("date", ["2021-10-08 10:00:00 CEST", "2021-12-08 10:00 EST"], [day(2021, 10, 8, 8), day(2021, 12, 8, 15)]),
+    ("date", ["8. Okt 2021", "Mo, 1. März 2021"], [day(2021, 10, 8), day(2021, 3, 1)]),
+    (
+        "date",
+        ["8 de octubre de 2021", "1er févr. 2021", "5 мая 2021 г."],
+        [day(2021, 10, 8), day(2021, 2, 1), day(2021, 5, 5)],
+    ),
+    ("date", ["08OCT2021", "2021年10月9日", "２０２１/１０/１０"], [day(2021, 10, 8 + at) for at in range(3)]),
+    (
+        "date",
+        ["Wed Oct 10 20:19:24 +0100 2018", "10/Oct/2018:13:00:00 -0700"],
+        [day(2018, 10, 10, 19, 19, 24), day(2018, 10, 10, 20)],
+    ),
+    ("date", ["Oct 2021", "2021-11", "12/2021"], [day(2021, month, 1) for month in (10, 11, 12)]),
+    ("date", ["1/13/2021 7:10 p.m.", "1/13/2021 24:00"], [day(2021, 1, 13, 19, 10), day(2021, 1, 14)]),
+    ("date", ["15/03/55", "20/07/62", "29/02/00"], [day(1955, 3, 15), day(1962, 7, 20), day(2000, 2, 29)]),
+    ("date", ["15/03/27", "20/07/41", "14/01/56"], [day(2027, 3, 15), day(2041, 7, 20), day(2056, 1, 14)]),
     ("date", [f"{hour}:00" for hour in range(24)], [hour / 24 for hour in range(24)]),
     ("set", ["a|b", "B | a|a", "c", ""], [{"a", "B"}, {"a", "B"}, {"c"}, set()]),
     ("set", ["a; b", "b;c", "a"], [{"a", "b"}, {"b", "c"}, {"a"}]),
     ("set", ["['a', 'b, c']", '["a"]', "[]"], [{"a", "b, c"}, {"a"}, set()]),
     ("vector", ["[0.5, 1]", "[2 3.5]", ""], [[0.5, 1], [2, 3.5], EMPTY]),
     ("vector", ["0.5 1.5 -2.0", "1.0 2.0 3.0"], [[0.5, 1.5, -2], [1, 2, 3]]),
+    ("text", ["កខគ", "ខគង"], [set("កខគ"), set("ខគង")]),
     ("text", ["Late again, sadly!", "Not late at all"], [{"late", "again", "sadly"}, {"not", "late", "at", "all"}]),
 ]
 
@@ -225,6 +259,40 @@ def test_values_go_back_in_the_column_s_own_form():
     cells = table.sheet.cells
     assert table.schema["price"].cells(np.array([9876.499]), cells["price"]).tolist() == ["9.876,50 €"]
     assert table.schema["when"].cells(np.array([day(2025, 3, 4, 1)]), cells["when"]).tolist() == ["04.03.2025"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "value", "text"),
+    [
+        (["80.1 kg", "72.0 kg", "500 g"], 65.04, "65.0 kg"),
+        (["<1.5", "3.2", "2.25"], 1.4, "<1.5"),
+        (["26:03:00", "0:00:30"], 3725.2, "1:02:05"),
+        (["1h 30m", "2h 5m 3s"], 7500, "2h 5m"),
+        (["8. Okt 2021", "9. Mai 2021"], day(2021, 12, 24), "24. Dez 2021"),
+        (["08OCT2021", "09MAY2021"], day(2021, 12, 24), "24DEC2021"),
+        (["2021年10月8日", "2021年1月9日"], day(2021, 12, 24), "2021年12月24日"),
+        (["2021-10-08 10:30 CET", "2021-10-09 11:15 CET"], day(2021, 12, 24, 9), "2021-12-24 10:00 CET"),
+        (["2021-10-08T10:30-05:30", "2021-10-09T11:15-05:30"], day(2021, 12, 24, 9), "2021-12-24T03:30-05:30"),
+    ],
+)
+def test_a_filled_quantity_is_written_like_its_neighbours(cells, value, text):
+    table = written({"c": cells})
+    assert table.schema["c"].cells(np.array([value]), table.sheet.cells["c"]).tolist() == [text]
+
+
+def test_a_filled_time_of_day_keeps_the_frame_s_type():
+    times = pd.DataFrame({"c": [datetime.time(hour, 30) for hour in range(24)]})
+    assert load_table(times).schema["c"].cells(np.array([0.25]), times["c"]).tolist() == [datetime.time(6)]
+
+
+def test_nobody_is_born_in_the_future():
+    assert plain(written({"born": ["15/03/45", "20/07/48"]}).columns[0]) == [day(1945, 3, 15), day(1948, 7, 20)]
+
+
+def test_one_ambiguous_date_among_many_is_a_stray():
+    table = written({"c": [f"2024-01-{at:02}" for at in range(1, 10)] + ["01/02/2024"]})
+    assert plain(table.columns[0])[-2:] == [day(2024, 1, 9), EMPTY]
+    assert table.notes == ("c has 1 cell with no date, taken as empty: '01/02/2024'.",)
 
 
 @given(

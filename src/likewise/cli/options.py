@@ -82,6 +82,7 @@ READING = _in_panel(
     option("--header", "ROW|none", "The header's row, from 1."),
     option("--sep", "CHAR", "The separator between cells."),
     option("--encoding", "NAME", "The text encoding."),
+    option("--quotes", "double|backslash|none", "How a quote in a quoted cell is written; none if no cell is quoted."),
     repeated("--missing", "TEXT", "A cell that means empty."),
     option("--decimal", ".|,", "The decimal mark."),
     option("--dates", "dmy|mdy", "The order of day and month."),

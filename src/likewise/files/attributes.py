@@ -2,7 +2,7 @@
 
 import csv
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
@@ -23,6 +23,7 @@ class Attribute:
 
     name: str
     kind: str | None
+    values: tuple[str, ...] = ()
 
 
 def read_arff(text: str, name: str) -> tuple[list[Attribute], list[pa.Array], list[int]]:
@@ -44,11 +45,13 @@ def read_arff(text: str, name: str) -> tuple[list[Attribute], list[pa.Array], li
     check_width(len(attributes), name)
     check_memory(len(text), len(attributes) * len(numbers), name)
     try:
-        rows = arff.load(iter(lines))["data"]
+        found = arff.load(iter(lines))
     except (arff.ArffException, ValueError, csv.Error) as error:
         cause = error.message.replace("%d", str(error.line)) if isinstance(error, arff.ArffException) else str(error)
         raise InputError(f"{name} is not valid ARFF: {shortened(cause, 200)} Mend that line.") from error
-    return attributes, transposed(rows, len(attributes)), numbers
+    values = (tuple(filter(None, held)) if isinstance(held, list) else () for _, held in found["attributes"])
+    attributes = [replace(one, values=held) for one, held in zip(attributes, values, strict=True)]
+    return attributes, transposed(found["data"], len(attributes)), numbers
 
 
 def _arff_attribute(line: str, number: int, name: str) -> tuple[Attribute, str]:

@@ -1,5 +1,10 @@
 """The sizes beyond which a table is refused, before it can take long."""
 
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
 import numpy as np
 import psutil
 import pyarrow as pa
@@ -21,7 +26,25 @@ CELL_OVERHEAD = 24
 
 
 def machine_memory() -> int:
-    return int(psutil.virtual_memory().total)
+    """What this process may use: the machine's memory, or less in a container or under `ulimit`."""
+    limits = [psutil.virtual_memory().total, *_container_limits()]
+    if sys.platform == "linux":  # other systems do not enforce these
+        limits += [psutil.Process().rlimit(which)[0] for which in (psutil.RLIMIT_AS, psutil.RLIMIT_DATA)]
+    return int(min(limit for limit in limits if limit > 0))
+
+
+@cache
+def _container_limits(root: Path = Path("/")) -> list[int]:
+    """Those of the process's control group and of the groups above it, in cgroups v2 and v1."""
+    limits, mount = [], root / "sys/fs/cgroup"
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            group = Path(line.split(":", 2)[-1].lstrip("/"))
+            for above in (group, *group.parents):
+                for path in (mount / above / "memory.max", mount / "memory" / above / "memory.limit_in_bytes"):
+                    with suppress(OSError, ValueError):
+                        limits.append(int(path.read_text()))
+    return limits
 
 
 def check_width(columns: int, name: str) -> None:
@@ -37,7 +60,7 @@ def check_memory(size: int, cells: int, name: str) -> None:
     needed, present = COPIES * size + CELL_OVERHEAD * cells, machine_memory()
     if needed > present:
         raise InputError(
-            f"{name} needs at least {needed / 1e9:,.2f} GB of memory, and this machine has {present / 1e9:,.2f} GB. "
+            f"{name} needs at least {needed / 1e9:,.2f} GB of memory, and there are {present / 1e9:,.2f} GB. "
             "Use fewer rows or columns, or for label, pick, train and predict, a folder of parts and --cluster."
         )
 

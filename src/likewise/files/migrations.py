@@ -66,7 +66,10 @@ def _stream_1_to_2(old: Content) -> Content:
 
 
 def _without_encoders(schema: Content) -> Content:
-    return schema | {"fields": [one | {"is_text": False, "encoder": None} for one in schema["fields"]]}
+    """Its dates are in English and UTC, with two-digit years as in POSIX."""
+    added = {"number": {"duration": ""}, "date": {"offset": 0, "months": [], "first_year": 1969}}
+    fields = (one | {key: one[key] | more for key, more in added.items()} for one in schema["fields"])
+    return schema | {"fields": [one | {"is_text": False, "encoder": None} for one in fields]}
 
 
 # For each kind of file, the steps from format 1 on. Add one whenever what that kind saves changes.

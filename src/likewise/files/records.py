@@ -13,7 +13,8 @@ import pandas as pd
 from likewise.errors import InputError
 from likewise.files.arrow import TEXT
 from likewise.files.cell_text import text_array
-from likewise.files.delimited import BAD_QUOTE, Dialect, QuoteError, RecordError, padded
+from likewise.files.delimited import padded
+from likewise.files.dialect import BAD_QUOTE, Dialect, QuoteError, RecordError
 from likewise.files.limits import MAX_COLUMNS, MAX_LINE_CHARACTERS, check_cell_sizes, check_memory, check_width
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -74,6 +75,11 @@ def read_json_lines(data: bytes, name: str) -> tuple[pd.DataFrame, list[int]]:
             texts = [json.dumps(row) for row in json.loads(data)]
         except (ValueError, RecursionError) as error:
             raise InputError(f"{name} is not one array of JSON ({error}). Write one object a line.") from error
+    elif _is_one_object(data):
+        raise InputError(
+            f"{name} is one JSON object that holds the whole table. likewise reads JSON Lines, with an object for "
+            'each row, or one array of such objects. In pandas, save it with to_json(orient="records", lines=True).'
+        )
     rows = {}
     for record in (_json_record(line, text) for line, text in enumerate(texts, 1) if text.strip()):
         if record.error:
@@ -83,6 +89,17 @@ def read_json_lines(data: bytes, name: str) -> tuple[pd.DataFrame, list[int]]:
     check_width(len(names), name)
     check_memory(len(data), len(rows) * len(names), name)
     return pd.DataFrame({key: _column([row.get(key) for row in rows.values()], key, name) for key in names}), list(rows)
+
+
+def _is_one_object(data: bytes) -> bool:
+    """As pandas saves a frame by default, and as web services answer."""
+    try:
+        whole = json.loads(data if b"\n{" not in data.strip() else b"")
+    except (ValueError, RecursionError):
+        return False
+    held = list(whole.values()) if isinstance(whole, dict) else []
+    has_rows = any(isinstance(one, list) and one and isinstance(one[0], dict | list) for one in held)
+    return bool(held) and (has_rows or all(isinstance(one, dict | list) for one in held) or b"\n" in data.strip())
 
 
 def _column(values: list[Any], key: str, name: str) -> pd.Series:
@@ -129,6 +146,7 @@ class DelimitedStream:
                 if isinstance(error, QuoteError) and error.is_open and (queue or not last) and not self._is_stray():
                     continue
                 cells, problem = [], str(error) if len(self._held) == 1 else BAD_QUOTE
+                problem += ' (give --quotes backslash for \\")' * ('\\"' in self._held[0] and not self.dialect.quotes)
                 queue.extendleft(reversed(self._held[1:]))  # only the first line is to blame
                 del self._held[1:]
             line, text = self.line, "".join(self._held)
@@ -138,8 +156,8 @@ class DelimitedStream:
 
     def _cells(self, text: str) -> list[str]:
         _check_line(text)
-        data = self.dialect.strip_padding(text.lstrip("\ufeff").encode())
-        dialect, width = self.dialect.check_quotes(data), len(self.names)
+        data = self.dialect.normalised(text.lstrip("\ufeff").encode())
+        dialect = self.dialect.checked(data, width := len(self.names))
         try:
             cells = [cell for row, _ in dialect.rows(data) for cell in row]
         except InputError as error:

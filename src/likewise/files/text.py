@@ -25,6 +25,8 @@ STANDARD_STREAM = "-"
 TABLE_BLOCK = 1 << 22
 # A stream's block of rows takes well under a second to learn, which is how long a stop may wait.
 STREAM_BLOCK = 1 << 15
+# Once so much of a gzip file is unpacked, the rest is taken to unpack at least half as well.
+_GZIP_SAMPLE_BYTES = 1 << 26
 # How often a silent pipe lets its reader save or stop.
 POLL_SECONDS = 0.1
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -54,11 +56,15 @@ def os_reason(error: OSError) -> str:
 
 def read_bytes(path: Path, name: str) -> bytes:
     """All of a file or of standard input. Memory is checked on the way, since a pipe or a gzip file tells no size."""
-    content = io.BytesIO()
+    content, cells = io.BytesIO(), 0
     with _opened(path, name) as file:
-        check_memory(0 if str(path) == STANDARD_STREAM else path.stat().st_size, 0, name)
-        while content.write(file.read(TABLE_BLOCK)):
-            check_memory(content.tell(), 0, name)
+        check_memory(size := 0 if str(path) == STANDARD_STREAM else path.stat().st_size, 0, name)
+        while content.write(block := file.read(TABLE_BLOCK)):
+            parts = 1.0
+            if size and isinstance(file, gzip.GzipFile) and content.tell() >= _GZIP_SAMPLE_BYTES:
+                parts = max(size / file.fileobj.tell() / 2, 1)  # type: ignore[union-attr]
+            cells += block.count(b"\n")
+            check_memory(int(parts * content.tell()), int(parts * cells), name)
     return content.getvalue()
 
 
@@ -98,10 +104,12 @@ def decode(data: bytes, encoding: str | None, name: str) -> tuple[bytes, Encodin
         import chardet
 
         encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=max(len(data), 1))["encoding"]
+        if encoding is None or not encoding.lower().startswith(("utf", "ascii")):
+            _check_not_mixed(data, name)
     if encoding is None:
         raise InputError(
             f"{name} holds bytes that are not text, and it is no workbook or Parquet file. "
-            "If it is text, name its encoding, such as --encoding utf-8."
+            "If it is text, name its encoding, such as --encoding cp1251, cp932 or gb18030."
         )
     try:
         text = data.decode(encoding)
@@ -120,6 +128,19 @@ def decode(data: bytes, encoding: str | None, name: str) -> tuple[bytes, Encodin
     bom = codec.startswith("utf") and data.startswith("\ufeff".encode(codec))
     newline = re.search(rb"\r\n?|\n", utf8)
     return utf8.removeprefix(codecs.BOM_UTF8), Encoding(codec, bom, newline[0].decode() if newline else "\n")
+
+
+def _check_not_mixed(data: bytes, name: str) -> None:
+    """Refuse UTF-8 that has a few bytes of another encoding, for whose sake all its accents would be garbled."""
+    text = data.decode(errors="ignore")
+    if len(text) - len(text.encode("ascii", "ignore")) > len(data) - len(text.encode()):
+        try:
+            data.decode()
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"{name} is UTF-8, but line {len(data[: error.start + 1].splitlines()):,} has a letter in another "
+                "encoding. Type it again, or if the whole file is in that encoding, name it with --encoding."
+            ) from error
 
 
 class LineReader:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from likewise.arrays import Array
 from likewise.files.cell_text import text_array
-from likewise.table.distinct import fit_levels, folded, match_levels, matches, new_levels
+from likewise.table.distinct import fit_levels, folded, match_levels, matches
 
 # A comma is no separator here, since `Paris, Rome` is not `Rome, Paris`.
 _SEPARATOR = "[;|]"
@@ -32,7 +32,7 @@ def class_keys(texts: pa.Array) -> pa.Array:
     return text_array([key and ";".join(sorted(members(key))) for key in keys.to_pylist()])
 
 
-fit_classes, new_classes = partial(fit_levels, key=class_keys), partial(new_levels, key=class_keys)
+fit_classes = partial(fit_levels, key=class_keys)
 
 
 def match_classes(labels: pa.Array | Sequence[str], classes: Sequence[str]) -> Array:

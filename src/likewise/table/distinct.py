@@ -1,11 +1,13 @@
 """A column as its distinct texts, whatever its dtype, so that each is looked at once; and those texts as levels.
 
-Texts that differ only in case, outer spaces, Unicode form or a trailing `.0` are one level.
+Texts that differ only in case, outer spaces, Unicode form or a trailing `.0` are one level. Levels that differ only
+in case can still be kept apart, and each then takes only texts in its own case.
 """
 
 import hashlib
+import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum, auto
@@ -18,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
-from likewise.files.cell_text import LISTS, holds_text, scalar_texts, text_array, text_of
+from likewise.files.cell_text import LISTS, holds_text, scalar_texts, text_array, text_of, text_scalar
 
 # Up to this many distinct values can be the levels of a category, even if they look like numbers or sentences.
 FEW_VALUES = 20
@@ -165,6 +167,21 @@ def lowered(texts: pa.Array) -> pa.Array:
     return _beyond_ascii(pc.ascii_lower(texts), lambda text: unicodedata.normalize("NFKC", text).casefold())
 
 
+def ascii_digits(texts: pa.Array) -> pa.Array:
+    """With the digits of any script, and the full-width forms of signs and letters, as ASCII.
+
+    >>> ascii_digits(text_array(["－１２．５", "٣", "m²"])).to_pylist()
+    ['-12.5', '3', 'm²']
+    """
+    if not pc.string_is_ascii(texts).false_count or not matches(texts, r"[^\P{Nd}0-9]|[！-～]").any():
+        return texts
+    return _beyond_ascii(texts, lambda text: re.sub(r"[^\D0-9]|[！-～\u3000]", _ascii_form, text))
+
+
+def _ascii_form(found: re.Match[str]) -> str:
+    return str(unicodedata.decimal(found[0], unicodedata.normalize("NFKC", found[0])))
+
+
 def folded(texts: pa.Array) -> pa.Array:
     """What all spellings of a label or category share.
 
@@ -185,15 +202,27 @@ def positions(texts: pa.Array, among: pa.Array) -> Array:
     return np.array(pc.index_in(texts, value_set=among, skip_nulls=True).fill_null(-1))
 
 
-def fit_levels(values: Distinct, key: Key = folded) -> tuple[Array, tuple[str, ...]]:
-    """A code for each cell, and the levels: sorted, and each in its commonest spelling.
+def keeping_case(key: Key, levels: pa.Array) -> Key:
+    """`key`, but with the case kept in the words that the `levels` have in several cases, such as AA, Aa and aa."""
+    counts = pc.value_counts(key(levels).drop_null())
+    shared = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
+
+    def cased(texts: pa.Array) -> pa.Array:
+        keys, spelled = key(texts), id_spelling(pc.utf8_trim_whitespace(texts))
+        return pc.if_else(pc.is_in(keys, shared), pc.binary_join_element_wise(keys, spelled, text_scalar(" ")), keys)
+
+    return cased if len(shared) else key
+
+
+def fit_levels(values: Distinct, key: Key = folded, apart: Sequence[str] = ()) -> tuple[Array, tuple[str, ...]]:
+    """A code for each cell, and the levels: sorted, and each in its commonest spelling. Those `apart` stay so.
 
     >>> fit_levels(Distinct.of(text_array(["b", "A", "a ", None, "a"])))
     (array([ 1,  0,  0, -1,  0], dtype=int32), ('a', 'b'))
     """
     if not len(values.texts):
         return values.codes, ()
-    keys = key(values.texts)
+    keys = (keeping_case(key, text_array(apart)) if apart else key)(values.texts)
     numeric = keys[0].as_py()[-1:].isdigit() and matches(keys, r"^-?\d+(\.\d+)?$").all()
     size = keys.cast(pa.float64()) if numeric else np.zeros(len(keys))
     spellings = pa.table({"size": size, "key": keys, "rarity": -values.counts, "text": values.texts})
@@ -219,7 +248,10 @@ def match_levels(texts: pa.Array, levels: pa.Array, key: Key = folded) -> Array:
     missed = codes < 0
     if np.count_nonzero(missed) > texts.null_count:
         others = Distinct.of(texts.filter(missed))
-        found = positions(key(others.texts), key(plain))
+        keys = key(plain)
+        if pc.count_distinct(keys).as_py() < len(keys) - keys.null_count:
+            keys = (key := keeping_case(key, plain))(plain)
+        found = positions(key(others.texts), keys)
         if is_hashed.true_count:
             found[found < 0] = positions(hashed(others.texts.filter(found < 0)), levels)
         codes[missed] = others.per_cell(found, -1)
@@ -228,4 +260,5 @@ def match_levels(texts: pa.Array, levels: pa.Array, key: Key = folded) -> Array:
 
 def new_levels(values: Distinct, levels: tuple[str, ...], key: Key = folded) -> tuple[str, ...]:
     """The levels among `values` that are not yet known."""
-    return fit_levels(values.without(match_levels(values.texts, text_array(levels), key) >= 0), key)[1]
+    unknown = values.without(match_levels(values.texts, text_array(levels), key) >= 0)
+    return fit_levels(unknown, key, apart=levels)[1]

@@ -16,6 +16,7 @@ from likewise.pretrained.hub import IMAGE_MODEL, MULTILINGUAL_MODEL, TEXT_MODEL,
 from likewise.table.columns import Kind
 from likewise.table.distinct import FEW_VALUES, Distinct, matches, sample, texts_of
 from likewise.table.kinds import Field
+from likewise.table.lists import UNSPACED
 from likewise.table.schema import Schema
 from likewise.table.screening import ALL_DIFFERENT
 from likewise.words import listed, shortened
@@ -23,7 +24,7 @@ from likewise.words import listed, shortened
 ModelName: TypeAlias = str | os.PathLike[str] | None
 NO_MODEL = "none"
 # Four letters by themselves, or any of a script without spaces. Codes such as JFK and N14228 have no such word.
-_WORD = r"(^|[^\pL\pN])[\pL\pM]{4,}($|[^\pL\pN])|[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]"
+_WORD = r"(^|[^\pL\pN])[\pL\pM]{4,}($|[^\pL\pN])|\p{Hangul}|" + UNSPACED
 # A column is in another language if most of so many samples of it are in the same one.
 LANGUAGE_SAMPLES = 8
 

@@ -1,4 +1,4 @@
-"""The header among the first rows of a table or a stream: below any titles and comments, and above any row of units."""
+"""The header among the first rows of a table or a stream: below any titles and comments, with any further rows."""
 
 import re
 from collections import Counter
@@ -14,11 +14,16 @@ from likewise.words import counted, listed, shortened
 
 # Titles and export details seldom run longer than this.
 MAX_ROWS_ABOVE = 50
+# Below the names may stand units, types, or a survey's questions and their ids.
+MAX_FURTHER_ROWS = 3
+# A value that a column of levels has nowhere else stands out if the others occur so often.
+_REPEATS = 4
 # So many columns at each end of a wide table say as much as all of them.
 _EDGE_COLUMNS = 60
 _NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-−]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?\)? ?[%$€£¥]?")
 _COMMENT = re.compile(r"#|%|//|;;|```|sep=", re.IGNORECASE)
 _NO_VALUE = re.compile(r"[-–—?.]*|n\.?/?a\.?|nan|null|none|unknown|missing|#.*[!?a]|-?inf", re.IGNORECASE)
+_WORD = re.compile(r"[^\W\d_]{2}")
 _BRACKETED = re.compile(r"[(\[].{1,20}[)\]]")
 
 Row = Sequence[str]
@@ -238,15 +243,36 @@ def _is_better(later: _Candidate, best: _Candidate, is_title: bool, follows_gap:
 
 
 def _data_start(head: Sequence[Row], row: int) -> int:
-    """Where the data begin: below the header, and below a row of units if there is one."""
-    top = _FirstRows(head[row + 1 :], None)
-    if 0 not in top.rows or len(top.rows) < 3:
-        return row + 1
+    """Where the data begin: below the header, and below any rows of units or of a survey's questions."""
+    start = row + 1
+    while start <= row + MAX_FURTHER_ROWS:
+        top = _FirstRows(head[start:], None)
+        if 0 not in top.rows or len(top.rows) < 3 or not (_is_units(top) or _is_description(top)):
+            break
+        start += 1
+    return start
+
+
+def _is_units(top: _FirstRows) -> bool:
     compared = top.compared(0)
     unit_like = [
         (_BRACKETED.fullmatch(cell) is not None or cell in ("$", "€", "£", "%")) and not alike
         for cell, _, alike in compared
     ]
     short = [numbers and len(cell) <= 12 and not is_number(cell) and not alike for cell, numbers, alike in compared]
-    is_units = all(map(max, unit_like, short)) and (sum(short) > 1 or any(map(min, unit_like, short)))
-    return row + 1 + is_units
+    return all(map(max, unit_like, short)) and (sum(short) > 1 or any(map(min, unit_like, short)))
+
+
+def _is_description(top: _FirstRows) -> bool:
+    """Whether the first row has words above numbers and dates, and new ones above values that repeat, throughout."""
+    first, *below = top.rows.values()
+    above_figures = above_levels = 0
+    for column, cell in enumerate(first):
+        cells = [row[column] for row in below if not _NO_VALUE.fullmatch(row[column])]
+        if _NO_VALUE.fullmatch(cell) or not cells:
+            continue
+        if not _WORD.search(cell) or cells.count(cell) > MAX_FURTHER_ROWS:
+            return False
+        above_figures += 2 * sum(bool(_WORD.search(other)) for other in cells) < len(cells)
+        above_levels += cell not in cells and len(cells) >= _REPEATS * len(set(cells)) and any(map(_WORD.search, cells))
+    return above_figures > 1 or above_figures + above_levels > 2 or 0 < above_figures == above_levels == len(first) / 2

@@ -21,7 +21,7 @@ BARRED_SHARE = 0.05
 
 _BRACKETED = r"(?s)^[\[{].*[\]}]$"
 _DECIMAL = r"-?\d+\.\d+(e[-+]?\d+)?"
-_UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _PUNCTUATION_TO_SPACES = bytes(code if code > 127 or chr(code).isalnum() else ord(" ") for code in range(256))
 
 
@@ -84,7 +84,7 @@ def words(texts: pa.Array) -> pa.Array:
     texts = pa.Array.from_buffers(texts.type, len(texts), [validity, offsets, spaced], offset=texts.offset)
     if pc.string_is_ascii(texts).false_count:
         texts = pc.replace_substring_regex(texts, r"[^\pL\pN\pM ]+", " ")
-        texts = pc.replace_substring_regex(texts, _UNSPACED, r" \1 ")
+        texts = pc.replace_substring_regex(texts, UNSPACED, r" \0 ")
     return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(texts))
 
 

@@ -15,16 +15,18 @@ from likewise.errors import InputError
 from likewise.files.arrow import PARQUET_ENDINGS, parts_in, read_parquet, read_parquet_folder, text_frame, to_frame
 from likewise.files.attributes import Attribute, c45_attributes, c45_records, read_arff
 from likewise.files.cell_text import column_text, holds_text, text_array, text_of
-from likewise.files.delimited import Delimited, find_separator
+from likewise.files.delimited import Delimited
 from likewise.files.formats import Format, binary_format, ending, text_format, unpacked
 from likewise.files.limits import check_cell_sizes, check_memory, check_width
 from likewise.files.pictures import pictures_in
 from likewise.files.records import read_json_lines
+from likewise.files.separator import find_separator
 from likewise.files.text import STANDARD_STREAM, decode, read_bytes, source_name
 from likewise.table.classes import match_classes
 from likewise.table.columns import Kind
 from likewise.table.grid import read_grid
 from likewise.table.header import filled, find_header, repeat_notes
+from likewise.table.misreading import check_readable
 from likewise.table.names import matching_columns, own_columns, unique_names
 from likewise.table.sheet import Sheet
 from likewise.words import listed, shortened
@@ -47,6 +49,7 @@ class Hints:
     header: int | str | None = None
     sep: str | None = None
     encoding: str | None = None
+    quotes: str | None = None
 
 
 OPENING_OPTIONS = tuple(one.name for one in fields(Hints)[1:])
@@ -172,22 +175,14 @@ def _text(path: Path, raw: bytes, hints: Hints, name: str) -> Sheet:
     elif declared := _c45(path, data, hints, name):
         sheet = declared
     else:
-        sep = find_separator(data, hints.sep)
-        sheet = replace(read_grid(Delimited(data, sep, name), hints.header, hints.wanted), sep=sep)
-        if sep is None:
-            check_single_column(sheet.cells.columns[0], hints.wanted, name)
+        sep = find_separator(data, hints.sep, found is Format.TSV)
+        records = Delimited(data.rstrip(b"\0\x1a"), sep, name, hints.quotes)  # DOS ends a file with 1A
+        check_readable(records.head, hints.wanted, encoding.codec, name)
+        sheet = replace(read_grid(records, hints.header, hints.wanted), sep=sep)
     notes = sheet.notes
     if encoding.codec == "cp1252" and hints.encoding is None:
         notes = (f"{name} is not UTF-8, and was read as Windows-1252. If letters look wrong, give --encoding.", *notes)
     return replace(sheet, format=found, encoding=encoding, notes=notes)
-
-
-def check_single_column(title: str, wanted: str | None, name: str) -> None:
-    """Refuse a text that showed no separator, if another one would find the wanted column in its title."""
-    if wanted is not None and not matching_columns(wanted, [title]):
-        for sep, option in (("|", "'|'"), (" ", "space")):
-            if matching_columns(wanted, title.split(sep)):
-                raise InputError(f"The cells of {name} are not separated by , ; or tabs. Give --sep {option}.")
 
 
 def _declared(attributes: Sequence[Attribute]) -> dict[str, Kind]:
@@ -201,7 +196,12 @@ def _arff(text: str, hints: Hints, name: str) -> Sheet:
     for title, column in zip(titles, columns, strict=True):
         check_cell_sizes(column, title, 1, name)
     sheet = open_frame(text_frame(columns, unique_names(titles)).set_axis(titles, axis=1), hints.wanted, name)
-    return replace(sheet, declared=_declared(attributes), lines=np.array(lines), sep=",")
+    notes = list(sheet.notes)
+    for title in [] if hints.wanted is None else matching_columns(hints.wanted, titles):
+        at = titles.index(title)
+        if unused := sorted({*attributes[at].values} - {*columns[at].unique().to_pylist()}):
+            notes.append(f"{name} declares {listed(map(repr, unused))} for {title}, but no row has that label yet.")
+    return replace(sheet, declared=_declared(attributes), lines=np.array(lines), sep=",", notes=tuple(notes))
 
 
 def _c45(path: Path, data: bytes, hints: Hints, name: str) -> Sheet | None:
@@ -211,7 +211,7 @@ def _c45(path: Path, data: bytes, hints: Hints, name: str) -> Sheet | None:
     attributes = c45_attributes(decode(read_bytes(beside, beside.name), hints.encoding, beside.name)[0].decode())
     if not attributes or hints.header not in (None, "none"):
         return None
-    records = Delimited(c45_records(data), find_separator(data, hints.sep or ","), name)
+    records = Delimited(c45_records(data), find_separator(data, hints.sep or ","), name, hints.quotes)
     if len(attributes) not in map(len, records.head):
         return None
     sheet = read_grid(records, None, hints.wanted, [attribute.name for attribute in attributes])

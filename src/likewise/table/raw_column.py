@@ -35,7 +35,10 @@ CAPITAL_CODE, CAPITAL_WORD = r"^[A-Z]{2,5}$", r"^(YES|NO|ON|OFF|UP|DOWN|OK|MALE|
 @stored("missing", "decimal", "dates")
 @dataclass(frozen=True)
 class Conventions:
-    """What holds for a whole file: its words for an empty cell, and how to read 1,234 and 01/02/2024."""
+    """What holds for a whole file: its words for an empty cell, and how to read 1,234 and 01/02/2024.
+
+    `dates` is "" once it is known that nothing in the file shows their order.
+    """
 
     missing: Missing = None
     decimal: str | None = None
@@ -44,7 +47,7 @@ class Conventions:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal is '.' or ',', not '{self.decimal}'.")
-        if self.dates not in (None, "dmy", "mdy"):
+        if self.dates not in (None, "", "dmy", "mdy"):
             raise InputError(f"--dates is dmy (day first) or mdy (month first), not '{self.dates}'.")
 
 
@@ -60,7 +63,7 @@ class RawColumn:
     """Cells in the forms that the kinds look at. Each form is made on first use, and shared by all kinds.
 
     In a `typed` column only nulls are empty. With `screen`, it may turn out to hold codes or ids. Paths start from
-    the `folder`, which is None if the rows come from several.
+    the `folder`, which is None if the rows come from several. The `table` has the columns beside it.
     """
 
     def __init__(
@@ -71,9 +74,10 @@ class RawColumn:
         conventions: Conventions,
         screen: bool = False,
         folder: Path | None = Path(),
+        table: pd.DataFrame | None = None,
     ):
         self.name, self.cells, self.typed, self.conventions, self.screen = name, cells, typed, conventions, screen
-        self.storage, self.folder = storage_of(cells), folder
+        self.storage, self.folder, self.table = storage_of(cells), folder, table
 
     @property
     def is_written(self) -> bool:

@@ -1,6 +1,7 @@
 """A file or a pipe as batches of records: its format and header, found as a table's are, and then its rows."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -9,14 +10,17 @@ from threading import Event
 from likewise.arrays import blocks
 from likewise.errors import InputError
 from likewise.files.cell_text import json_value
-from likewise.files.delimited import Dialect, find_separator
+from likewise.files.dialect import Dialect, QuoteError
 from likewise.files.formats import Format, binary_format, text_format, unpacked
 from likewise.files.limits import HEAD_ROWS, check_width
 from likewise.files.records import DelimitedStream, Record, json_records
+from likewise.files.separator import SEPARATORS, asked_separator, find_separator
 from likewise.files.text import Encoding, LineReader
+from likewise.table.footer import is_total_or_note
 from likewise.table.header import MAX_ROWS_ABOVE, read_header
+from likewise.table.misreading import check_readable
 from likewise.table.names import matching_columns, unique_names
-from likewise.table.opening import Hints, check_single_column, open_file
+from likewise.table.opening import Hints, open_file
 
 # A format that must be read whole is passed on in batches of this many rows.
 BATCH_ROWS = 1000
@@ -56,14 +60,19 @@ def open_stream(path: Path, hints: Hints, stop: Event) -> RecordStream:
 
     while len(head) < _head_length(head, hints, source.is_pipe) and (batch := next(batches, None)) is not None:
         head += batch
-    parser = _parser(head[: _head_length(head, hints, source.is_pipe)], source, hints)
+    parser = _parser(head[: _head_length(head, hints, source.is_pipe)], source, hints, encoding, found)
 
     def records() -> Iterator[list[Record]]:
         for lines in chain([head[parser.line - 1 :]], batches):
-            yield list(parser.records(lines))
-        yield list(parser.records([], last=source.ended))
+            yield list(map(_unless_total, parser.records(lines)))
+        yield list(map(_unless_total, parser.records([], last=source.ended)))
 
     return RecordStream(source, list(parser.names), records(), encoding, parser.dialect.sep)
+
+
+def _unless_total(record: Record) -> Record:
+    is_case = record.error or not is_total_or_note(list(record.values.values()))
+    return record if is_case else replace(record, values={}, error="holds totals or a note")
 
 
 def _head_length(lines: list[str], hints: Hints, is_pipe: bool) -> int:
@@ -80,24 +89,25 @@ def _head_length(lines: list[str], hints: Hints, is_pipe: bool) -> int:
 
 def _header_separator(text: str, hints: Hints) -> str | None:
     """The separator that makes the target one of several cells of this line."""
-    for sep in (find_separator(b"", hints.sep) or ",") if hints.sep else ",;\t":
+    for sep in asked_separator(hints.sep) if hints.sep else SEPARATORS:
         cells = [cell.strip().strip('"') for cell in text.split(sep)]
         if len(cells) > 1 and matching_columns(hints.wanted, cells):
             return sep
     return None
 
 
-def _parser(head: list[str], source: LineReader, hints: Hints) -> DelimitedStream:
+def _parser(head: list[str], source: LineReader, hints: Hints, encoding: Encoding, found: Format) -> DelimitedStream:
     """For the lines below the header that `head` holds."""
     data = "".join(head).encode(errors="replace")
-    sep = (source.is_pipe and _header_separator(head[-1], hints)) or find_separator(data, hints.sep)
-    dialect = Dialect(sep or ",")
-    rows, ends = zip(*dialect.rows(dialect.strip_padding(data), source.name), strict=True)
+    sep = source.is_pipe and _header_separator(head[-1], hints)
+    dialect = Dialect(sep or find_separator(data, hints.sep, found is Format.TSV) or ",", hints.quotes)
+    with suppress(QuoteError):  # the line is named when the stream gets there
+        dialect = dialect.checked(data := dialect.normalised(data))
+    rows, ends = zip(*dialect.rows(data, source.name), strict=True)
+    check_readable(rows, hints.wanted, encoding.codec, source.name)
     named = source.is_pipe and hints.header is None and matching_columns(hints.wanted, rows[-1])
     header, titles, _ = read_header(rows, source.name, len(rows) if named else hints.header, hints.wanted)
     check_width(len(titles), source.name)
-    if sep is None:
-        check_single_column(titles[0], hints.wanted, source.name)
     return DelimitedStream(dialect, unique_names(titles), titles, (0, *ends)[header.start] + 1, source.is_pipe)
 
 

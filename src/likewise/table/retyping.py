@@ -1,5 +1,6 @@
 """Texts back into cells of the type that the user's column has."""
 
+import datetime
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -10,7 +11,7 @@ from likewise.table.cells import in_dtype, level_cells, take_cells
 from likewise.table.columns import Kind
 from likewise.table.distinct import Storage, storage_of
 from likewise.table.kinds import Field
-from likewise.table.kinds.date import date_cells, stored_dates
+from likewise.table.kinds.date import date_cells, holds_times, stored_dates
 
 
 def cells_from_texts(field: Field, texts: Sequence[str | None], like: pd.Series) -> pd.Series:
@@ -25,6 +26,8 @@ def cells_from_texts(field: Field, texts: Sequence[str | None], like: pd.Series)
         moments = [pd.Timestamp(text) for text in given]
         local = [one if one is pd.NaT or one.tzinfo else one.tz_localize(zone or "UTC") for one in moments]
         return date_cells(stored_dates(pd.Series(pd.to_datetime(local, utc=True))), like)
+    if holds_times(like):
+        return given.map(datetime.time.fromisoformat, na_action="ignore").astype(like.dtype)
     if storage is Storage.NUMBERS:
         return _numbers(given, like)
     if storage is Storage.CATEGORIES:

@@ -154,7 +154,7 @@ def type_columns(
     def detected(name: str, column: pd.Series, conventions: Conventions) -> Typed:
         if (kind := kinds.get(name)) and not kind.is_evidence:
             return Field(name, kind, "as asked" if name in asked else "as the file declares"), None
-        raw = RawColumn(name, column, typed, conventions, screen and name not in asked, folder)
+        raw = RawColumn(name, column, typed, conventions, screen and name not in asked, folder, cells)
         if kind is None and raw.storage is Storage.RECORDS:
             return KINDS[Kind.IMAGE].detect(raw, asked=False) or (Field(name, Kind.IGNORED, "nested records"), None)
         tried = [KINDS[kind]] if kind else KINDS.values()
@@ -173,7 +173,7 @@ def type_columns(
 
     def settled(name: str, column: pd.Series) -> Typed:
         decimal = conventions.decimal or fallback_mark(texts_of(column), sep, mark)
-        return detected(name, column, replace(conventions, decimal=decimal, dates=conventions.dates or order))
+        return detected(name, column, replace(conventions, decimal=decimal, dates=conventions.dates or order or ""))
 
     return [result or settled(*named) for named, result in zip(columns, results, strict=True)]
 

@@ -23,7 +23,14 @@ from likewise.table.entities import Entities, entity_keys
 from likewise.table.kinds import Field
 from likewise.table.links import open_links, read_links
 from likewise.table.names import CHECK_COLUMN, find_column, matching_columns, own_columns, suggestion
-from likewise.table.notes import entity_notes, picture_notes, stray_notes, unfound_picture_notes, unread_notes
+from likewise.table.notes import (
+    entity_notes,
+    picture_notes,
+    spelling_notes,
+    stray_notes,
+    unfound_picture_notes,
+    unread_notes,
+)
 from likewise.table.opening import OPENING_OPTIONS, Source, for_model, open_sheet
 from likewise.table.raw_column import Conventions, RawColumn
 from likewise.table.schema import Schema, asked_kinds, conventions_of, screen_columns, type_columns
@@ -58,6 +65,7 @@ class TableOptions(TypedDict, total=False):
     header: int | str | None
     sep: str | None
     encoding: str | None
+    quotes: str | None
     classes: ClassList | None
     text_model: ModelName
     image_model: ModelName
@@ -141,11 +149,12 @@ def load_table(
     own, merged, answers, drawn, copies = None, None, [], [], pd.Series()
     if target is not None:
         listed_classes = read_class_list(options.get("classes"), target)
-        known = (*known, *listed_classes)
+        known = tuple(dict.fromkeys((*known, *listed_classes)))
         absent = pd.Series(None if sheet.typed else "", sheet.cells.index, "str", target)
         if target not in sheet.cells and (nearest := suggestion(target, sheet.cells.columns)):
             notes.append(f"The table has no column '{target}', so it is taken as a new one. {nearest}")
-        own = merged = Target.read(sheet.cells.get(target, absent), sheet.typed, conventions.missing, entities, known)
+        cells = sheet.cells.get(target, absent)
+        own = merged = Target.read(cells, sheet.typed, conventions.missing, entities, known, sheet.cells)
         notes += unread_label_notes(own, sheet, entities)
         if answers := [open_answers(part, target, id_name, entities) for part in sources_of(options.get("labels"))]:
             finder = AnswerFinder(
@@ -176,7 +185,7 @@ def load_table(
     if encode and links is None and (in_words := ids_in_words(schema, sheet.cells, by_names)):
         asked = {**asked, **dict.fromkeys(in_words, Kind.TEXT)}
         schema, columns = _evidence(sheet, conventions, asked, id_name, entities, merged)
-    notes += stray_notes(schema) + unfound_picture_notes(schema, sheet)
+    notes += stray_notes(schema) + spelling_notes(schema, sheet, own) + unfound_picture_notes(schema, sheet)
     if encode:
         schema, encoder_notes = encoders_of(options, by_names).fit(schema, sheet.cells, asked)
         columns, unread = _encoded(schema, sheet, entities, columns)

@@ -15,10 +15,11 @@ from scipy.special import log_softmax
 from likewise.arrays import Array
 from likewise.files.cell_text import text_array
 from likewise.table.cells import level_cells, put_cells, take_cells
-from likewise.table.classes import class_meaning, fit_classes, match_classes, new_classes
-from likewise.table.distinct import Distinct, Storage, storage_of, texts_of
+from likewise.table.classes import class_keys, class_meaning, fit_classes, match_classes
+from likewise.table.distinct import Distinct, Storage, keeping_case, new_levels, storage_of, texts_of
 from likewise.table.entities import Entities
 from likewise.table.raw_column import Missing, filled_labels
+from likewise.table.spellings import meant_spellings
 
 # With fewer labels than this, any range would be too wide to mean something.
 MIN_LABELS = 10
@@ -99,11 +100,16 @@ class Target:
         """With these classes too. One that has a label keeps the spelling that it has."""
         if not listed:
             return self
-        added = new_classes(Distinct.of(text_array(list(listed))), self.classes)
-        recoded, classes = fit_classes(Distinct.of(text_array([*self.classes, *added])))
+        every = self._with_classes(Distinct.of(text_array(list(listed))), apart=[*listed])
+        recoded, classes = fit_classes(Distinct.of(text_array(every)), apart=every)
         spelled = (classes[at] for at in match_classes(list(listed), classes))
         codes = np.r_[recoded[: self.n_classes], -1].astype(np.int32)[self.codes]
         return replace(self, codes=codes, classes=classes, listed=dict(zip(spelled, listed.values(), strict=True)))
+
+    def _with_classes(self, labels: Distinct, apart: Sequence[str]) -> tuple[str, ...]:
+        """The classes, and then the new ones among the labels. Spellings that are `apart` are each a class."""
+        key = keeping_case(class_keys, text_array(apart))
+        return self.classes + new_levels(labels, self.classes, key)
 
     def one_hot(self, rows: Array | slice = slice(None)) -> Array:
         """Rows × classes, with 1 at each known label."""
@@ -163,10 +169,20 @@ class Target:
 
     @classmethod
     def read(
-        cls, cells: pd.Series, typed: bool, missing: Missing, entities: Entities, known: Sequence[str] = ()
+        cls,
+        cells: pd.Series,
+        typed: bool,
+        missing: Missing,
+        entities: Entities,
+        known: Sequence[str] = (),
+        table: pd.DataFrame | None = None,
     ) -> Self:
-        """The labels that a column gives to the entities. Some classes may be `known` from elsewhere."""
-        codes, classes = fit_classes(filled_labels(texts_of(cells), typed, missing, known))
+        """The labels that a column gives to the entities. Some classes may be `known` from elsewhere.
+
+        The rest of the `table` helps to tell whether case carries a meaning.
+        """
+        labels = filled_labels(texts_of(cells), typed, missing, known)
+        codes, classes = fit_classes(labels, apart=known or meant_spellings(labels, table, str(cells.name)))
         if entities.size == len(cells):
             return cls(codes.astype(np.int32), classes, str(cells.name), cells)
         votes = pd.DataFrame({"entity": entities.of_row, "code": codes})[codes >= 0].value_counts().reset_index()
@@ -186,7 +202,9 @@ class Target:
         if not len(entities):
             return self
         texts = _as_classes(Distinct.of(texts_of(answers)), self.classes)
-        known = self.classes + new_classes(Distinct.of(texts), self.classes)
+        given = text_array(self.classes).take(self.codes[self.known])
+        meant = [*self.listed] or meant_spellings(Distinct.of(pa.concat_arrays([given, texts])))
+        known = self._with_classes(Distinct.of(texts), meant)
         codes = self.codes.copy()
         codes[entities] = match_classes(texts, known)
         stands = codes[self.checks] == self.codes[self.checks]
@@ -222,4 +240,4 @@ def _values(texts: Sequence[str]) -> list[float]:
 
 def compact_classes(codes: Array, classes: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:
     """The same labels, with the classes in order and none that no entity has."""
-    return fit_classes(Distinct.of(text_array(classes).take(pa.array(codes, mask=codes < 0))))
+    return fit_classes(Distinct.of(text_array(classes).take(pa.array(codes, mask=codes < 0))), apart=classes)

@@ -11,7 +11,7 @@ from likewise.files.cell_text import text_array
 from likewise.table.classes import combination, match_classes, members
 from likewise.table.distinct import Distinct, texts_of
 from likewise.table.entities import Entities
-from likewise.table.kinds.number import WrittenNumbers
+from likewise.table.kinds.written_numbers import WrittenNumbers
 from likewise.table.names import RESULT_SUFFIXES, matching_columns
 from likewise.table.screening import names_a_measure
 from likewise.table.sheet import Sheet

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from likewise.arrays import Array
 from likewise.files.cell_text import text_array
 from likewise.table.columns import Kind
-from likewise.table.distinct import Distinct, as_mask, folded, matches, positions, texts_of
+from likewise.table.distinct import Distinct, as_mask, folded, keeping_case, matches, positions, texts_of
 from likewise.table.kinds import Field
 from likewise.table.names import name_words
 from likewise.table.raw_column import CAPITAL_CODE, CAPITAL_WORD, Conventions, RawColumn
@@ -112,8 +112,12 @@ class WrittenColumn:
         if self.is_measure or self.is_date:
             return self.cells.per_cell(pd.factorize(self.values)[0], -1)
         return self.cells.per_cell(
-            Distinct.of(self.cells.texts if self.is_identifier else folded(self.cells.texts)).codes, -1
+            Distinct.of(self.cells.texts if self.is_identifier else self.keys(self.cells.texts)).codes, -1
         )
+
+    def keys(self, texts: pa.Array) -> pa.Array:
+        """What all spellings of one value share."""
+        return keeping_case(folded, self.field.level_texts)(texts)
 
     @cached_property
     def level_counts(self) -> Array:

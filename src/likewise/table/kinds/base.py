@@ -1,4 +1,4 @@
-"""The contract of a kind of column, `ColumnKind`, and what it learns about one column: a `Field` and its formats."""
+"""The contract of a kind of column, `ColumnKind`, and what it learns about one column: a `Field`."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -17,77 +17,12 @@ from likewise.pretrained.encoder import Encoder
 from likewise.table.cells import Change
 from likewise.table.columns import Categories, Column, Kind, Sets
 from likewise.table.distinct import HASH_PREFIX, hashed
+from likewise.table.kinds.formats import DateFormat, NumberFormat
 from likewise.table.raw_column import RawColumn
 from likewise.words import shortened
 
-DAY = 86_400
-# Beyond this a float no longer tells one whole number from the next.
-EXACT_WHOLE = 2.0**53
-# Enough digits to tell two bounds of an interval apart, and few enough to read at a glance.
-SHOWN_DIGITS = 4
 Parsed = TypeVar("Parsed")
 Encoded = TypeVar("Encoded", bound=Column)
-
-
-@stored("decimal", "thousands", "prefix", "suffix", "places")
-@dataclass(frozen=True)
-class NumberFormat:
-    """How a column writes its numbers. `decimal` is empty where it shows no mark, `places` None for any precision."""
-
-    decimal: str = ""
-    thousands: str = ""
-    prefix: str = ""
-    suffix: str = ""
-    places: int | None = None
-
-    def written(self, value: float, padded: bool = False) -> str:
-        """A value in this form.
-
-        >>> NumberFormat(",", ".", suffix=" €", places=2).written(-1234.5, padded=True)
-        '-1.234,50 €'
-        """
-        digits = f"{abs(value):,.15g}" if self.places is None else f"{abs(value):,.{self.places}f}"
-        if self.places and not padded:
-            digits = digits.rstrip("0").removesuffix(".")
-        digits = digits.translate({ord(","): self.thousands, ord("."): self.decimal or "."})
-        return f"{'-' if value < 0 else ''}{self.prefix}{digits}{self.suffix}"
-
-    def shown(self, value: float) -> str:
-        """A value with no more digits than a reader needs."""
-        magnitude = int(np.floor(np.log10(abs(value)))) if value else 0
-        if not -7 < magnitude < 15:
-            return replace(self, places=None).written(float(f"{value:.{SHOWN_DIGITS}g}"))
-        places = max(SHOWN_DIGITS - 1 - magnitude, 0)
-        if self.places is not None:
-            # The column's own values are shown in full, and a bound between two of them has one decimal more.
-            own = self.places <= 6 and abs(round(value, self.places) - value) <= 1e-7 * abs(value)
-            places = self.places if own else min(places, self.places + 1)
-        return replace(self, places=places).written(round(value, places))
-
-    def rounded(self, values: Array) -> Array:
-        if self.places is None:
-            return values
-        whole = np.abs(values) >= EXACT_WHOLE
-        return np.where(whole, values, np.round(np.where(whole, 0, values), self.places) + 0.0)
-
-
-@stored("pattern", "order", "step")
-@dataclass(frozen=True)
-class DateFormat:
-    """How a column writes its dates. `order` is empty where it shows none, and `step` is its precision in seconds."""
-
-    pattern: str = "%Y-%m-%d"
-    order: str = ""
-    step: float = DAY
-
-    def written(self, days: Array) -> pd.Series:
-        """Days since 1970 in this form."""
-        return timestamps(days).dt.strftime(self.pattern)
-
-
-def timestamps(days: Array) -> pd.Series:
-    """Days since 1970 as timestamps, to the millisecond."""
-    return pd.Series(np.rint(days * (DAY * 1000)).astype("datetime64[ms]"))
 
 
 @stored(
@@ -115,8 +50,8 @@ class Field:
     kind: Kind
     why: str = ""
     levels: tuple[str, ...] = ()
-    number: NumberFormat = NumberFormat()
-    date: DateFormat = DateFormat()
+    number: NumberFormat = NumberFormat()  # noqa: RUF009
+    date: DateFormat = DateFormat()  # noqa: RUF009
     separator: str = ""
     length: int = 0
     strays: tuple[str, ...] = ()

@@ -11,6 +11,7 @@ from likewise.table.distinct import fit_levels, match_levels, new_levels
 from likewise.table.kinds.base import ColumnKind, Field, Typed
 from likewise.table.raw_column import RawColumn
 from likewise.table.screening import code_reason
+from likewise.table.spellings import meant_spellings
 from likewise.words import counted, shortened
 
 
@@ -23,6 +24,8 @@ class CategoryKind(ColumnKind[pa.Array, Categories]):
         if raw.screen and (why := code_reason(raw.name, len(raw.filled.texts), int(raw.filled.counts.sum()))):
             return Field(raw.name, Kind.ID, why), None
         codes, levels = fit_levels(raw.filled)
+        if len(levels) < len(raw.filled.texts) and (meant := meant_spellings(raw.filled, raw.table, raw.name)):
+            codes, levels = fit_levels(raw.filled, apart=meant)
         return Field(raw.name, Kind.CATEGORY, levels=levels), Categories(raw.name, codes, levels)
 
     def parse(self, field: Field, raw: RawColumn) -> pa.Array:

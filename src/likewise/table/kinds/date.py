@@ -1,10 +1,6 @@
-"""Dates and times, also as people write them, as days since 1970. Times with a zone are taken in UTC.
+"""Dates and times, also as people write them, as days since 1970. Times with a zone are taken in UTC."""
 
-pandas reads the dates that a frame holds, but not texts: with one format it fails on a column that has several, and
-with `format="mixed"` it is thirty times slower, swaps day and month where only that gives a date, and takes
-1.2.10 for one.
-"""
-
+import datetime
 import re
 
 import numpy as np
@@ -13,30 +9,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array
-from likewise.files.cell_text import text_array
+from likewise.files.cell_text import holds_text
 from likewise.table.cells import in_dtype, number_cells
 from likewise.table.columns import Kind
-from likewise.table.distinct import FEW_VALUES, Distinct, Storage, matches, positions, sample, storage_of
-from likewise.table.kinds.base import DAY, DateFormat, Field, Typed, timestamps
-from likewise.table.kinds.quantity import QuantityKind, WrittenQuantities, may_hold_quantities
+from likewise.table.distinct import FEW_VALUES, Distinct, Storage, ascii_digits, matches, sample, storage_of
+from likewise.table.kinds.base import Field, Typed
+from likewise.table.kinds.date_patterns import Pattern, date_pattern
+from likewise.table.kinds.formats import DAY, DateFormat, timestamps
+from likewise.table.kinds.months import month_names, month_of
+from likewise.table.kinds.quantity import (
+    QuantityKind,
+    WrittenQuantities,
+    are_mostly_readable,
+    may_hold_quantities,
+    with_strays,
+)
+from likewise.table.names import name_words
 from likewise.table.raw_column import RawColumn
 
-# A two-digit year from here on is of the 1900s, as in POSIX.
-CENTURY_PIVOT = 69
-
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_NAME = (
-    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
-)
-_CLOCK = r"^(\d\d?:\d\d)"
-_PARTS = (
-    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    rf"(?P<first>\d{{4}}|\d\d?|{_NAME})(?:st|nd|rd|th)?(?P<gap>[-/. ]|\. )"
-    rf"(?P<second>\d\d?|{_NAME})(?:st|nd|rd|th)?(?:(?P<later>[-/. ]|[.,] )(?P<third>\d{{4}}|\d\d?))?"
-    r"(?:(?P<join>T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?"
-    r"(?:[ \x{202f}]?(?P<half>[ap])m)? ?(?:(?P<utc>Z|UTC|GMT)?(?P<zone>[-+]\d\d)?:?(?P<zone_minute>\d\d)?))?$"
-)
+# Two-digit years are of this century if their median is then no later than this, as in Excel.
+LATEST_YEAR = 2049
+_BIRTH_WORDS = {"birth", "born", "dob", "birthday", "birthdate", "geburtsdatum", "naissance", "nacimiento"}
+# `strptime` puts a time without a date so many seconds before 1970.
+_FROM_1900 = 25_567 * DAY
+_NINES = bytes(ord("9") if chr(code) in "0123456789" else code for code in range(256))
 
 
 class DateKind(QuantityKind):
@@ -52,25 +48,27 @@ class DateKind(QuantityKind):
             return field, self.encode(field, days)
         if not asked and not (may_hold_quantities(raw) and _may_be_dates(raw.quantities.texts)):
             return None
-        written = WrittenDates(raw.quantities)
-        if not asked and not written.mostly_readable():
+        written = WrittenDates(raw.quantities, name=raw.name)
+        if not asked and not are_mostly_readable(written.values, written.readable):
             return None
         order = written.fit_convention(raw.name, raw.conventions.dates)
-        days = written.days[order or "dmy"]
-        field = written.with_strays(Field(raw.name, Kind.DATE, date=written.format(order)), days)
+        days = written.read(order)
+        field = with_strays(Field(raw.name, Kind.DATE, date=written.format(order)), written.values, days)
         return field, self.encode(field, written.values.per_cell(days, np.nan))
 
     def parse(self, field: Field, raw: RawColumn) -> Array:
         if raw.storage is Storage.DATES:
             return stored_dates(raw.cells)
-        written = WrittenDates(raw.quantities)
-        order = written.convention(field.name, field.date.order or raw.conventions.dates)
-        return written.values.per_cell(written.days[order or "dmy"], np.nan)
+        written = WrittenDates(raw.quantities, field.date.first_year)
+        order = written.convention(field.name, field.date.order or raw.conventions.dates or "")
+        return written.values.per_cell(written.read(order), np.nan)
 
     def format(self, field: Field, values: Array, like: pd.Series) -> pd.Series:
         days, storage = self.round(field, np.asarray(values, np.float64)), storage_of(like)
         if storage is Storage.DATES:
             return date_cells(days, like)
+        if holds_times(like):
+            return in_dtype(timestamps(days).dt.time.where(~np.isnan(days), None), like)
         return number_cells(days, like) if storage is Storage.NUMBERS else in_dtype(field.date.written(days), like)
 
     def round(self, field: Field, values: Array) -> Array:
@@ -93,6 +91,11 @@ def stored_dates(cells: pd.Series) -> Array:
         cells = cells.astype("datetime64[us]")  # pandas 2 would count in nanoseconds, which begin in 1677
     instants = pd.to_datetime(cells, utc=True).dt.tz_localize(None).astype("datetime64[us]").to_numpy()
     return np.asarray((instants - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
+
+
+def holds_times(cells: pd.Series) -> bool:
+    """Whether the frame holds a column as times of day."""
+    return not holds_text(cells) and pd.api.types.infer_dtype(cells.dropna().head(100).astype(object)) == "time"
 
 
 def date_cells(days: Array, like: pd.Series) -> pd.Series:
@@ -119,31 +122,58 @@ def _iso_format(days: Array) -> DateFormat:
     return DateFormat("%Y-%m-%d" + ("" if step == DAY else " %H:%M" if step >= 60 else " %H:%M:%S"), step=step)
 
 
+def _shapes(texts: pa.Array) -> Distinct:
+    validity, offsets, letters = texts.buffers()
+    nines = pa.py_buffer(bytes(letters or b"").translate(_NINES))
+    return Distinct.of(pa.Array.from_buffers(texts.type, len(texts), [validity, offsets, nines], offset=texts.offset))
+
+
+def _normalised(texts: pa.Array) -> pa.Array:
+    """In the forms that `strptime` knows."""
+    texts = ascii_digits(texts)
+    if pc.match_substring(texts, ".m", ignore_case=True).true_count:
+        texts = pc.replace_substring_regex(texts, r"(?i)([ap])\.m\.?", r"\1m")
+    return texts
+
+
 def _may_be_dates(texts: pa.Array) -> bool:
-    """A quick look that spares other columns the full reading."""
-    if len(texts) > FEW_VALUES and _may_be_times(texts):
-        return True
-    some = sample(texts)
-    return bool(matches(some, r"\d[-/. ]+\w+[-/., ]+\d|^\w+\.?[-/ ]\d").any() and matches(some, _PARTS).mean() > 0.25)
+    """A quick look that spares other columns the full reading. A few times of day are categories, such as shifts."""
+    shapes = _shapes(some := _normalised(sample(texts)))
+    patterns = [date_pattern(shape) for shape in shapes.texts.to_pylist()]
+    counted = [bool(one and (len(texts) > FEW_VALUES or _has_date(one))) for one in patterns]
+    return bool(shapes.counts[counted].sum() > len(some) / 4)
 
 
-def _may_be_times(texts: pa.Array) -> bool:
-    """Whether these are times of day without a date. They are read as times of 1 January 1970."""
-    return bool(len(texts) and matches(sample(texts), _CLOCK).mean() > 0.5)
+def _has_date(pattern: Pattern) -> bool:
+    return "%m" in pattern.read["dmy"]
 
 
 class WrittenDates(WrittenQuantities):
-    """The distinct texts of a column, taken apart as dates under either order of day and month."""
+    """The distinct texts of a column as dates under either order of day and month. pandas reads those of each shape.
+
+    Times without a date are of 1 January 1970, if most cells are such. `first_year` is that of two-digit years; by
+    default the column shows it, or its `name` does.
+    """
 
     kind, option = Kind.DATE, "--dates"
     doubt = "the day or the month comes first. Give --dates dmy or --dates mdy."
 
-    def __init__(self, values: Distinct) -> None:
-        self.clock = _may_be_times(values.texts)
-        texts = pc.replace_substring_regex(values.texts, _CLOCK, r"1970-01-01 \1") if self.clock else values.texts
-        self.parts = pc.extract_regex(texts, _PARTS)
-        seconds = self._time_of_day()
-        self.days = {order: days + seconds / DAY for order, days in self._dates().items()}
+    def __init__(self, values: Distinct, first_year: int | None = None, name: str = "") -> None:
+        texts = _normalised(values.texts)
+        self._shapes = _shapes(texts)
+        self._patterns = [date_pattern(shape) for shape in self._shapes.texts.to_pylist()]
+        groups = pd.Series(self._shapes.codes).groupby(self._shapes.codes).indices
+        found = [(pattern, groups[at]) for at, pattern in enumerate(self._patterns) if pattern]
+        are_times = 2 * sum(len(rows) for pattern, rows in found if not _has_date(pattern)) > len(texts)
+        moments = {order: np.full(len(texts), "NaT", "datetime64[us]") for order in ("dmy", "mdy")}
+        is_short = np.zeros(len(texts), bool)
+        for pattern, rows in found:
+            if _has_date(pattern) != are_times:
+                moments["dmy"][rows], moments["mdy"][rows] = _parsed(texts.take(rows), pattern)
+                is_short[rows] = "%y" in pattern.read["dmy"]
+        years = _years(np.fmax(moments["dmy"], moments["mdy"])[is_short])
+        self.first_year = first_year or _first_year(years[years > 0], name)
+        self.days = {order: _days(one, is_short, self.first_year) for order, one in moments.items()}
         super().__init__(values, {order: ~np.isnan(days) for order, days in self.days.items()})
 
     def ambiguous(self) -> Array:
@@ -153,89 +183,77 @@ class WrittenDates(WrittenQuantities):
         """Nobody who writes dots puts the month first."""
         return "dmy" if matches(self.values.texts.filter(self.readable), r"^\d\d?\. ?\d").any() else ""
 
+    def read(self, order: str) -> Array:
+        """With no order, a text that needs one is no date."""
+        return self.days[order] if order else np.where(self.ambiguous(), np.nan, self.days["dmy"])
+
     def format(self, order: str) -> DateFormat:
         """The way that these dates are written, going by the longest."""
-        valid = self.valid[order or "dmy"]
-        if not valid.any():
+        days = self.read(order)
+        lengths = np.asarray(pc.binary_length(self.values.texts)) * ~np.isnan(days)
+        if not lengths.any():
             return DateFormat(order=order)
-        lengths = np.asarray(pc.binary_length(self.values.texts)) * valid
         example = pc.min(self.values.texts.filter(lengths == lengths.max()))
-        parts = self.parts[pc.index(self.values.texts, example).as_py()].as_py()
-        pattern = _time_pattern(parts).lstrip() if self.clock else _date_pattern(parts, order) + _time_pattern(parts)
-        return DateFormat(pattern, order, _precision(self.days[order or "dmy"]))
-
-    def _part(self, name: str) -> Distinct:
-        return Distinct.of(pc.struct_field(self.parts, name))
-
-    def _number(self, name: str, absent: float = np.nan) -> tuple[Array, Array, Array]:
-        """A part's value, its length, and whether it is the name of a month."""
-        part = self._part(name)
-        month = positions(pc.ascii_lower(pc.utf8_slice_codeunits(part.texts, 0, 3)), text_array(_MONTHS)) + 1
-        digits = pc.if_else(matches(part.texts, r"\d"), pc.ascii_ltrim(part.texts, "+"), None).cast(pa.float64())
-        value = np.where(month > 0, month, np.asarray(digits.fill_null(absent)))
-        length = np.where(month > 0, 0, np.asarray(pc.binary_length(part.texts)))
-        return part.per_cell(value, np.nan), part.per_cell(length, 0), part.per_cell(month > 0, False)
-
-    def _has(self, name: str, pattern: str) -> Array:
-        part = self._part(name)
-        return part.per_cell(matches(part.texts, pattern), False)
-
-    def _time_of_day(self) -> Array:
-        hour, minute, seconds, zone, zone_minute = (
-            self._number(name, absent=0)[0] for name in ("hour", "minute", "seconds", "zone", "zone_minute")
-        )
-        hour = np.where(self._has("half", "."), hour % 12 + 12 * self._has("half", "[pP]"), hour)
-        offset = zone * 60 + np.copysign(zone_minute, zone)
-        return np.where((hour <= 24) & (minute < 60), (hour * 60 + minute - offset) * 60 + seconds, np.nan)
-
-    def _dates(self) -> dict[str, Array]:
-        first, first_length, first_named = self._number("first")
-        second, second_length, second_named = self._number("second")
-        third, third_length, _ = self._number("third")
-        year_first = first_length == 4
-        months_only = year_first & (third_length == 0) & (second_length == 2) & self._has("gap", "[-/]")
-        year = np.where(third_length == 2, third + np.where(third < CENTURY_PIVOT, 2000, 1900), third)
-        # 1.2.10 is a version and 12 10 20 a list; a date in such a form has a full year or two digits throughout.
-        padded = (first_length == 2) & (second_length == 2)
-        plausible = self._has("gap", "[-/]") | (self._has("gap", r"\.") & (padded | (third_length == 4)))
-        year = np.where((third_length > 1) & (plausible | first_named | second_named), year, np.nan)
-        by_year = _days(first, second, np.where(months_only, 1, third))
-        day_first = np.where(first_named, np.nan, _days(year, second, first))
-        month_first = np.where(second_named, np.nan, _days(year, first, second))
-        settled = np.where(year_first, by_year, np.fmax(day_first, month_first))
-        certain = year_first | first_named | second_named
-        return {"dmy": np.where(certain, settled, day_first), "mdy": np.where(certain, settled, month_first)}
+        pattern = self._patterns[self._shapes.codes[pc.index(self.values.texts, example).as_py()]]
+        assert pattern
+        written, offset, months = pattern.write[order or "dmy"], pattern.offset, tuple[str, ...]()
+        if "%z" in written:
+            sign, hours, minutes = (zone := re.findall(r"([-+])(\d\d)(:?\d\d|)", example.as_py())[-1])
+            written = written.replace("%z", "".join(zone))
+            offset = int(sign + "60") * (60 * int(hours) + int(minutes[-2:] or 0))
+        if pattern.month and (
+            months := month_names({one.month for one in self._patterns if one} - {""}, pattern.month)
+        ):
+            written = written.replace("%B", "%b")
+        return DateFormat(written, order, _precision(days), offset, months, self.first_year)
 
 
-def _days(year: Array, month: Array, day: Array) -> Array:
-    """Days since 1970, and NaN for a date that no calendar has."""
-    possible = (year >= 1000) & (year < 3000) | (year == 9999)
-    possible &= (month >= 1) & (month <= 12) & (day >= 1)
-    months = np.where(possible, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("datetime64[M]")
-    start, end = (moment.astype("datetime64[D]").astype(np.int64) for moment in (months, months + 1))
-    return np.where(possible & (day <= end - start), start + day - 1, np.nan)
+def _parsed(texts: pa.Array, pattern: Pattern) -> tuple[Array, Array]:
+    """Texts of one shape, in UTC, with the day first and with the month first."""
+    if pattern.month:
+        named = rf"^(.*[^\pL]|){pattern.month}($|[^\pL])"
+        texts = pc.replace_substring_regex(texts, named, rf"\1{month_of(pattern.month):02}\2")
+    at_midnight = matches(texts, r"(^|[ T])24:00") if "%H" in pattern.read["dmy"] else np.zeros(len(texts), bool)
+    if at_midnight.any():
+        texts = pc.replace_substring_regex(texts, r"(^|[ T])24:00", r"\100:00")
+    shift = at_midnight * DAY - pattern.offset + (0 if _has_date(pattern) else _FROM_1900)
+    by_form = {
+        form: pd.to_datetime(texts.to_pandas(), format=form, errors="coerce", utc=True, cache=False)
+        .dt.tz_localize(None)
+        .to_numpy("datetime64[us]")
+        + shift.astype("timedelta64[s]")
+        for form in set(pattern.read.values())
+    }
+    return by_form[pattern.read["dmy"]], by_form[pattern.read["mdy"]]
 
 
-def _date_pattern(parts: dict[str, str], order: str) -> str:
-    first, second, third = parts["first"], parts["second"], parts["third"]
-    name = next((part for part in (first, second) if re.match(r"\D", part)), "")
-    month = "%m" if not name else "%b" if len(name) <= 4 else "%B"
-    year = "%y" if len(third) == 2 else "%Y"
-    if len(first) == 4 and first != name:
-        fields = ("%Y", month, "%d" if third else "")
-    elif first == name or (order == "mdy" and not name):
-        fields = (month, "%d", year)
-    else:
-        fields = ("%d", month, year)
-    return fields[0] + parts["gap"] + fields[1] + parts["later"] + fields[2]
+def _years(moments: Array) -> Array:
+    """0 where there is none."""
+    return np.where(np.isnat(moments), 0, moments.astype("datetime64[Y]").astype(np.int64) + 1970)
 
 
-def _time_pattern(parts: dict[str, str]) -> str:
-    if not parts["hour"]:
-        return ""
-    clock = ("%I:%M" if parts["half"] else "%H:%M") + (":%S" if parts["seconds"] else "")
-    zone = "+00:00" if parts["zone"] else parts["utc"]
-    return parts["join"] + clock + (" %p" if parts["half"] else "") + zone
+def _first_year(years: Array, name: str) -> int:
+    """The start of a century that holds these years in one run, by cutting their circle in its widest gap.
+
+    >>> [_first_year(np.array(years), "") for years in ([2055, 2062, 1990], [2027, 2040, 2056], [1999, 2001])]
+    [1923, 1992, 1950]
+    """
+    if _BIRTH_WORDS.intersection(name_words(name)):
+        return datetime.date.today().year - 99
+    if not len(years := np.unique(years % 100)):
+        return DateFormat.first_year
+    gaps = np.diff(years, append=years[0] + 100)
+    start = int(years[gaps.argmax()] + (gaps.max() + 1) // 2)
+    middle = start + int(np.median((years - start) % 100))
+    return start + (LATEST_YEAR - middle) // 100 * 100
+
+
+def _days(moments: Array, is_short: Array, first_year: int) -> Array:
+    """Days since 1970, and NaN for a year that no table means."""
+    years, months = _years(moments), moments.astype("datetime64[M]")
+    moved = np.where(is_short, first_year + (years - first_year) % 100 - years, 0)
+    days = (months + 12 * moved + (moments - months) - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    return np.where((years >= 1000) & (years < 3000) | (years == 9999), days, np.nan)
 
 
 KIND = DateKind()

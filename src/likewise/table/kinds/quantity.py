@@ -47,7 +47,27 @@ def may_hold_quantities(raw: RawColumn) -> bool:
         return False
     texts = raw.distinct.texts
     may_be_meant = not raw.typed or raw.storage is Storage.MIXED or len(texts) > FEW_VALUES
-    return may_be_meant and bool(matches(texts, r"\d").any())
+    return may_be_meant and bool(matches(texts, r"\p{Nd}").any())
+
+
+def are_mostly_readable(values: Distinct, readable: Array, whole_numbers: bool = False) -> bool:
+    """Whether the other texts are strays, and no sign that the column is something else."""
+    counts, different = values.counts, np.count_nonzero(readable)
+    words = counts[~readable & ~as_mask(pc.is_in(values.texts, value_set=FORMULA_ERRORS))]
+    if different > FEW_VALUES and len(words) <= FEW_WORDS:
+        return True
+    if words.sum() == 1:
+        return bool(different > 2 or counts.sum() > 1 / STRAY_SHARE)
+    graded = whole_numbers and words.max(initial=0) > 1 and different <= FEW_VALUES
+    return bool(different and words.sum() <= (LEVEL_SHARE if graded else STRAY_SHARE) * counts.sum())
+
+
+def with_strays(field: Field, values: Distinct, by_text: Array) -> Field:
+    """The field with the commonest of the texts that got no finite value."""
+    stray = ~np.isfinite(by_text)
+    texts = pa.table({"text": values.texts, "count": values.counts}).filter(stray)
+    commonest = texts.sort_by([("count", "descending"), ("text", "ascending")])["text"][:FEW_WORDS]
+    return replace(field, strays=tuple(commonest.to_pylist()), stray_count=int(values.counts[stray].sum()))
 
 
 class WrittenQuantities(ABC):
@@ -77,13 +97,18 @@ class WrittenQuantities(ABC):
         return max(self._votes, key=self._votes.__getitem__) if any(self._votes.values()) else ""
 
     def convention(self, name: str, fallback: str | None) -> str:
-        """The one that the column proves, else the fallback, or nothing where no value depends on it."""
+        """The one that the column proves, else the fallback, or nothing where no value depends on it.
+
+        A fallback of "" says that nothing will settle it, so a few ambiguous cells are strays.
+        """
         if proven := self.proven():
             return proven
         if not (ambiguous := self.ambiguous()).any():
             return self.customary()
         if chosen := fallback or self.customary():
             return chosen
+        if fallback == "" and self.values.counts[ambiguous].sum() <= STRAY_SHARE * self.values.counts.sum():
+            return ""
         raise AmbiguousError(
             f"Column '{name}' holds '{self._example(ambiguous)}', and nothing in the file shows whether {self.doubt}"
         )
@@ -105,24 +130,6 @@ class WrittenQuantities(ABC):
             f"Column '{name}' is written in two ways, as in '{one}' and '{other}'. Write it in one, "
             f"or choose one with {self.option}, which leaves the other cells empty."
         )
-
-    def mostly_readable(self, whole_numbers: bool = False) -> bool:
-        """Whether the other texts are strays, and no sign that the column is something else."""
-        counts, different = self.values.counts, np.count_nonzero(self.readable)
-        words = counts[~self.readable & ~as_mask(pc.is_in(self.values.texts, value_set=FORMULA_ERRORS))]
-        if different > FEW_VALUES and len(words) <= FEW_WORDS:
-            return True
-        if words.sum() == 1:
-            return bool(different > 2 or counts.sum() > 1 / STRAY_SHARE)
-        graded = whole_numbers and words.max(initial=0) > 1 and different <= FEW_VALUES
-        return bool(different and words.sum() <= (LEVEL_SHARE if graded else STRAY_SHARE) * counts.sum())
-
-    def with_strays(self, field: Field, by_text: Array) -> Field:
-        """The field with the commonest of the texts that got no finite value."""
-        stray = ~np.isfinite(by_text)
-        texts = pa.table({"text": self.values.texts, "count": self.values.counts}).filter(stray)
-        commonest = texts.sort_by([("count", "descending"), ("text", "ascending")])["text"][:FEW_WORDS]
-        return replace(field, strays=tuple(commonest.to_pylist()), stray_count=int(self.values.counts[stray].sum()))
 
     def _example(self, among: Array) -> str:
         return str(pc.min(self.values.texts.filter(among)).as_py())

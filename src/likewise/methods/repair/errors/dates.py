@@ -21,8 +21,8 @@ from likewise.methods.repair.errors.base import (
 from likewise.methods.repair.errors.support import shares_a_level
 from likewise.methods.repair.errors.tails import MAX_P_VALUE, far_p_values
 from likewise.methods.repair.errors.unparsable import mistyped_digits
-from likewise.table.kinds.base import timestamps
 from likewise.table.kinds.date import WrittenDates
+from likewise.table.kinds.formats import timestamps
 from likewise.table.names import name_words
 from likewise.table.written import MOST, WrittenColumn
 from likewise.words import shortened
@@ -66,7 +66,7 @@ def _unreadable(column: WrittenColumn) -> Iterator[tuple[int, Suspect]]:
     strays = np.isnan(column.values)
     if not strays.any():
         return
-    days = WrittenDates(column.cells.without(~strays)).days
+    days = WrittenDates(column.cells.without(~strays), column.field.date.first_year).days
     swapped, mixed = np.fmax(days["dmy"], days["mdy"]), {}
     for code, other in zip(np.flatnonzero(strays).tolist(), swapped, strict=True):
         text = column.texts[code]

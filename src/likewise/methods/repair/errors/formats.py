@@ -14,7 +14,7 @@ from likewise.methods.repair.errors.near_spellings import differ_only_in_capital
 from likewise.table.columns import Kind
 from likewise.table.distinct import Distinct, Storage, as_mask, folded, matches
 from likewise.table.kinds.date import WrittenDates
-from likewise.table.kinds.number import WrittenNumbers
+from likewise.table.kinds.written_numbers import WrittenNumbers
 from likewise.table.written import MOST, WrittenColumn
 
 # In words this short, case can carry the meaning (AA, Aa; mg, Mg), so a spelling is a value of its own unless it is so
@@ -84,7 +84,7 @@ def _date_layouts(column: WrittenColumn) -> Suspects:
     others = np.flatnonzero(readable & ~usual & ~matches(column.cells.texts, r"^\d\d?:\d\d"))
     if not len(others) or not usual.any():
         return
-    form = WrittenDates(column.cells.without(~usual)).format(column.field.date.order)
+    form = WrittenDates(column.cells.without(~usual), column.field.date.first_year).format(column.field.date.order)
     new = form.written(column.values[others]).tolist()
     precision = np.array([len(column.texts[code]) >= 8 for code in others])  # 2024-03 names no day
     for code, text, kept in zip(
@@ -98,7 +98,7 @@ def _number_marks(column: WrittenColumn) -> Suspects:
     """The other decimal mark, and thousands marks where most large numbers have none."""
     if not matches(column.cells.texts, r"\d[, '’\x{a0}\x{202f}]\d").any() and not np.isnan(column.values).any():
         return
-    written, mark = WrittenNumbers(column.cells), column.field.number.decimal or "."
+    written, mark = WrittenNumbers(column.cells, column.field.number.suffix), column.field.number.decimal or "."
     other = written.read("," if mark == "." else ".")
     form = replace(column.field.number, places=None)
     for code in np.flatnonzero(np.isnan(column.values) & _within(other, column.values)).tolist():

@@ -23,9 +23,9 @@ from likewise.methods.repair.errors.base import (
     WrittenTable,
 )
 from likewise.methods.repair.errors.near_spellings import LETTERS_PER_EDIT, differ_only_in_capitals
-from likewise.methods.repair.errors.unit_names import PERCENT, convert, is_duration, is_unit, unit_in_header, unit_name
 from likewise.table.distinct import Distinct, Storage, matches, sample
-from likewise.table.kinds.number import WrittenNumbers
+from likewise.table.kinds.written_numbers import WrittenNumbers
+from likewise.table.units import PERCENT, convert, is_duration, is_unit, unit_in_header, unit_name
 from likewise.table.written import MOST, WrittenColumn
 
 # With this share of the cells, a unit is the column's own. Below it, as in 30 days, 6 months, 2 years, none is.
@@ -61,14 +61,21 @@ class Quantities:
     @classmethod
     def of(cls, column: WrittenColumn) -> Self | None:
         texts = column.cells.texts
-        if column.is_date or column.source.storage is Storage.NUMBERS or (column.is_code and column.has_values):
+        if (
+            column.is_date
+            or column.field.number.duration
+            or column.source.storage is Storage.NUMBERS
+            or (column.is_code and column.has_values)
+        ):
             return None
         if not matches(sample(texts), _QUANTITY).any() or not matches(texts, r"[^-\d.,eE]").any():
             return None
         found = pc.extract_regex(texts, _QUANTITY)
         parts = pd.DataFrame({name: pc.struct_field(found, name).to_pandas() for name in ("sign", "number", "unit")})
         parts = parts.assign(cells=column.counts).dropna()
-        if column.has_values:  # 4t among numbers is a mistyped digit
+        if (
+            column.has_values and not column.field.number.suffix.strip().isalpha()
+        ):  # 4t among numbers is a mistyped digit
             parts = parts[~parts["unit"].str.fullmatch(r"[^\W\d]")]
         parts["spelling"] = parts["sign"] + "{}" + parts["unit"]
         if parts["cells"].sum() < max(MAJORITY * column.n_filled, MIN_CELLS) or parts["spelling"].nunique() < 2:
