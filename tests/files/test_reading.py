@@ -56,6 +56,7 @@ SAVED = {
     "comments": "# made by a script\n# on Monday\n" + PLAIN,
     "export details": "Exported,2024-01-31\nRows,3\n\n" + PLAIN,
     "group names": "About,,Result\n" + PLAIN,
+    "rule": PLAIN.replace("kind\n", "kind\n----,----,----\n"),
     "units": PLAIN.replace("kind\n", "kind\n,(kg),\n"),
     "empty rows": "\n" + PLAIN.replace("b\n", "b\n\n  \n,,\n") + ",,\n\n",
     "totals": PLAIN + "Total,502.5,\n",
@@ -175,7 +176,7 @@ def test_a_survey_s_further_header_rows_are_no_cases(read):
         ("height\n" + "16,5\n17\n10,25\n" * 9, (27, 1)),
         ("Trees, 2024\nname;height\n" + "oak;16,5\nfir;10,25\n" * 9, (18, 2)),
         ("Made,today\nRows,18\n\nname;height\n" + "oak;16,5\nfir;10,25\n" * 9, (18, 2)),
-        ("a,b\n" + "x\0y,1\nz,2\n" * 9, (18, 2)),
+        ("a,b\nx\0y,1\n" + "some words,2\n" * 99, (100, 2)),
         ('id,address,y\n1,"1 High St, \nLeeds, UK",a\n2,"Dear Al,\nthanks, Bo",b\n', (2, 3)),
     ],
     ids=lambda value: repr(value)[:30],
@@ -235,7 +236,7 @@ def test_quotes_are_text_in_a_tsv_file_that_does_not_quote(read):
         ("name,mass\nAl,3,5\nBo,4,25\n", {}, "2 names.* 3 cells.*--header 1"),
         ("a y\n1 2\n", {"wanted": "y"}, "--sep space"),
         ("a;y\n1;2\n", {"wanted": "y", "sep": ","}, "--sep ';'"),
-        ("a,判定\n1,良\n".encode("cp932"), {"wanted": "判定"}, "--encoding cp932|--encoding cp1251, cp932"),
+        ("a,判定\n1,良\n".encode("cp932"), {"wanted": "判定"}, "--encoding cp932"),
         ("a,класс\n1,да\n".encode("cp1251"), {"wanted": "Класс"}, "--encoding cp1251"),
         ("a,b\nZoë,chêne\n".encode() + "é,x\n".encode("cp1252"), {}, "UTF-8, but line 3 "),
         ('a;b\n"Lean" ways;1\nx;2\n', {}, "Line 2 .*--quotes none"),
@@ -246,7 +247,7 @@ def test_quotes_are_text_in_a_tsv_file_that_does_not_quote(read):
         (PLAIN, {"quotes": "single"}, "--quotes is double"),
         (pd.DataFrame({"a": [1, 2]}).to_json(), {}, "one JSON object.*JSON Lines"),
         (pd.DataFrame({"a": [1, 2]}).to_json(orient="split", indent=1), {"name": "t.json"}, "one JSON object"),
-        (b"\x00\x01\x02\x03", {}, "not text"),
+        (b"a\n\x00\x01\x02\x03", {}, "not text, such as a NUL in line 2"),
         (gzip.compress(PLAIN.encode(), mtime=0)[:-9], {}, "incomplete gzip"),
         (b"PAR1\x15 and no more", {}, "damaged or cut short"),
         ("<html><table></table></html>", {}, "web page"),
@@ -379,3 +380,8 @@ def test_short_rows_keep_their_place_below_titles_of_several_lines(titles, body,
     assert [[column[at].as_py() for column in columns] for at in range(len(body))] == [
         [*row, "", "", ""][:3] for row in body
     ]
+
+
+def test_a_declared_class_without_a_label_is_named(read):
+    sheet = read("@relation r\n@attribute a real\n@attribute y {oak,birch}\n@data\n1,oak\n2,?\n", "t.arff", wanted="y")
+    assert sheet.notes == ("t.arff declares 'birch' for y, but no row has that label yet.",)

@@ -156,3 +156,29 @@ def test_a_word_for_no_label_is_named_and_can_be_a_class(tmp_path):
     path = saved(TRUTH.replace({"kind": {"ant": "N/A"}}), tmp_path / "zoo.csv")
     assert "no label in kind: 'N/A' (100)" in " ".join(likewise.label(path, "kind").summary.notes)
     assert likewise.label(path, "kind", missing="").summary.facts["given"] == 300
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"kind_confidence": "high"},
+        {"kind_confidence": 0.5, "kind_reason": "seen at dusk"},
+        {"kind_filled": "yes", "kind_confidence": 80, "kind_reason": "given"},
+    ],
+)
+def test_the_user_s_columns_are_never_replaced_by_the_results(own, tmp_path):
+    animals().assign(**own).to_csv(tmp_path / "t.csv", index=False)
+    done = run("label", tmp_path / "t.csv", "--target", "kind", "-o", tmp_path / "out.csv")
+    assert (done.status, "'kind_confidence'" in done.err, (tmp_path / "out.csv").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize("removed", [[], ["kind_filled"], ["kind_reason"]])
+def test_an_earlier_run_s_results_are_replaced(removed):
+    frame = animals().assign(kind=lambda table: table["kind"].where(table.index < 30))
+    first = likewise.label(frame, "kind").table
+    pd.testing.assert_frame_equal(likewise.label(first.drop(columns=removed), "kind").table, first)
+
+
+def test_a_class_that_may_mark_unlabelled_rows_is_pointed_out():
+    frame = pd.DataFrame({"x": np.arange(12.0) / 3, "y": [0, -1, 1] * 4})
+    assert "give --missing -1" in likewise.label(frame, "y").summary.text()

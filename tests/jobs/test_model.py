@@ -109,3 +109,26 @@ def test_true_and_false_are_one_and_zero_to_a_table_that_has_those():
         ROWS.assign(kind=(LATER["kind"] == "ant")[:20].astype(float))
     )
     assert accuracy(found.labels, (LATER["kind"] == "ant").astype(float)) > 0.95
+
+
+def test_an_abdg_model_holds_nothing_that_names_a_person(tmp_path):
+    rng = np.random.default_rng(0)
+    people, kind = rng.integers(60, size=240), rng.choice(["refund", "delivery"], 240)
+    frame = pd.DataFrame(
+        {
+            "mail": [f"user{at % 12}@example.org" for at in people],
+            "name": [f"Person{chr(97 + at % 26)}{chr(97 + at // 26)}" for at in people],
+            "note": [f"about my {word} says Signed{chr(97 + at % 26)}{chr(97 + at // 26)}" for word, at in zip(kind, people, strict=True)],
+            "salary": np.r_[rng.integers(20_000, 60_000, 239), 1_234_567],
+            "y": kind,
+        }
+    )
+    likewise.train(frame, "y", method="abdg").save(tmp_path / "m")
+    with zipfile.ZipFile(tmp_path / "m") as archive:
+        document = archive.read("likewise.json").decode().lower()
+        arrays = [np.load(archive.open(name)) for name in archive.namelist() if name.endswith(".npy")]
+    assert not any(word in document for word in ("@example", "person", "signed", "sha256", "1234567"))
+    assert not any(1_234_567 in one for one in arrays)
+    model = likewise.load(tmp_path / "m")
+    assert model.predict(frame.drop(columns="y")).labels.tolist() == kind.tolist()
+    assert "no value that only a few rows have" in model.summary.text()

@@ -27,6 +27,7 @@ from likewise.methods.learners.propagation import HyperedgeMass, Propagation
 from likewise.methods.learners.ridge import LinearModel, fit_ridge
 from likewise.methods.registry import LEARNERS, Setting
 from likewise.methods.validation import Folds, Sample
+from likewise.table.schema import Schema
 from likewise.table.table import Table
 from likewise.table.target import Target
 from likewise.words import listed
@@ -76,15 +77,20 @@ def fit_distributed(
     return names_or_stack(learners, sample, table.links is not None, stacked)
 
 
-def with_all_labels(stack: Stack, table: DistributedTable) -> Stack:
-    """If the sample lacks some labels: with the table's priors, and AbDG's counts summed over the partitions."""
+def with_all_labels(stack: Stack, table: DistributedTable, schema: Schema | None = None) -> Stack:
+    """If the sample lacks some labels: with the table's priors, and AbDG's counts summed over the partitions.
+
+    They are read by a model's own `schema`, if it has one.
+    """
     assert table.sample.target
     if len(table.sample.target.known) == table.counts.sum():
         return stack
     models = dict(stack.models)
     if isinstance(abdg := models.get("abdg"), Abdg):
         progress.report("Counting the labelled rows", 0.4)
-        models["abdg"] = tree_sum(table.partitions.map(_counted, broadcast(abdg.emptied()), table.tables)).compute()
+        models["abdg"] = tree_sum(
+            table.partitions.map(_counted, broadcast(abdg.emptied()), broadcast(schema), table.tables)
+        ).compute()
     ratios = 1 if stack.shift.prior_ratios is None else stack.shift.prior_ratios
     return replace(stack, models=models, priors=normalise_rows(table.counts * ratios).astype(np.float32))
 
@@ -149,9 +155,11 @@ _ON_GRAPHS: dict[str, Callable[[_WholeTable, Any], Fit]] = {
 }
 
 
-def _counted(empty: Abdg, partition: Table) -> Abdg:
+def _counted(empty: Abdg, schema: Schema | None, partition: Table) -> Abdg:
     assert partition.target
-    return empty.counted(partition.columns, partition.target)
+    sheet = partition.sheet
+    columns = schema.read(sheet.cells, typed=sheet.typed, folder=sheet.folder) if schema else partition.columns
+    return empty.counted(columns, partition.target)
 
 
 def _seeds(codes: Array, classes: int, hidden: Sequence[Array], start: int) -> Array:

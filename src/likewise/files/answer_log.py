@@ -1,7 +1,7 @@
 """The SQLite file in which `serve` keeps answers. Events are only ever added, so nothing that was confirmed is lost."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -16,6 +16,8 @@ _TABLE = """CREATE TABLE events (
     number INTEGER PRIMARY KEY, target TEXT NOT NULL, key TEXT NOT NULL, name TEXT NOT NULL, action TEXT NOT NULL,
     label TEXT, undoes INTEGER, predicted TEXT, labels INTEGER, expected REAL, low REAL, high REAL,
     drawn_from INTEGER)"""
+# A hash of each cell of a row, by which it is found again when the table's columns have changed.
+_FINGERPRINTS = "CREATE TABLE IF NOT EXISTS fingerprints (key TEXT PRIMARY KEY, cells TEXT NOT NULL)"
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,19 @@ class AnswerLog:
                 for column in ("low REAL", "high REAL", "drawn_from INTEGER"):
                     database.execute(f"ALTER TABLE events ADD COLUMN {column}")
                 database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+            database.execute(_FINGERPRINTS)
+            database.execute("COMMIT")
+
+    def fingerprints(self) -> dict[str, str]:
+        """By key. Format 1 has none."""
+        with self._connected() as database:
+            has_any = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'fingerprints'").fetchone()
+            return dict(database.execute("SELECT key, cells FROM fingerprints")) if has_any else {}
+
+    def add_fingerprints(self, by_key: Mapping[str, str]) -> None:
+        with self._connected() as database:
+            database.execute("BEGIN IMMEDIATE")
+            database.executemany("INSERT OR IGNORE INTO fingerprints VALUES (?, ?)", by_key.items())
             database.execute("COMMIT")
 
     def events(self, after: int = 0) -> list[Event]:

@@ -53,6 +53,7 @@ def _model_1_to_2(old: Content) -> Content:
         "stack": stack,
         "explainer": explainer,
         "attribute_graph": None,
+        "anonymous": False,
         "constants": {},
         "tally": None,
         "unlabelled": 0,

@@ -107,9 +107,10 @@ def decode(data: bytes, encoding: str | None, name: str) -> tuple[bytes, Encodin
         if encoding is None or not encoding.lower().startswith(("utf", "ascii")):
             _check_not_mixed(data, name)
     if encoding is None:
+        where = f", such as a NUL in line {len(data[: data.find(0) + 1].splitlines()):,}" * (0 in data)
         raise InputError(
-            f"{name} holds bytes that are not text, and it is no workbook or Parquet file. "
-            "If it is text, name its encoding, such as --encoding cp1251, cp932 or gb18030."
+            f"{name} holds bytes that are not text{where}, and it is no workbook or Parquet file. "
+            "If it is text, name its encoding, such as --encoding utf-8, cp1251, cp932 or gb18030."
         )
     try:
         text = data.decode(encoding)

@@ -210,7 +210,9 @@ def train_distributed(
     trained = TrainedModel.fit(table.sample, views, method, learners)
     if method != "abdg":
         return trained, _noting_sampled_labels(table, "The model learned from")
-    trained = replace(trained, stack=with_all_labels(trained.stack, table), counts=table.counts.tolist())
+    trained = replace(
+        trained, stack=with_all_labels(trained.stack, table, trained.schema), counts=table.counts.tolist()
+    )
     return trained, _noting_sampled_labels(table, "Reasons count")
 
 

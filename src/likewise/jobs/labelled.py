@@ -23,18 +23,19 @@ from likewise.methods.tally import RowSample
 from likewise.models.trained import TrainedModel
 from likewise.report.counts import LabelCounts
 from likewise.report.label import label_summary, predict_summary
-from likewise.report.reasons import Reasons
+from likewise.report.reasons import OPENING, Reasons
 from likewise.report.summary import Summary
 from likewise.table.cells import level_cells, take_cells
 from likewise.table.classes import match_classes
 from likewise.table.constants import other_values
-from likewise.table.distinct import match_levels
-from likewise.table.names import RESULT_SUFFIXES, check_result_names, name_key, own_columns, probability_name
+from likewise.table.distinct import match_levels, matches, sample, texts_of
+from likewise.table.names import RESULT_SUFFIXES, name_clash, name_key, own_columns, probability_name, result_columns
 from likewise.table.opening import Source
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, later_table
 from likewise.table.target import Target
 from likewise.table.writing import write_table
+from likewise.table.written import MOST
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -84,7 +85,7 @@ class Labelled(Result, Assessed):
     def frame(self) -> pd.DataFrame:
         """The input with its answers, then COL_filled, COL_confidence and COL_reason in place of an earlier run's."""
         source, cells = self.source, self.source.sheet.cells
-        check_result_names(cells.columns, self.target.name)
+        check_earlier_results(cells, self.target.name)
         names = [self.target.name + suffix for suffix in RESULT_SUFFIXES]
         by_class = [probability_name(self.target.name, name) for name in self.target.classes[: len(self.stack.priors)]]
         written = set(own_columns(cells.columns, self.target.name))
@@ -164,6 +165,19 @@ class Predicted(Labelled):
     @cached_property
     def summary(self) -> Summary:
         return predict_summary(self.trained, self.counts, self.assessment, self.source.notes)
+
+
+def check_earlier_results(cells: pd.DataFrame, target: str) -> None:
+    """Stops before columns are replaced that have the names of the results, but not their looks."""
+    taken = result_columns(cells.columns, target)
+    are_own = len(taken) != 1
+    for suffix, pattern in (("_confidence", r"^(0([.,]\d+)?|1([.,]0+)?)$"), ("_reason", OPENING)):
+        if suffix in taken:
+            texts = texts_of(cells[taken[suffix]])
+            texts = sample(texts.filter(matches(texts, ".")))
+            are_own &= np.count_nonzero(matches(texts, pattern)) >= MOST * len(texts)
+    if not are_own:
+        raise name_clash(list(taken.values()))
 
 
 def _in_the_models_classes(source: Table, trained: TrainedModel) -> tuple[Target, pd.Series]:

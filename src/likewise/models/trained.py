@@ -28,6 +28,7 @@ from likewise.methods.rules.decision_list import RuleList
 from likewise.methods.rules.extraction import rules_from_rows
 from likewise.methods.tally import Tally
 from likewise.methods.validation import ENOUGH_HELD_OUT, sampled_unlabelled, some_labelled
+from likewise.table.anonymity import without_rare_values
 from likewise.table.columns import Column, Kind, Sets, Vectors, take
 from likewise.table.constants import constant_digests
 from likewise.table.schema import Schema
@@ -52,6 +53,7 @@ MIN_PLOTTED_ROWS = 5
         "explainer",
         "rules",
         "attribute_graph",
+        "anonymous",
     ),
     example_names="names",
     leaking="giveaways",
@@ -61,7 +63,8 @@ class TrainedModel:
     """`classes` are in words and `class_values` in the target's own type; `counts` are the labels of each.
 
     `unlabelled` counts the other rows that it learned from. If the `accuracy` is for such rows, `tally` is theirs.
-    `constants` has a hash for each column with one value throughout, by which rows from elsewhere show.
+    `constants` has a hash for each column with one value throughout, by which rows from elsewhere show. An
+    `anonymous` model has never seen a rare value.
     """
 
     schema: Schema
@@ -82,9 +85,13 @@ class TrainedModel:
     leaking: list[str]
     rules: RuleList | None
     attribute_graph: AttributeGraph | None
+    anonymous: bool
 
     @classmethod
     def fit(cls, table: Table, views: Views, method: str, learners: Mapping[str, Learner]) -> Self:
+        if anonymous := method == "abdg":
+            table = without_rare_values(table)
+            views = replace(views, columns=table.columns)
         target = table.target
         assert target
         stack, _ = fit_stack(views, target, learners, lean=True, future=True)
@@ -113,6 +120,7 @@ class TrainedModel:
             leaking=leaking_columns(views.columns, target),
             rules=rules_from_rows(readable, target, views.seed) if has_rules else None,
             attribute_graph=_plotted_graph(readable, target, views.seed) if stack.space and has_rules else None,
+            anonymous=anonymous,
         )
 
     @property

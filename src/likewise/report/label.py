@@ -1,5 +1,6 @@
 """The summaries of `label` and `predict`."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -26,6 +27,8 @@ BY_NAMES = (
     "A class without a label goes by its name, so the accuracy is unknown and the confidence is a rough guide. "
     "To measure it, answer the rows of `likewise pick --check`."
 )
+# As scikit-learn and people mark rows without a label. Any of them can be a class too.
+_UNLABELLED_MARKS = {"-1", "-99", "-999", "unknown", "unlabelled", "unlabeled", "none", "tbd", "todo", "missing"}
 
 
 def label_summary(table: Table, counts: LabelCounts, found: Assessment) -> Summary:
@@ -102,7 +105,9 @@ def _label_headline(table: Table, counts: LabelCounts, found: Assessment) -> str
     assert table.target
     target, accuracy = shortened(table.target.name, 40), found.accuracy
     if not counts.unlabelled:
-        return f"Every row already has a label in {target}, so there was nothing to fill."
+        marks = [name for name in table.target.classes if name.lower() in _UNLABELLED_MARKS]
+        hint = f" If {marks[0]} marks a row without a label, give --missing {shlex.quote(marks[0])}." if marks else ""
+        return f"Every row already has a label in {target}, so there was nothing to fill.{hint}"
     sentences = f"Filled {counted(counts.all_filled, 'label')} in {target}, from {counts.labelled:,} given."
     if counts.entities < counts.rows:
         sentences += f" The {counts.rows:,} rows hold {counts.entities:,} values of {table.id}, each with one label."

@@ -26,6 +26,8 @@ UNKNOWN = "the row has no value that the model knows, so this is just the common
 NOVEL = "unlike any labelled row"
 DIFFUSE = "no single value decides; weak evidence from all columns together"
 WHOLE_TEXT = "no single word decides, but the text as a whole"
+# How the reasons of every release begin, by which an earlier run's are known.
+OPENING = rf"^({GIVEN}$|shares |resembles |linked to |the (rows?|words?) |no (single|label) |unlike any )"
 QUOTED_LENGTH = 80
 # Rows are explained in blocks of this many values.
 BLOCK_VALUES = 1 << 19

@@ -79,8 +79,13 @@ def _remarks(trained: TrainedModel) -> list[str]:
 
 def _contents(trained: TrainedModel) -> str:
     """What someone who gets the file can learn from it."""
-    if trained.method == "abdg":
-        held = "The model's file holds the labelled rows' categories, words and some numbers, and counts, but no rows."
+    if trained.anonymous:
+        held = (
+            "The model's file holds counts, rounded bounds of the numbers, and the common categories and words; "
+            "no rows, no e-mail addresses, and no value that only a few rows have."
+        )
+    elif trained.method == "abdg":
+        held = "The model's file holds all the labelled rows' categories and words, some numbers, and counts."
     else:
         rows = "labelled and unlabelled rows" if trained.unlabelled else "labelled rows"
         held = (

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +21,7 @@ from likewise.table.checks import read_check_cells, were_asked
 from likewise.table.classes import match_classes
 from likewise.table.distinct import Distinct, as_mask, folded, positions, texts_of
 from likewise.table.entities import Entities, entity_hashes, entity_keys, key_values, may_have_key, numbered_keys
+from likewise.table.former_rows import FormerRows, fingerprints
 from likewise.table.links import open_by_ids
 from likewise.table.names import ANSWER_COLUMN, CHECK_COLUMN, KEY_COLUMN, matching_columns, name_key, own_columns
 from likewise.table.opening import Source, open_sheet
@@ -155,7 +156,7 @@ class AnswerFinder:
             # The key comes first, since a spreadsheet may have turned the id 007 into 7, which is another row's.
             texts = pc.ascii_lower(pc.utf8_trim_whitespace(texts_of(keys.iloc[rows])))
             keyed = as_mask(pc.not_equal(texts, ""))
-            found[keyed] = self.by_key(texts.filter(keyed))
+            found[keyed] = self.by_key(texts.filter(keyed), lambda lost: self._prints(sheet, rows[keyed][lost]))
         # The user cannot take a stale answer out of serve's file, so a few of those must not bar the others.
         lost = np.flatnonzero((found < 0) & answered[rows])
         if len(lost) and (sheet.format is not Format.ANSWERS or len(lost) == answered.sum()):
@@ -163,6 +164,14 @@ class AnswerFinder:
             raise self._unmatched(sheet, rows[lost], naming, naming is keys)
         read = checks.assign(answered=answered, file=sheet.called("answers")).iloc[rows]
         return read.assign(entity=found), labels[answered]
+
+    def _prints(self, sheet: Sheet, rows: Array) -> Sequence[str | None]:
+        """The fingerprints that `serve` stored, or those of the cells that `pick` and `audit` list."""
+        if sheet.format is Format.ANSWERS:
+            stored = AnswerLog(sheet.paths[0]).fingerprints()
+            return [stored.get(key) for key in sheet.cells[KEY_COLUMN].iloc[rows]]
+        answers = [self._answer_column(sheet).name, *matching_columns(self.target, sheet.cells)]
+        return fingerprints(sheet.cells.iloc[rows].drop(columns=answers), self.target)
 
     def _answer_column(self, sheet: Sheet) -> pd.Series:
         """The target's column, or the one that pick adds when it is given no target, or the one beside the ids."""
@@ -212,14 +221,17 @@ class AnswerFinder:
                     of_row,
                 )
 
-    def by_key(self, keys: pa.Array) -> Array:
-        """The entity that has each key, or -1."""
+    def by_key(self, keys: pa.Array, prints: Callable[[Array], Sequence[str | None]]) -> Array:
+        """The entity that has each key, or -1. `prints` gives the fingerprints of the keys at some positions."""
         found = np.full(len(keys), -1)
         for known, entities in self._key_sets():
             matched = positions(keys, known)
             found = np.where((found < 0) & (matched >= 0), entities[matched], found)
             if (found >= 0).all():
-                break
+                return found
+        lost, of_row = np.flatnonzero(found < 0), self.entities.of_row
+        rows = FormerRows(self.cells, self.target, self.given[of_row]).find(keys.take(lost), prints(lost))
+        found[lost] = np.r_[of_row, -1][rows]
         return found
 
     def _unmatched(self, sheet: Sheet, rows: Array, naming: pd.Series, by_key: bool) -> InputError:

@@ -15,7 +15,7 @@ from likewise.files.cell_text import cell_text, text_array
 from likewise.files.formats import ending
 from likewise.files.text import decode, read_bytes
 from likewise.table.classes import class_keys
-from likewise.table.distinct import keeping_case
+from likewise.table.distinct import keeping_case, matches
 from likewise.table.names import name_words
 from likewise.table.opening import open_sheet
 from likewise.table.target_screening import MAX_CLASSES
@@ -47,7 +47,9 @@ def read_class_list(given: ClassList | None, target: str | None) -> dict[str, st
     texts = [row for row in texts if row and row[0]]
     listed: dict[str, tuple[str, str]] = {}
     names = text_array([row[0] for row in texts])
-    for key, (name, *rest) in zip(keeping_case(class_keys, names.unique())(names).to_pylist(), texts, strict=True):
+    # A long file may well have a word twice by mistake.
+    apart = names.filter(matches(names, "^..?$")) if isinstance(given, str | os.PathLike) else names
+    for key, (name, *rest) in zip(keeping_case(class_keys, apart.unique())(names).to_pylist(), texts, strict=True):
         listed.setdefault(key, (name, ", ".join(filter(None, rest))))
     if not 2 <= len(listed) <= MAX_CLASSES:
         held = f"only '{shortened(texts[0][0])}'" if len(listed) == 1 else f"{len(listed):,}"

@@ -4,6 +4,7 @@ An answer finds its row by the key: a letter and a hash of the id, else of the c
 so a change to them would orphan the answers.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,7 +22,7 @@ from likewise.table.names import ANSWER_COLUMN, name_key, own_columns
 from likewise.table.raw_column import NO_VALUE, filled_names
 
 _MOST_COPIES = 1 << 24
-_KEY = "^r[0-9a-f]{16}$"
+KEY_PATTERN = "^r[0-9a-f]{16}$"
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def _number_hashes(values: Array) -> Array:
     return np.where(np.isnan(values), np.uint64(0), hash_array(values + 0.0) | np.uint64(1))
 
 
-def _cell_hashes(cells: pd.Series) -> Array:
+def cell_hashes(cells: pd.Series) -> Array:
     """0 for an empty cell. 1.50 in a file and 1.5 in the frame that was read from it have the same hash."""
     if cells.dtype == np.float64:
         return _number_hashes(cells.to_numpy())
@@ -88,13 +89,20 @@ def _cell_hashes(cells: pd.Series) -> Array:
 
 def row_hashes(cells: pd.DataFrame, target: str | None) -> Array:
     """A hash of each row that ignores the target, likewise's own columns, empty cells and the order of the columns."""
-    left_out = {target, *own_columns(cells.columns, target)}
     total = np.zeros(len(cells), np.uint64)
-    for name, column in cells.items():
-        if name not in left_out:
-            hashes = _cell_hashes(column)
-            total += np.where(hashes == 0, hashes, hash_array(hashes ^ _text_hashes(text_array([name_key(name)]))))
+    for name in hashed_columns(cells.columns, target):
+        total += named_hashes(cell_hashes(cells[name]), name)
     return total
+
+
+def hashed_columns(names: Sequence[str], target: str | None) -> list[str]:
+    left_out = {target, *own_columns(names, target)}
+    return [name for name in names if name not in left_out]
+
+
+def named_hashes(hashes: Array, name: str) -> Array:
+    """What the cells with these hashes add to their rows', in a column of this name."""
+    return np.where(hashes == 0, hashes, hash_array(hashes ^ _text_hashes(text_array([name_key(name)]))))
 
 
 def entity_hashes(cells: pd.DataFrame, entities: Entities, target: str | None) -> Array:
@@ -126,7 +134,12 @@ def numbered_keys(hashes: Array, cells: pd.DataFrame, entities: Entities, given:
     for shared, rows in pd.Series(others).groupby(hashes[others]):
         numbers = taken.get_group(shared)
         copies[rows] = np.setdiff1d(np.arange(len(rows) + len(numbers)), numbers)[: len(rows)]
-    digits = hash_array(hashes + copies).astype(">u8").tobytes().hex()
+    return keys_of(hashes + copies)
+
+
+def keys_of(values: Array) -> Array:
+    """The keys that have these `key_values`."""
+    digits = hash_array(values).astype(">u8").tobytes().hex()
     return np.array(["r" + digits[at : at + 16] for at in range(0, len(digits), 16)], dtype=object)
 
 
@@ -135,7 +148,7 @@ def _kept_numbers(hashes: Array, cells: pd.DataFrame, entities: Entities) -> pd.
     if ANSWER_COLUMN not in cells:
         return pd.Series(np.zeros(0, np.uint64), np.zeros(0, int))
     keys = texts_of(cells[ANSWER_COLUMN].iloc[entities.first_rows]).fill_null("")
-    rows = np.flatnonzero(matches(keys, _KEY))
+    rows = np.flatnonzero(matches(keys, KEY_PATTERN))
     values = pd.Series(key_values(keys.take(rows)), rows).drop_duplicates()
     numbers = values - hashes[values.index]
     return numbers[numbers < _MOST_COPIES]
@@ -148,7 +161,7 @@ def key_values(keys: pa.Array) -> Array:
     array([42], dtype=uint64)
     """
     keys = pc.ascii_lower(pc.utf8_trim_whitespace(keys))
-    digits = "".join(key[1:] for key in keys.filter(matches(keys, _KEY)).to_pylist())
+    digits = "".join(key[1:] for key in keys.filter(matches(keys, KEY_PATTERN)).to_pylist())
     values = np.frombuffer(bytes.fromhex(digits), ">u8").astype(np.uint64)
     for shift, factor in ((31, 0x94D049BB133111EB), (27, 0xBF58476D1CE4E5B9), (30, 1)):
         values = (values ^ values >> shift ^ values >> 2 * shift) * np.uint64(pow(factor, -1, 1 << 64))

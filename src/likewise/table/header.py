@@ -24,6 +24,7 @@ _NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-−]?(\d[\d.,'’ \u00a0\u202f]*|
 _COMMENT = re.compile(r"#|%|//|;;|```|sep=", re.IGNORECASE)
 _NO_VALUE = re.compile(r"[-–—?.]*|n\.?/?a\.?|nan|null|none|unknown|missing|#.*[!?a]|-?inf", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{2}")
+_RULE = re.compile(r":?[-=–—]+:?")  # under the names, as SQL and Markdown draw it, or for no units
 _BRACKETED = re.compile(r"[(\[].{1,20}[)\]]")
 
 Row = Sequence[str]
@@ -254,6 +255,8 @@ def _data_start(head: Sequence[Row], row: int) -> int:
 
 
 def _is_units(top: _FirstRows) -> bool:
+    if len(dashes := filled(top.rows[0])) == len(top.rows[0]) > 1 and all(map(_RULE.fullmatch, dashes)):
+        return True
     compared = top.compared(0)
     unit_like = [
         (_BRACKETED.fullmatch(cell) is not None or cell in ("$", "€", "£", "%")) and not alike

@@ -83,13 +83,24 @@ def probability_name(target: str, name: str) -> str:
 
 
 def check_result_names(columns: Iterable[str], target: str) -> None:
-    """Stops before a column of the user's is replaced by one of the same name. Our own come several at once."""
-    names = {name_key(target + suffix) for suffix in RESULT_SUFFIXES}
-    if len(taken := [column for column in columns if name_key(column) in names]) == 1:
-        raise InputError(
-            f"The table has a column '{taken[0]}', and likewise writes one of that name. "
-            "Rename it, or remove it if an earlier run wrote it."
-        )
+    """Stops before a stream replaces a column of the user's. A stream's own two come together."""
+    taken = result_columns(columns, target)
+    if len(written := [taken[suffix] for suffix in RESULT_SUFFIXES[:2] if suffix in taken]) == 1:
+        raise name_clash(written)
+
+
+def result_columns(columns: Iterable[str], target: str) -> dict[str, str]:
+    """By their suffixes, the columns that have the names of this target's results."""
+    suffixes = {name_key(target + suffix): suffix for suffix in RESULT_SUFFIXES}
+    return {suffixes[name_key(column)]: column for column in columns if name_key(column) in suffixes}
+
+
+def name_clash(taken: Sequence[str]) -> InputError:
+    them = "them" if len(taken) > 1 else "it"
+    return InputError(
+        f"The table has {listed(map(repr, taken))}, and likewise would write its own in place of {them}. "
+        f"Rename {them}, or remove {them} if an earlier run wrote {them}."
+    )
 
 
 def unique_names(names: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ from likewise.files.answer_log import AnswerLog, Event, active_events, blind_ans
 from likewise.files.cell_text import text_array
 from likewise.table.answers import AnswerFinder
 from likewise.table.checks import outdated
+from likewise.table.former_rows import fingerprints
 from likewise.table.names import name_key
 from likewise.table.table import Table
 
@@ -42,10 +43,7 @@ class History:
         self.read_to = added[-1].number
         added = [event for event in added if name_key(event.target) == name_key(self.target)]
         if new_keys := list({event.key for event in added} - self.rows.keys()):
-            table = self.table
-            assert table.given is not None
-            finder = AnswerFinder(table.sheet.cells, table.entities, table.id, self.target, table.given, None)
-            self.rows |= zip(new_keys, finder.by_key(text_array(new_keys)).tolist(), strict=True)
+            self._find_rows(new_keys)
         self.events += added
         self.versions |= {self.rows[event.key]: event.number for event in added if event.action != "shown"}
         self.shown |= {self.rows[event.key] for event in added if event.action != "undo" and not self._is_check(event)}
@@ -55,13 +53,30 @@ class History:
         self.latest = {self.rows[event.key]: event for event in self.active if self.rows[event.key] >= 0}
         return True
 
+    def _find_rows(self, keys: list[str]) -> None:
+        table, stored = self.table, self.log.fingerprints()
+        assert table.given is not None
+        finder = AnswerFinder(table.sheet.cells, table.entities, table.id, self.target, table.given, None)
+        rows = finder.by_key(text_array(keys), lambda lost: [stored.get(keys[at]) for at in lost]).tolist()
+        self.rows |= zip(keys, rows, strict=True)
+        self._store_fingerprints([row for key, row in zip(keys, rows, strict=True) if row >= 0 and key not in stored])
+
+    def _store_fingerprints(self, rows: list[int]) -> None:
+        """A row with an id needs none."""
+        table = self.table
+        if rows := [row for row in rows if not table.entities.ids[row].is_valid]:
+            prints = fingerprints(table.sheet.cells.iloc[table.first_rows[rows]], self.target)
+            self.log.add_fingerprints(dict(zip(table.keys[rows], prints, strict=True)))
+
     def _is_check(self, event: Event) -> bool:
         return bool(event.drawn_from and not outdated(event.drawn_from, self.table.size))
 
     def record(self, row: int, version: int | None, action: str, **details: Any) -> None:
         """Adds an event, unless the row is no longer at the `version` that the user saw."""
-        key, [name] = self.table.keys[row], self.table.names([row])
-        self.rows[key] = row
+        key, [name] = next((key for key, known in self.rows.items() if known == row), ""), self.table.names([row])
+        if not key:
+            self._store_fingerprints([row])
+            self.rows[key := self.table.keys[row]] = row
         while True:
             self.refresh()
             if version not in (None, self.versions.get(row, 0)):

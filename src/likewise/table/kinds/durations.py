@@ -74,4 +74,4 @@ def written_duration(seconds: float, form: str) -> str:
         "minutes": f"{minutes:.0f}:{second}",
         "iso": "PT" + letters.upper().replace(" ", ""),
     }
-    return "-" * (seconds < 0) + texts.get(form, letters)
+    return ("-" if seconds < 0 else "") + texts.get(form, letters)

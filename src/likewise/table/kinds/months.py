@@ -43,7 +43,7 @@ def _month_lists() -> list[tuple[list[str], list[str]]]:
         for language in _LANGUAGES
         for width in ("abbreviated", "wide")
         for context in ("format", "stand-alone")
-        for names in [get_month_names(width, context, language)]  # type: ignore[arg-type]
+        for names in [get_month_names(width, context, language)]
     ]
     lists += [cut for names in lists if len(set(cut := [name[:3] for name in names])) == len(names)]
     return [([name.lower() for name in names], names) for names in lists]

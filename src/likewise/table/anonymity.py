@@ -1,0 +1,59 @@
+"""A table without the values that could name a person, by suppression and generalisation (Sweeney, 2002)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from likewise.arrays import Array
+from likewise.table.columns import Categories, Column, Numbers, Sets
+from likewise.table.distinct import FEW_VALUES, matches
+from likewise.table.kinds import Field
+from likewise.table.table import Table
+
+# A value needs so many rows. In a column of many, such as customers or words, one person often has several.
+MIN_ROWS, MIN_ROWS_AMONG_MANY = 5, 10
+# In a tiny table this share of the rows will do, but never one row.
+COMMON_SHARE = 0.2
+# A number keeps so many digits of its distance from the middle of its column.
+KEPT_DIGITS = 3
+_ADDRESS = r"\S@\S+\.\pL"
+
+
+def without_rare_values(table: Table) -> Table:
+    """Rare values and e-mail addresses become empty cells, and numbers lose their last digits."""
+    pairs = [_anonymous(table.schema[column.name], column) for column in table.columns]
+    return replace(table, schema=table.schema.with_fields(one for one, _ in pairs), columns=[one for _, one in pairs])
+
+
+def _anonymous(field: Field, column: Column) -> tuple[Field, Column]:
+    if isinstance(column, Numbers):
+        return field, replace(column, values=_rounded(column.values))
+    if not isinstance(column, Categories | Sets):
+        return field, column
+    codes = column.members.indices if isinstance(column, Sets) else column.codes[column.codes >= 0]
+    needed = np.clip(
+        COMMON_SHARE * len(column.empty), 2, MIN_ROWS_AMONG_MANY if len(field.levels) > FEW_VALUES else MIN_ROWS
+    )
+    kept = (np.bincount(codes, minlength=len(field.levels)) >= needed) & ~matches(field.level_texts, _ADDRESS)
+    field = replace(field, levels=tuple(field.level_texts.filter(kept).to_pylist()))
+    if isinstance(column, Sets):
+        return field, replace(column, levels=field.levels, members=column.members[:, np.flatnonzero(kept)])
+    recoded = np.r_[np.where(kept, np.cumsum(kept) - 1, -1), -1].astype(np.int32)
+    return field, replace(column, levels=field.levels, codes=recoded[column.codes])
+
+
+def _rounded(values: Array) -> Array:
+    """So that no bound of the model is one person's salary or date of birth.
+
+    >>> _rounded(np.r_[30_000 + 1001.0 * np.arange(40), 1_234_567])[[0, -1]].tolist()
+    [30000.0, 1230000.0]
+    """
+    if len(distinct := np.unique(values[~np.isnan(values)])) <= FEW_VALUES:
+        return values
+    low, middle, high = np.quantile(distinct, [0.25, 0.5, 0.75])
+    distances = np.maximum(np.abs(np.nan_to_num(values) - middle), high - low)
+    places = KEPT_DIGITS - 1 - np.floor(np.log10(distances)).astype(int)
+    rounded = values.copy()
+    for some in np.unique(places):
+        rounded[places == some] = np.round(values[places == some], some)
+    return np.where(np.isfinite(rounded), rounded, values)
