@@ -2,12 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test check browser
+.PHONY: demo test check browser spreadsheet
 
 demo: $(VENV)/.installed
 	$(BIN)/likewise demo
 
-test: $(VENV)/.installed-dev browser
+test: $(VENV)/.installed-dev browser spreadsheet
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 check: $(VENV)/.installed-dev
@@ -21,6 +21,13 @@ browser: $(VENV)/.installed-dev
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
 		|| $(BIN)/playwright install chromium
+
+# Some tests open a workbook in LibreOffice: from PATH, else Debian's package. Without it they are skipped.
+spreadsheet:
+	@command -v soffice \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq \
+			&& apt-get install -y -qq --no-install-recommends libreoffice-calc >/dev/null; } \
+		|| echo "LibreOffice is not installed, so the tests that need it will be skipped."
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -6,6 +6,7 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
 from openpyxl.styles import Font
 from openpyxl.worksheet.table import Table
 
@@ -68,9 +69,31 @@ def test_a_truncated_workbook(tmp_path):
         open_sheet(path)
 
 
-def test_a_stray_cell_far_from_the_table(tmp_path):
-    path = saved(tmp_path / "in.xlsx", lambda book: book["Birds"].cell(1_048_576, 16_384, 1), Birds=BIRDS)
-    with pytest.raises(InputError, match="too many cells"):
+@pytest.mark.parametrize("column", ["Z", "XFD"])
+def test_a_stray_cell_far_from_the_table(tmp_path, column):
+    path = saved(tmp_path / "in.xlsx", Birds=BIRDS, Stray=[])
+    book = openpyxl.load_workbook(path)
+    book["Birds"][f"{column}1048576"].font = Font(bold=True)
+    book["Stray"][f"{column}1048576"] = 1
+    book.save(path)
+    with pytest.raises(InputError, match=f"'Stray'.* too many cells.* row 1,048,576 and column {column},"):
+        open_sheet(path)
+    assert len(open_sheet(path, sheet="Birds").cells) == 3
+
+
+def test_a_long_text_that_many_cells_share(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["x" * 30_000] * 10_000)
+    with pytest.raises(InputError, match=r"repeats long texts that add up to 0\.30 GB"):
+        open_sheet(tmp_path / "in.xlsx")
+
+
+def test_a_small_file_that_unpacks_to_gigabytes(tmp_path):
+    path = saved(tmp_path / "in.xlsx", Birds=BIRDS)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("xl/more.xml", "")
+        archive.getinfo("xl/more.xml").file_size = 2 * 10**9
+    with pytest.raises(InputError, match=r"unpacks to 2\.00 GB"):
         open_sheet(path)
 
 
@@ -95,7 +118,8 @@ def test_sheets_and_formats_are_kept(tmp_path):
     assert (birds["F5"].data_type, birds["C5"].number_format, birds["C6"].value) == ("s", "0.00", 0.1 + 0.2)
     assert (birds["F3"].value, birds["F3"].font.bold, birds.tables["birds"].ref) == ("y_filled", True, "B3:G6")
     assert [birds[place].fill.fill_type for place in ("C4", "C5")] == [None, "solid"]
-    assert notes[0] == "The workbook's formulas became their values."
+    assert birds["C7"].value == "=SUM(C4:C6)"
+    assert notes[0].startswith("Formulas that had no stored value were read as empty cells")
 
 
 def test_a_label_merged_over_rows_is_the_label_of_each(tmp_path):
@@ -129,7 +153,8 @@ def test_ods_is_read_and_becomes_xlsx(tmp_path):
         )
     sheet = open_sheet(tmp_path / "in.ods", wanted="y")
     assert str(sheet.default_output("label")) == "in.label.xlsx"
-    write_table(sheet.cells.assign(new=1.5), tmp_path / "out.xlsx", sheet, whole=True)
+    (note,) = write_table(sheet.cells.assign(new=1.5), tmp_path / "out.xlsx", sheet, whole=True)
+    assert "formulas became their values" in note
     book = openpyxl.load_workbook(tmp_path / "out.xlsx")
     assert list(book["Birds"].values) == [("x", "y", "new"), ("p", "a", 1.5), ("q", "b", 1.5)]
     assert (book["Notes"]["A1"].value, book["Notes"]["A1"].data_type) == ("=keep", "s")

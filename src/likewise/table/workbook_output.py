@@ -1,21 +1,18 @@
 """A table as a workbook: the input's own with the changed cells set, or a new one."""
 
-import datetime
-import re
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from likewise.files.cell_text import EXACT_NUMBER, column_text
-from likewise.files.workbook import WorkbookCopy, check_fits, write_new
-from likewise.table.sheet import Sheet
-
-# So many cells at the top of a workbook's column show what type it holds.
-_SAMPLE_ROWS = 200
+from likewise.files.cell_text import column_text
+from likewise.files.workbook.editing import WorkbookCopy
+from likewise.files.workbook.new import write_new
+from likewise.files.workbook.package import Position, damage_explained
+from likewise.files.workbook.values import check_fits
+from likewise.table.sheet import Layout, Sheet
 
 
 def write_workbook(
@@ -29,39 +26,29 @@ def write_workbook(
         titles, values = [like.title(name) for name in frame], [like.values(cells) for _, cells in frame.items()]
         write_new(path, titles, values, {(row, frame.columns.get_loc(name)) for row, name in highlighted})
         return []
-    book = WorkbookCopy(layout.workbook, layout.title, like.name)
-    columns, rows = layout.positions(list(frame.columns)), layout.rows.tolist()
-    check_fits(rows[-1] + 2, max(columns.values()) + 1)
     added = [name for name in frame if name not in layout.columns]
-    header = rows[0] if layout.header is None else layout.header
-    changes: dict[tuple[int, int], Any] = {}
-    if added and layout.header is None:  # new columns need names
-        book.insert_row(header)
-        book.change({(header, column): name for name, column in layout.columns.items()}, [])
-        rows = [row + 1 for row in rows]
-    for name in added:
-        new = like.values(frame[name])
-        book.add_column(header, columns[name], name, new, styled_like=max(layout.columns.values()))
-        changes |= {(row, columns[name]): value for row, value in zip(rows, new, strict=True)}
+    new_header = bool(added) and layout.header is None  # new columns need names
+    header = int(layout.rows[0]) if layout.header is None else layout.header
+    with damage_explained(like.name):
+        book = WorkbookCopy(layout.workbook, layout.title, like.name, layout.rows.tolist(), new_header)
+        columns = replace(layout, width=max(layout.width, book.width)).positions(list(frame.columns))
+        check_fits(book.rows[-1] + 1, max(columns.values()) + 1)
+        for name, column in layout.columns.items() if new_header else ():
+            book.set_cells(column, {header: name})
+        for name in added:
+            book.add_column(header, columns[name], name, like.values(frame[name]), max(layout.columns.values()))
+        _set_changed_cells(book, frame.reindex(columns=list(layout.columns), fill_value=""), like.cells, layout)
+        return book.save(path, [(book.rows[row], columns[name]) for row, name in highlighted])
+
+
+def _set_changed_cells(book: WorkbookCopy, new: pd.DataFrame, old: pd.DataFrame, layout: Layout) -> None:
+    """A value that was merged down over a changed cell is written again in each of its rows."""
+    rows = np.array(book.rows)
+    changed = {name: np.array(pc.not_equal(column_text(new[name]), column_text(old[name]))) for name in new}
+    emptied = set[Position]()
     for name, column in layout.columns.items():
-        cells = frame[name] if name in frame else pd.Series("", frame.index)
-        changed = np.flatnonzero(pc.not_equal(column_text(cells), column_text(like.cells[name]))).tolist()
-        types = {type(book.value(row, column)) for row in rows[:_SAMPLE_ROWS]} if changed else set()
-        changes |= {(rows[row], column): _like_its_column(cells.iloc[row], types) for row in changed}
-    book.change(changes, [(rows[row], columns[name]) for row, name in highlighted])
-    book.save(path)
-    return book.notes
-
-
-def _like_its_column(value: Any, types: set[type]) -> Any:
-    """A new text as a number, a date or a truth value, where its column holds such."""
-    if not isinstance(value, str):
-        return value
-    if bool in types and value in ("TRUE", "FALSE"):
-        return value == "TRUE"
-    if types & {int, float} and re.fullmatch(EXACT_NUMBER, value):
-        return float(value)
-    if datetime.datetime in types:
-        with suppress(ValueError):
-            return datetime.datetime.fromisoformat(value)
-    return value
+        if changed[name].any():
+            emptied |= book.unmerge(column, set(rows[changed[name]].tolist()))
+    for name, column in layout.columns.items():
+        chosen = changed[name] | np.isin(rows, [row for row, at in emptied if at == column])
+        book.set_cells(column, dict(zip(rows[chosen].tolist(), new[name][chosen], strict=True)))
