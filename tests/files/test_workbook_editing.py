@@ -229,6 +229,7 @@ SAVED_FORMS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Workbook contains no default style")
 @pytest.mark.parametrize("form", SAVED_FORMS)
 def test_other_ways_of_saving(tmp_path, form):
     with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:

@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 import xlsxwriter
+from lxml import etree
 from openpyxl.styles import Font
 from openpyxl.worksheet.table import Table
 
@@ -138,19 +139,33 @@ def test_a_sheet_without_a_header_gets_one_with_its_new_columns(tmp_path):
     assert rows == [("column1", "column2", "new"), (1.5, "a", "p"), (2.5, "a", "q")]
 
 
-def test_ods_is_read_and_becomes_xlsx(tmp_path):
-    def table(name, *rows):
-        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
-        body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
-        return f'<table:table table:name="{name}">{body}</table:table>'
+def saved_as_ods(path, **sheets):
+    """A row is a list of texts, or a number of empty rows."""
 
-    with zipfile.ZipFile(tmp_path / "in.ods", "w") as ods:
+    def row(cells):
+        if isinstance(cells, int):
+            return f'<table:table-row table:number-rows-repeated="{cells}"><table:table-cell/></table:table-row>'
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+        return f"<table:table-row>{''.join(map(cell, cells))}</table:table-row>"
+
+    table = '<table:table table:name="{}">{}</table:table>'.format
+    tables = "".join(table(name, "".join(map(row, rows))) for name, rows in sheets.items())
+    with zipfile.ZipFile(path, "w") as ods:
         ods.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         ods.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        tables = table("Notes", ["=keep"]) + table("Birds", "xy", "pa", "qb")
         ods.writestr(
             "content.xml", f"<office:document-content><office:body>{tables}</office:body></office:document-content>"
         )
+    return path
+
+
+def test_a_stray_cell_in_ods(tmp_path):
+    with pytest.raises(InputError, match="as far as row 1,000,003 and column C,"):
+        open_sheet(saved_as_ods(tmp_path / "in.ods", Birds=["xyz", "abc", 1_000_000, "!"]))
+
+
+def test_ods_is_read_and_becomes_xlsx(tmp_path):
+    saved_as_ods(tmp_path / "in.ods", Notes=[["=keep"]], Birds=["xy", "pa", "qb"])
     sheet = open_sheet(tmp_path / "in.ods", wanted="y")
     assert str(sheet.default_output("label")) == "in.label.xlsx"
     (note,) = write_table(sheet.cells.assign(new=1.5), tmp_path / "out.xlsx", sheet, whole=True)
@@ -178,3 +193,12 @@ def test_what_a_worksheet_cannot_hold_is_refused(tmp_path):
         with pytest.raises(InputError, match=figure):
             write_table(frame, tmp_path / "out.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_full_disk_is_named(tmp_path, monkeypatch):
+    def full(*_):
+        raise etree.SerialisationError("IO_ENOSPC")
+
+    monkeypatch.setattr("likewise.files.workbook.new._set_cell", full)
+    with pytest.raises(InputError, match=r"Could not write .*space"):
+        write_table(pd.DataFrame({"a": [1]}), tmp_path / "out.xlsx")

@@ -1,12 +1,16 @@
 """New workbooks, written by openpyxl. Text is never written as a formula."""
 
+import errno
 import io
+import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import openpyxl
+from lxml import etree
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font, PatternFill
 from openpyxl.utils import get_column_letter
@@ -16,6 +20,17 @@ from likewise.files.workbook.reading import Workbook
 from likewise.files.workbook.values import HIGHLIGHT, check_fits, column_width, sheet_value
 
 
+@contextmanager
+def _disk_errors() -> Iterator[None]:
+    """openpyxl writes its temporary files through lxml, which reports a full disk as IO_ENOSPC and not as OSError."""
+    try:
+        yield
+    except etree.SerialisationError as error:
+        number = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
+        raise OSError(number, os.strerror(number)) from error
+
+
+@_disk_errors()
 def write_new(
     path: Path, names: Sequence[str], columns: Sequence[Sequence[Any]], highlighted: Collection[Position]
 ) -> None:
@@ -41,6 +56,7 @@ def write_new(
     path.write_bytes(_packed(book))
 
 
+@_disk_errors()
 def values_as_xlsx(source: Workbook) -> bytes:
     """The values and merged cells of every sheet, in the same order."""
     book = openpyxl.Workbook()

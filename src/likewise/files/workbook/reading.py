@@ -13,7 +13,7 @@ from likewise.errors import InputError
 from likewise.files.cell_text import text_of, transposed
 from likewise.files.limits import HEAD_ROWS, check_memory, check_width
 from likewise.files.workbook.package import damage_explained, damaged
-from likewise.files.workbook.sizes import OBJECT_BYTES, Sizes
+from likewise.files.workbook.sizes import OBJECT_BYTES, Sizes, check_spread
 
 
 class Workbook:
@@ -35,6 +35,9 @@ class Workbook:
             if self._sizes:
                 self._sizes.check_sheet(title, name)
             sheet = self._book.get_sheet_by_name(title, load_merged_cells=not self.is_ods)
+            if self.is_ods and sheet.end:  # its sheets are all loaded on opening, so this is the first chance
+                used = sum(len(row) for row in sheet.iter_rows() if row.count("") < len(row))
+                check_spread(sheet.end[0] + 1, sheet.end[1] + 1, used, name)
             return Worksheet(sheet, [] if self.is_ods else sheet.merged_cell_ranges, name)
 
 

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from functools import cached_property
 
-from openpyxl.utils import column_index_from_string
+from openpyxl.utils import column_index_from_string, get_column_letter
 
 from likewise.errors import InputError
 from likewise.files.limits import check_memory
@@ -23,6 +23,16 @@ _MAX_SPREAD, _FEW_CELLS = 10, 2_000_000
 _PIECE = re.compile(rb".{1,1000000}(?:.*?row>|.*)", re.DOTALL)
 _FILLED = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>\s*<(?!/)')
 _SHARED = re.compile(rb"""t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
+
+
+def check_spread(height: int, width: int, used: int, name: str) -> None:
+    """Refuse a sheet that a stray cell stretches far beyond the `used` cells of its rows and columns with values."""
+    if height * width > max(_FEW_CELLS, _MAX_SPREAD * used):
+        raise InputError(
+            f"{name} spans too many cells: {height * width:,}, as far as row {height:,} and column "
+            f"{get_column_letter(width)}, nearly all empty. "
+            "Delete any far from the table, or choose another sheet with --sheet."
+        )
 
 
 class Sizes:
@@ -46,13 +56,9 @@ class Sizes:
         self._check(text, name, "repeats long texts that add up to", "Shorten them, or delete their column.")
         height = max(map(int, rows), default=0)
         last = max(letters, key=lambda letter: (len(letter), letter), default=b"A").decode()
-        area = height * column_index_from_string(last)
-        if area > max(_FEW_CELLS, _MAX_SPREAD * len(rows) * len(letters)):
-            raise InputError(
-                f"{name} spans too many cells: {area:,}, as far as row {height:,} and column {last}, nearly all empty. "
-                "Delete any far from the table, or choose another sheet with --sheet."
-            )
-        check_memory(OBJECT_BYTES * area + text, area, name)
+        width = column_index_from_string(last)
+        check_spread(height, width, len(rows) * len(letters), name)
+        check_memory(OBJECT_BYTES * height * width + text, height * width, name)
 
     @cached_property
     def _text_sizes(self) -> list[int]:
