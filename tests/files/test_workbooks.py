@@ -6,6 +6,8 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
+from lxml import etree
 from openpyxl.styles import Font
 from openpyxl.worksheet.table import Table
 
@@ -68,9 +70,31 @@ def test_a_truncated_workbook(tmp_path):
         open_sheet(path)
 
 
-def test_a_stray_cell_far_from_the_table(tmp_path):
-    path = saved(tmp_path / "in.xlsx", lambda book: book["Birds"].cell(1_048_576, 16_384, 1), Birds=BIRDS)
-    with pytest.raises(InputError, match="too many cells"):
+@pytest.mark.parametrize("column", ["Z", "XFD"])
+def test_a_stray_cell_far_from_the_table(tmp_path, column):
+    path = saved(tmp_path / "in.xlsx", Birds=BIRDS, Stray=[])
+    book = openpyxl.load_workbook(path)
+    book["Birds"][f"{column}1048576"].font = Font(bold=True)
+    book["Stray"][f"{column}1048576"] = 1
+    book.save(path)
+    with pytest.raises(InputError, match=f"'Stray'.* too many cells.* row 1,048,576 and column {column},"):
+        open_sheet(path)
+    assert len(open_sheet(path, sheet="Birds").cells) == 3
+
+
+def test_a_long_text_that_many_cells_share(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["x" * 30_000] * 10_000)
+    with pytest.raises(InputError, match=r"repeats long texts that add up to 0\.30 GB"):
+        open_sheet(tmp_path / "in.xlsx")
+
+
+def test_a_small_file_that_unpacks_to_gigabytes(tmp_path):
+    path = saved(tmp_path / "in.xlsx", Birds=BIRDS)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("xl/more.xml", "")
+        archive.getinfo("xl/more.xml").file_size = 2 * 10**9
+    with pytest.raises(InputError, match=r"unpacks to 2\.00 GB"):
         open_sheet(path)
 
 
@@ -95,7 +119,8 @@ def test_sheets_and_formats_are_kept(tmp_path):
     assert (birds["F5"].data_type, birds["C5"].number_format, birds["C6"].value) == ("s", "0.00", 0.1 + 0.2)
     assert (birds["F3"].value, birds["F3"].font.bold, birds.tables["birds"].ref) == ("y_filled", True, "B3:G6")
     assert [birds[place].fill.fill_type for place in ("C4", "C5")] == [None, "solid"]
-    assert notes[0] == "The workbook's formulas became their values."
+    assert birds["C7"].value == "=SUM(C4:C6)"
+    assert notes[0].startswith("Formulas that had no stored value were read as empty cells")
 
 
 def test_a_label_merged_over_rows_is_the_label_of_each(tmp_path):
@@ -114,22 +139,37 @@ def test_a_sheet_without_a_header_gets_one_with_its_new_columns(tmp_path):
     assert rows == [("column1", "column2", "new"), (1.5, "a", "p"), (2.5, "a", "q")]
 
 
-def test_ods_is_read_and_becomes_xlsx(tmp_path):
-    def table(name, *rows):
-        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
-        body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
-        return f'<table:table table:name="{name}">{body}</table:table>'
+def saved_as_ods(path, **sheets):
+    """A row is a list of texts, or a number of empty rows."""
 
-    with zipfile.ZipFile(tmp_path / "in.ods", "w") as ods:
+    def row(cells):
+        if isinstance(cells, int):
+            return f'<table:table-row table:number-rows-repeated="{cells}"><table:table-cell/></table:table-row>'
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+        return f"<table:table-row>{''.join(map(cell, cells))}</table:table-row>"
+
+    table = '<table:table table:name="{}">{}</table:table>'.format
+    tables = "".join(table(name, "".join(map(row, rows))) for name, rows in sheets.items())
+    with zipfile.ZipFile(path, "w") as ods:
         ods.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         ods.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        tables = table("Notes", ["=keep"]) + table("Birds", "xy", "pa", "qb")
         ods.writestr(
             "content.xml", f"<office:document-content><office:body>{tables}</office:body></office:document-content>"
         )
+    return path
+
+
+def test_a_stray_cell_in_ods(tmp_path):
+    with pytest.raises(InputError, match="as far as row 1,000,003 and column C,"):
+        open_sheet(saved_as_ods(tmp_path / "in.ods", Birds=["xyz", "abc", 1_000_000, "!"]))
+
+
+def test_ods_is_read_and_becomes_xlsx(tmp_path):
+    saved_as_ods(tmp_path / "in.ods", Notes=[["=keep"]], Birds=["xy", "pa", "qb"])
     sheet = open_sheet(tmp_path / "in.ods", wanted="y")
     assert str(sheet.default_output("label")) == "in.label.xlsx"
-    write_table(sheet.cells.assign(new=1.5), tmp_path / "out.xlsx", sheet, whole=True)
+    (note,) = write_table(sheet.cells.assign(new=1.5), tmp_path / "out.xlsx", sheet, whole=True)
+    assert "formulas became their values" in note
     book = openpyxl.load_workbook(tmp_path / "out.xlsx")
     assert list(book["Birds"].values) == [("x", "y", "new"), ("p", "a", 1.5), ("q", "b", 1.5)]
     assert (book["Notes"]["A1"].value, book["Notes"]["A1"].data_type) == ("=keep", "s")
@@ -153,3 +193,12 @@ def test_what_a_worksheet_cannot_hold_is_refused(tmp_path):
         with pytest.raises(InputError, match=figure):
             write_table(frame, tmp_path / "out.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_full_disk_is_named(tmp_path, monkeypatch):
+    def full(*_):
+        raise etree.SerialisationError("IO_ENOSPC")
+
+    monkeypatch.setattr("likewise.files.workbook.new._set_cell", full)
+    with pytest.raises(InputError, match=r"Could not write .*space"):
+        write_table(pd.DataFrame({"a": [1]}), tmp_path / "out.xlsx")
