@@ -146,10 +146,10 @@ def test_help_loads_no_heavy_library():
 
 @pytest.mark.parametrize("command", ["label", "stream"])
 def test_a_users_column_with_the_name_of_ours_is_never_replaced(tmp_path, command):
-    path = saved(TABLE.assign(kind_reason="seen by eye"), tmp_path / "zoo.csv")
+    path = saved(TABLE.assign(kind_confidence=0.5, kind_reason="seen by eye"), tmp_path / "zoo.csv")
     done = run(command, path, "--target", "kind", "-o", tmp_path / "out.csv")
     assert (done.status, (tmp_path / "out.csv").exists()) == (2, False)
-    assert "'kind_reason'" in done.err
+    assert "'kind_confidence'" in done.err
 
 
 def test_a_word_for_no_label_is_named_and_can_be_a_class(tmp_path):
@@ -162,7 +162,6 @@ def test_a_word_for_no_label_is_named_and_can_be_a_class(tmp_path):
     "own",
     [
         {"kind_confidence": "high"},
-        {"kind_confidence": 0.5, "kind_reason": "seen at dusk"},
         {"kind_filled": "yes", "kind_confidence": 80, "kind_reason": "given"},
     ],
 )

@@ -118,7 +118,10 @@ def test_an_abdg_model_holds_nothing_that_names_a_person(tmp_path):
         {
             "mail": [f"user{at % 12}@example.org" for at in people],
             "name": [f"Person{chr(97 + at % 26)}{chr(97 + at // 26)}" for at in people],
-            "note": [f"about my {word} says Signed{chr(97 + at % 26)}{chr(97 + at // 26)}" for word, at in zip(kind, people, strict=True)],
+            "note": [
+                f"I write about my {word} says Signed{chr(97 + at % 26)}{chr(97 + at // 26)}"
+                for word, at in zip(kind, people, strict=True)
+            ],
             "salary": np.r_[rng.integers(20_000, 60_000, 239), 1_234_567],
             "y": kind,
         }

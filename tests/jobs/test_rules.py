@@ -42,7 +42,7 @@ def test_codes_that_memorise_rows_make_no_rule(seed):
 
 
 def test_a_code_that_determines_the_class_does():
-    shops = np.random.default_rng(0).integers(40, size=320)
+    shops = np.random.default_rng(0).integers(40, size=640)
     table = pd.DataFrame({"shop": [f"S{at}" for at in shops], "region": np.where(shops % 4, "north", "south")})
     assert accuracy(rules_of(table, "region").predict(table[["shop"]]), table["region"]) == 1
 

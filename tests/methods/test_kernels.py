@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 
 from likewise.graphs import centrality
 from likewise.graphs.hypergraph import Hypergraph
-from likewise.graphs.knn import Index, nearest_others
+from likewise.graphs.knn import nearest_others
+from likewise.graphs.search import Index
 from likewise.methods.learners.poisson import poisson
 from likewise.methods.learners.propagation import propagate, propagate_as_published
 from likewise.methods.learners.relaxation import relax

@@ -33,7 +33,9 @@ CHANGES = {
 
 def answered(frame, answers):
     target = load_table(frame, "y", labels=answers).target
-    return {row: target.classes[code] for row, code in zip(frame.index, target.codes, strict=True) if code >= 0 and row > 1}
+    return {
+        row: target.classes[code] for row, code in zip(frame.index, target.codes, strict=True) if code >= 0 and row > 1
+    }
 
 
 def served(frame, path):

@@ -36,7 +36,7 @@ def find_separator(data: bytes, asked: str | None, is_tsv: bool = False) -> str 
     if is_tsv and "\t" in text:
         return "\t"
     if not (offered := _header_separators(text)):
-        return None
+        return "," if re.search(r'(?m)^"[^"]*,', text) else None  # one column, quoted for the sake of its commas
     import clevercsv
 
     try:

@@ -1,10 +1,9 @@
-"""Nearest neighbours by faiss, exact on small tables and by an inverted file (IVF) on large ones, and their graph."""
+"""The nearest neighbours of rows, and their graph."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-import faiss
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
@@ -14,13 +13,8 @@ from likewise.features.distances import Embedded, as_points, as_queries
 from likewise.features.encoders import Points
 from likewise.files.codec import INLINE, stored
 from likewise.graphs.operators import normalise_rows, random_walk
+from likewise.graphs.search import Index, Neighbours
 
-# Up to this many query-point pairs an exact search takes under a second.
-EXACT_PAIRS = 200_000_000
-# Lists probed by the approximate search; on clustered tables this finds about 95% of the true neighbours.
-PROBES = 8
-# Rows a list in the sample that places the lists; faiss warns below 39.
-TRAINING_ROWS = 40
 # The longest point is this many steps long, so that no squared distance passes 2²⁴, float32's last exact whole number.
 GRID_STEPS = 2000
 # Squared distances that differ by less than this share of the query's squared length differ only by rounding.
@@ -28,44 +22,6 @@ ROUNDING = 2e-6
 NEIGHBOURS = 20
 # A neighbour weighs exp(-DECAY · d² / d²ₖ): local scaling (Zelnik-Manor and Perona, 2004), which adapts to the density.
 DECAY = 4.0
-
-
-@dataclass(frozen=True)
-class Neighbours:
-    """For each query, the positions of its nearest points and their squared distances, nearest first."""
-
-    rows: Array
-    distances: Array
-
-
-class Index:
-    """Points made ready for about `queries` searches, which may come block by block."""
-
-    def __init__(self, points: Array, queries: int) -> None:
-        self._points = np.ascontiguousarray(points, np.float32)
-        count, width = self._points.shape
-        self._lists = None
-        if count * queries > EXACT_PAIRS and count > 100 * TRAINING_ROWS:
-            lists = min(int(np.sqrt(count * PROBES) / 2), count // TRAINING_ROWS)
-            self._lists = faiss.IndexIVFFlat(faiss.IndexFlatL2(width), width, lists)
-            self._lists.cp.niter, self._lists.cp.max_points_per_centroid = 5, TRAINING_ROWS
-            self._lists.nprobe = PROBES
-            self._lists.train(self._points)
-            self._lists.add(self._points)
-
-    def search(self, queries: Array, k: int) -> Neighbours:
-        """The `k` nearest points, or all of them if there are fewer."""
-        queries, k = np.ascontiguousarray(queries, np.float32), min(k, len(self._points))
-        if not k or not len(queries):
-            return Neighbours(np.zeros((len(queries), k), np.int64), np.zeros((len(queries), k), np.float32))
-        if self._lists is None:
-            distances, rows = faiss.knn(queries, self._points, k)
-        else:
-            distances, rows = self._lists.search(queries, k)
-            short = rows[:, -1] < 0  # the probed lists held fewer than k points
-            if short.any():
-                distances[short], rows[short] = faiss.knn(queries[short], self._points, k)
-        return Neighbours(rows, distances.clip(0))
 
 
 class GridIndex:

@@ -16,8 +16,9 @@ from likewise.features.pca import PCA
 from likewise.files.codec import stored
 from likewise.graphs.content import ContentGraph
 from likewise.graphs.hypergraph import Hypergraph
-from likewise.graphs.knn import DECAY, GridIndex, KnnGraph, Neighbours, RowGraph, indicator, neighbour_weights
+from likewise.graphs.knn import DECAY, GridIndex, KnnGraph, RowGraph, indicator, neighbour_weights
 from likewise.graphs.operators import Graph, reciprocal
+from likewise.graphs.search import Neighbours
 from likewise.parallel import Outcome, lazy, map_blocks
 from likewise.table.columns import Column, holds_nothing, take
 

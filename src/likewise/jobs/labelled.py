@@ -175,7 +175,7 @@ def check_earlier_results(cells: pd.DataFrame, target: str) -> None:
         if suffix in taken:
             texts = texts_of(cells[taken[suffix]])
             texts = sample(texts.filter(matches(texts, ".")))
-            are_own &= np.count_nonzero(matches(texts, pattern)) >= MOST * len(texts)
+            are_own &= int(matches(texts, pattern).sum()) >= MOST * len(texts)
     if not are_own:
         raise name_clash(list(taken.values()))
 

@@ -13,7 +13,7 @@ from likewise.arrays import Array
 from likewise.features.encoders import without_vectors
 from likewise.features.items import Items
 from likewise.files.codec import stored
-from likewise.graphs.knn import Index
+from likewise.graphs.search import Index
 from likewise.graphs.views import Views
 from likewise.methods.base import log_priors
 from likewise.methods.ensemble.stacking import Stack

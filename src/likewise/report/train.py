@@ -84,6 +84,8 @@ def _contents(trained: TrainedModel) -> str:
             "The model's file holds counts, rounded bounds of the numbers, and the common categories and words; "
             "no rows, no e-mail addresses, and no value that only a few rows have."
         )
+        if emptied := [one.name for one in trained.schema.fields if one.column_kind.has_levels and not one.levels]:
+            held += f" That leaves nothing of {listed(shortened(name, 30) for name in emptied)}."
     elif trained.method == "abdg":
         held = "The model's file holds all the labelled rows' categories and words, some numbers, and counts."
     else:

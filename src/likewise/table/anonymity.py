@@ -10,8 +10,8 @@ from likewise.table.distinct import FEW_VALUES, matches
 from likewise.table.kinds import Field
 from likewise.table.table import Table
 
-# A value needs so many rows. In a column of many, such as customers or words, one person often has several.
-MIN_ROWS, MIN_ROWS_AMONG_MANY = 5, 10
+# A value needs so many rows. A word or a name needs more, since one person often has several.
+MIN_ROWS, MIN_ROWS_IN_TEXT = 5, 10
 # In a tiny table this share of the rows will do, but never one row.
 COMMON_SHARE = 0.2
 # A number keeps so many digits of its distance from the middle of its column.
@@ -31,9 +31,7 @@ def _anonymous(field: Field, column: Column) -> tuple[Field, Column]:
     if not isinstance(column, Categories | Sets):
         return field, column
     codes = column.members.indices if isinstance(column, Sets) else column.codes[column.codes >= 0]
-    needed = np.clip(
-        COMMON_SHARE * len(column.empty), 2, MIN_ROWS_AMONG_MANY if len(field.levels) > FEW_VALUES else MIN_ROWS
-    )
+    needed = np.clip(COMMON_SHARE * len(column.empty), 2, MIN_ROWS_IN_TEXT if field.is_text else MIN_ROWS)
     kept = (np.bincount(codes, minlength=len(field.levels)) >= needed) & ~matches(field.level_texts, _ADDRESS)
     field = replace(field, levels=tuple(field.level_texts.filter(kept).to_pylist()))
     if isinstance(column, Sets):

@@ -16,7 +16,8 @@ from likewise.arrays import Array
 from likewise.features.distances import Embedded, Metric
 from likewise.files.codec import stored
 from likewise.graphs.kassociated import MAX_K, OptimalGraph, class_votes, optimal_graph, vote_weights
-from likewise.graphs.knn import MixedIndex, Neighbours, tied_ranks, without_own
+from likewise.graphs.knn import MixedIndex, tied_ranks, without_own
+from likewise.graphs.search import Neighbours
 from likewise.graphs.views import Views
 from likewise.methods.base import Fit, FittedLearner, Learner, refitted
 from likewise.methods.validation import Folds

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from likewise.arrays import Array
 from likewise.graphs.kassociated import purer
-from likewise.graphs.knn import Neighbours
+from likewise.graphs.search import Neighbours
 from likewise.graphs.views import Views
 from likewise.methods.base import Fit, Learner, NodeScores, log_distribution, or_priors, transductive_fit
 from likewise.methods.learners.propagation import mass_normalised, spread

@@ -11,8 +11,9 @@ import numpy as np
 
 from likewise.arrays import Array
 from likewise.files.codec import stored
-from likewise.graphs.knn import Index, Neighbours, neighbour_weights, without_own
+from likewise.graphs.knn import neighbour_weights, without_own
 from likewise.graphs.operators import degrees, reciprocal
+from likewise.graphs.search import Index, Neighbours
 from likewise.graphs.views import Views
 from likewise.methods.base import Fit, FittedLearner, Learner, Transduction, centred
 from likewise.methods.learners.links import LinkRidge

@@ -14,7 +14,8 @@ import numpy as np
 from likewise.arrays import Array
 from likewise.features.hashing import hashed_points
 from likewise.graphs.kassociated import MAX_K, class_votes, optimal_graph, vote_weights
-from likewise.graphs.knn import Neighbours, without_own
+from likewise.graphs.knn import without_own
+from likewise.graphs.search import Neighbours
 from likewise.methods.learners.kaogss import spread_labels
 from likewise.methods.online.window import MEMORY, QueryCache, Window, prepend, smallest, unpack
 from likewise.table.columns import Column

@@ -10,7 +10,7 @@ from typing import Generic, Self, TypeVar
 import numpy as np
 
 from likewise.arrays import Array, blocks
-from likewise.graphs.knn import Neighbours
+from likewise.graphs.search import Neighbours
 
 # Steps in a standard deviation, the largest value, and the sum of a weighting: together they fill 53 bits.
 STEPS = 2**10

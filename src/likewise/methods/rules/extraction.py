@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
-from scipy.special import rel_entr
+from scipy.special import chdtrc, rel_entr
 
 from likewise.arrays import Array
 from likewise.features.binning import entropy_cuts, frequency_cuts
@@ -25,6 +25,7 @@ from likewise.methods.learners.abdg import FINE, Abdg
 from likewise.methods.rules.decision_list import MAX_ATTRIBUTES, Examples, RuleList, sequential_covering
 from likewise.methods.validation import some_labelled
 from likewise.table.columns import Categories, Column, Numbers, Sets, take
+from likewise.table.distinct import FEW_VALUES
 from likewise.table.target import Target
 
 # One labelled row in this many is held out to measure the rules.
@@ -43,6 +44,8 @@ MIN_ROWS = 0.4
 SAMPLED_ROWS = 6000
 # Of a set or a text, only this many of the commonest members are sampled.
 MAX_MEMBERS = 500
+# The share of many-valued columns of pure noise that may still make rules.
+FALSE_ALARM = 0.01
 
 
 def rules_from_rows(columns: Sequence[Column], target: Target, seed: int) -> RuleList:
@@ -60,8 +63,9 @@ def _learn_rules(columns: Sequence[Column], target: Target, seed: int) -> RuleLi
     """From rows that all have a label."""
     every = flattened(columns)
     fine = Items.fit(every, partial(frequency_cuts, intervals=FINE))
-    chosen = _most_informative(AttributeGraph.unjoined(fine, every, target.codes, target.n_classes))
-    flat, codes = [every[at] for at in chosen], target.codes
+    graph = AttributeGraph.unjoined(fine, every, target.codes, target.n_classes)
+    chosen, codes = _most_informative(graph), target.codes
+    flat = [_unless_noise(every[at], graph.attribute_counts(at)) for at in chosen]
 
     def cuts(values: Array) -> Array:
         return _rounded_cuts(np.r_[frequency_cuts(values, QUANTILES), entropy_cuts(values, codes)], values)
@@ -76,6 +80,17 @@ def _learn_rules(columns: Sequence[Column], target: Target, seed: int) -> RuleLi
 
 def _most_informative(graph: AttributeGraph) -> Array:
     return np.sort(np.argsort(-graph.information(), kind="stable")[:MAX_ATTRIBUTES])
+
+
+def _unless_noise(column: Flat, counts: Array) -> Flat:
+    """Some of many categories look pure by chance, so they are emptied unless a chi-squared test finds more."""
+    counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
+    if not isinstance(column, Categories) or len(counts) <= FEW_VALUES:
+        return column
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    freedom = (len(counts) - 1) * (counts.shape[1] - 1)
+    is_noise = chdtrc(freedom, (np.square(counts - expected) / expected).sum()) > FALSE_ALARM
+    return replace(column, codes=np.full_like(column.codes, -1)) if is_noise else column
 
 
 def _with_synthetic_rows(flat: list[Flat], target: Target, rng: np.random.Generator) -> tuple[list[Flat], Array]:

@@ -79,8 +79,10 @@ class WrittenNumbers(WrittenQuantities):
             return 1.0, 0.0
         if is_sign[0] or is_sign[1] or _NO_UNIT.fullmatch(other):
             return np.nan, np.nan
-        if len(unit) > 2 and other.casefold().rstrip("s.") == unit.casefold().rstrip("s."):
-            return 1.0, 0.0
+        if other.casefold().rstrip("s.") == unit.casefold().rstrip("s.") != "":
+            # ML may be millilitres in capitals, and MW beside mW may be what it says.
+            is_same = len(unit) > 2 or unit_name(other) == unit_name(unit)
+            return (1.0, 0.0) if is_same else (np.nan, np.nan)
         line = convert(np.array([0.0, 1.0]), unit_name(other), unit_name(unit))
         return (np.nan, np.nan) if line is None else (line[1] - line[0], line[0])
 
