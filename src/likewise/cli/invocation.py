@@ -48,7 +48,7 @@ class Invocation:
         The default output is named after the command, or after another `word`.
         """
         check = self.check_folder if self.cluster and self.command != "pick" else self.check_table
-        with self.progress_bar(), self.connection():
+        with self.progress_bar(), self.outputs(), self.connection():
             if self.output:
                 check(self.output)
             table = self.open(wanted)
@@ -76,11 +76,17 @@ class Invocation:
 
     @property
     def inputs(self) -> list[Path]:
-        """Every file that the command reads."""
+        """Every file that the command reads; - is standard input."""
         side_tables = *self.options.get("links", ()), *self.options.get("labels", ()), self.options.get("changes", "")
         classes = self.options.get("classes")
         names = *self.files, self.model, *side_tables, classes if isinstance(classes, str) else ""
-        return [Path(name) for name in names if name not in ("", "-")]
+        return [Path(name).expanduser() for name in names if name]
+
+    def outputs(self) -> AbstractContextManager[object]:
+        """The transaction of the command's outputs, from the first check to the last write."""
+        from likewise.files.output import outputs
+
+        return outputs(self.inputs, self.force)
 
     def check_table(self, path: str) -> None:
         from likewise.table.writing import check_table_output
@@ -99,8 +105,8 @@ class Invocation:
 
     @contextmanager
     def progress_bar(self) -> Iterator[None]:
-        """Draw the jobs' progress on standard error, if a person is watching it."""
-        if self.quiet or not sys.stderr.isatty():
+        """Draw the jobs' progress on standard error, if a person is watching it and no table is printed there."""
+        if self.quiet or not sys.stderr.isatty() or (self.output == "-" and sys.stdout.isatty()):
             yield
             return
         from rich.console import Console

@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields, replace
 from inspect import Parameter, Signature, signature
 from pathlib import Path
@@ -42,8 +42,12 @@ from likewise.cli.options import (
     repeated,
 )
 from likewise.errors import InputError
+from likewise.files.terminal import make_streams_lenient
 from likewise.report.summary import printable
 from likewise.words import counted, listed
+
+# The signals that ask a process to end. Windows has no SIGHUP.
+ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 app = typer.Typer(
     add_completion=False,
@@ -55,8 +59,10 @@ app = typer.Typer(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exits with 0, with 2 for what the user can mend, and with 1 otherwise."""
+    make_streams_lenient()
     try:
-        app(arguments, prog_name="likewise")
+        with _handling(ENDING_SIGNALS, _exit):
+            app(arguments, prog_name="likewise")
     except InputError as error:
         _warn(str(error))
         sys.exit(2)
@@ -68,6 +74,23 @@ def main(arguments: list[str] | None = None) -> None:
             _warn("Interrupted. No file was left half written.")
             sys.exit(1)
         raise
+
+
+@contextmanager
+def _handling(numbers: list[int], handler: Callable[[int, object], None]) -> Iterator[None]:
+    """Meanwhile these signals call the handler. SIGHUP stays ignored under nohup."""
+    with ExitStack() as stack:
+        for number in numbers if threading.current_thread() is threading.main_thread() else ():
+            if number not in ENDING_SIGNALS or signal.getsignal(number) != signal.SIG_IGN:
+                stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
+
+
+def _exit(number: int, frame: object) -> None:
+    """Unwinding removes the temporary files, which no second signal may cut short. The status is a shell's."""
+    for other in ENDING_SIGNALS:
+        signal.signal(other, signal.SIG_IGN)
+    sys.exit(128 + number)
 
 
 def _warn(message: str) -> None:
@@ -232,7 +255,7 @@ def train(call: Invocation) -> None:
 
     if call.output == "-":
         raise InputError("A model is not text, so it cannot go to standard output. Give -o the name of a file.")
-    with call.progress_bar(), call.connection():
+    with call.progress_bar(), call.outputs(), call.connection():
         table = call.open()
         path = call.output or str(table.default_output("train").with_suffix(".likewise"))
         check_output(Path(path), call.inputs, call.force)
@@ -259,18 +282,19 @@ def rules(call: Invocation, plot: str | None) -> None:
     from likewise.jobs.stream.state import KIND, rule_counts, state_of
     from likewise.jobs.train import model_of
 
-    if call.output:
-        call.check_table(call.output)
-    path = Path(call.model).expanduser()
-    kind, content = load_archive(path)
-    if kind == KIND:
-        found = Rules.from_counts(*rule_counts(path, state_of(path, kind, content)), (path,))
-    else:
-        found = model_of(path, kind, content).rules()
-    if plot:
-        found.plot(plot, force=call.force)
-    if call.output or call.json:
+    with call.outputs():
+        if call.output:
+            call.check_table(call.output)
+        path = Path(call.model).expanduser()
+        kind, content = load_archive(path)
+        if kind == KIND:
+            found = Rules.from_counts(*rule_counts(path, state_of(path, kind, content)), (path,))
+        else:
+            found = model_of(path, kind, content).rules()
+        if plot:
+            found.plot(plot, force=call.force)
         notes = found.write(call.output, force=call.force) if call.output else []
+    if call.output or call.json:
         call.show(found.summary, [name for name in (call.output, plot) if name], notes)
     else:
         print(found.summary.text())
@@ -308,7 +332,8 @@ def stream(
     if piped and call.json:
         raise InputError("--json and the rows would both use standard output. Write the rows to a file with -o FILE.")
 
-    with _stop_signals() as stop, replace(call, quiet=call.quiet or piped).progress_bar():
+    with _stop_signals() as stop, replace(call, quiet=call.quiet or piped).progress_bar(), ExitStack() as locks:
+        from likewise.files.output import locked, outputs
         from likewise.jobs.stream.run import Run, check_side_outputs
         from likewise.jobs.stream.state import open_state
         from likewise.report.stream import stream_summary
@@ -317,19 +342,24 @@ def stream(
         options: dict[str, Any] = {"method": None, "chunk_rows": None} | call.options
         hints = Hints(options["target"], *(options.pop(name, None) for name in OPENING_OPTIONS))
         check_side_outputs(call.inputs, path, state, plot, call.force)
-        run = Run(open_state(state, **options), paths, hints, stop, path, call.force, state, save_every, _warn)
+        if state:
+            locks.enter_context(locked(state, call.inputs))
+        sources = [*call.inputs, *filter(None, [state])]
+        opened = open_state(state, **options)
+        run = Run(opened, paths, sources, hints, stop, path, call.force, state, save_every, _warn, locks)
         report = run.run(ask, seed)
         if plot:
             from likewise.report.plots import plot_errors
 
-            plot_errors(report.errors, report.target, plot)
+            with outputs(sources, call.force):
+                plot_errors(report.errors, report.target, plot)
     written = run.output if run.has_written else None, state, plot
     call.show(stream_summary(report), [str(one) for one in written if one and one.exists()])
 
 
 @contextmanager
 def _stop_signals() -> Iterator[threading.Event]:
-    """SIGTERM and Ctrl-C ask for a clean stop. A second Ctrl-C does not wait for it."""
+    """SIGTERM, SIGHUP and Ctrl-C ask for a clean stop. A second Ctrl-C does not wait for it."""
     stop = threading.Event()
 
     def request(number: int, frame: object) -> None:
@@ -337,13 +367,8 @@ def _stop_signals() -> Iterator[threading.Event]:
             raise KeyboardInterrupt
         stop.set()
 
-    numbers = (signal.SIGTERM, signal.SIGINT) if threading.current_thread() is threading.main_thread() else ()
-    earlier = {number: signal.signal(number, request) for number in numbers}
-    try:
+    with _handling([*ENDING_SIGNALS, signal.SIGINT], request):
         yield stop
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 METHODS = (
@@ -368,7 +393,7 @@ METHODS = (
 )
 def evaluate(call: Invocation) -> None:
     """Compare methods and picking strategies on your own table; writes scores and an HTML report."""
-    with call.progress_bar():
+    with call.progress_bar(), call.outputs():
         from likewise.files.output import check_output
         from likewise.jobs.evaluate import scores_and_report
 

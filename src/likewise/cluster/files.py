@@ -1,10 +1,7 @@
 """A distributed table's files: the tasks that read its partitions, and the folder that they are written to."""
 
 import re
-import secrets
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +17,7 @@ from likewise.cluster.partitions import Delayed, Partitions, Survey, broadcast, 
 from likewise.errors import InputError
 from likewise.files.arrow import PARQUET_ENDINGS, explained, parquet_dataset, parts_in, read_row_groups
 from likewise.files.formats import ending
-from likewise.files.output import check_force, check_output, write_error
+from likewise.files.output import check_force, check_output
 from likewise.files.text import STANDARD_STREAM, read_bytes
 from likewise.table.opening import OPENING_OPTIONS, Hints, open_file, open_frame, open_parquet
 from likewise.table.sheet import Sheet
@@ -148,28 +145,6 @@ def check_folder_output(path: Path, inputs: Iterable[Path], force: bool) -> None
         raise InputError(f"{path} exists, and is not a folder of parts that likewise wrote. Choose another with -o.")
     else:
         check_force(path, force)
-
-
-@contextmanager
-def replacing_folder(path: Path) -> Iterator[Path]:
-    """A hidden folder beside `path`, which takes its place if the block ends well and is removed if not."""
-    place = path.resolve()
-    new, old = (place.with_name(f".likewise-{secrets.token_hex(6)}") for _ in range(2))
-    try:
-        new.mkdir()
-        if place.exists():
-            shutil.copymode(place, new)
-        yield new
-        if place.exists():
-            place.rename(old)
-        new.rename(place)
-        shutil.rmtree(old, ignore_errors=True)
-    except OSError as error:
-        raise write_error(path, error, "Make room, or choose with -o a place that every worker can reach.") from error
-    finally:
-        if old.exists() and not place.exists():
-            old.rename(place)
-        shutil.rmtree(new, ignore_errors=True)
 
 
 def unify_schemas(folder: Path, schemas: Sequence[pa.Schema]) -> None:

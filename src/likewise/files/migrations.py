@@ -60,9 +60,9 @@ def _model_1_to_2(old: Content) -> Content:
 
 
 def _stream_1_to_2(old: Content) -> Content:
-    """It goes on without encoders, as it began."""
+    """It goes on without encoders, as it began. Its `position` stands in for bookmarks until the next run."""
     learner = old["learner"] | {"schema": _without_encoders(old["learner"]["schema"]), "encoders": ["none", "none"]}
-    return old | {"learner": learner, "listed": [], "name_loss": None}
+    return old | {"learner": learner, "listed": [], "name_loss": None, "bookmarks": [], "before_cut": None}
 
 
 def _without_encoders(schema: Content) -> Content:

@@ -1,4 +1,4 @@
-"""Output files: never over an input, and either replaced whole or not at all, or appended to row by row."""
+"""Output files: never over an input, and either put in place whole and together, or appended to row by row."""
 
 import gzip
 import os
@@ -8,7 +8,8 @@ import shutil
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -19,8 +20,14 @@ from likewise.files.cell_text import cell_text
 from likewise.files.codec import stored
 from likewise.files.delimited import join_rows
 from likewise.files.formats import ending, is_gzip
+from likewise.files.permissions import create_private, hidden_beside, restrict
 from likewise.files.records import json_line
+from likewise.files.terminal import encodable
 from likewise.files.text import STANDARD_STREAM, Encoding, os_reason
+from likewise.words import listed
+
+# A terminal would obey these codes in a user's text.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def check_output(path: Path, inputs: Iterable[Path], force: bool) -> None:
@@ -28,6 +35,8 @@ def check_output(path: Path, inputs: Iterable[Path], force: bool) -> None:
     try:
         if path.exists():
             _check_existing(path, inputs, force)
+        elif transaction := _TRANSACTION.get():
+            transaction.free.add(path.resolve())
         folder = path.resolve().parent
         if not folder.is_dir():
             raise InputError(f"Cannot write {path}: there is no folder {folder}. Create it, or choose another with -o.")
@@ -47,34 +56,142 @@ def _check_existing(path: Path, inputs: Iterable[Path], force: bool) -> None:
 
 
 def check_force(path: Path, force: bool) -> None:
-    """For an output that exists."""
-    if not force:
+    """For an output that exists. If it appeared during a transaction, the commit refuses it and keeps the work."""
+    if not force and not ((transaction := _TRANSACTION.get()) and path.resolve() in transaction.free):
         raise InputError(f"{path} already exists. Add --force to replace it, or choose another name with -o.")
 
 
+@dataclass
+class _Transaction:
+    """`written` has the temporary file or folder of each output, and `free` those that were found absent."""
+
+    force: bool
+    cleanup: ExitStack
+    inputs: list[Path] = field(default_factory=list)
+    written: dict[Path, Path] = field(default_factory=dict)
+    free: set[Path] = field(default_factory=set)
+
+    def commit(self) -> None:
+        """Put every output in place. If one cannot be, those before it are rolled back."""
+        replaced = []
+        try:
+            with ExitStack() as rollback:
+                for remaining, (path, new) in enumerate(self.written.items(), 1 - len(self.written)):
+                    place = path.resolve()
+                    # The last file replaces its forerunner in one step, so a lone output is never missing.
+                    if self.force and (place.is_dir() if new.is_dir() else remaining and place.is_file()):
+                        replaced.append(place.rename(hidden_beside(place)))
+                        rollback.callback(replaced[-1].replace, place)
+                    (os.replace if self.force else _move_exclusively)(new, place)
+                    if remaining:
+                        rollback.callback(place.rename, new)
+                rollback.pop_all()
+        except FileExistsError:
+            prefix = f"kept-{secrets.token_hex(3)}-"
+            kept = [new.rename(new.with_name(prefix + one.name)) for one, new in self.written.items()]
+            raise InputError(
+                f"{path} appeared while likewise was working, and was left as it is. "
+                f"The results are in {listed(kept)} instead. Rename or remove them."
+            ) from None
+        except OSError as error:
+            raise _write_error(path, error, "Close it if it is open, or choose another place with -o.") from error
+        for old in replaced:
+            _remove(old)
+
+
+_TRANSACTION: ContextVar[_Transaction | None] = ContextVar("transaction", default=None)
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary file with the ending of `path`. It replaces that if the block ends well, and is removed if not."""
-    destination = path.resolve()  # a symbolic link stays a link to the new content
-    temporary = destination.with_name(f".likewise-{secrets.token_hex(6)}{ending(path)}{'.gz' * is_gzip(path)}")
+def outputs(inputs: Iterable[Path], force: bool) -> Iterator[_Transaction]:
+    """A transaction: what the block writes through `replacing` appears at its end, all or none.
+
+    Nothing is replaced without `force`, or is readable by more people than `inputs`. An inner block joins the outer.
+    """
+    with ExitStack() as cleanup:
+        outer = _TRANSACTION.get()
+        transaction = outer or _Transaction(force, cleanup)
+        transaction.inputs += inputs
+        cleanup.callback(_TRANSACTION.reset, _TRANSACTION.set(transaction))
+        yield transaction
+        if not outer:
+            transaction.commit()
+
+
+@contextmanager
+def replacing(path: Path, *, folder: bool = False) -> Iterator[Path]:
+    """A temporary file with the ending of `path`, or a folder. It takes that place with the enclosing `outputs`."""
+    place = path.resolve()  # a symbolic link stays a link to the new content
+    temporary = hidden_beside(place, ending(path) + ".gz" * is_gzip(path))
+    with outputs((), force=True) as transaction:
+        transaction.cleanup.callback(_remove, temporary)
+        try:
+            inputs = [*transaction.inputs, place]  # a private file stays private, too
+            create_private(temporary, inputs, folder=folder)
+            if transaction.force and place.exists():
+                restrict(temporary, inputs, like=place)
+            yield temporary
+            if folder:
+                for part in temporary.iterdir():
+                    restrict(part, [temporary])
+            else:
+                with temporary.open("rb+") as written:
+                    os.fsync(written.fileno())
+        except OSError as error:
+            reachable = " that every worker can reach" * folder
+            raise _write_error(path, error, f"Make room, or choose with -o another place{reachable}.") from error
+        transaction.written[path] = temporary
+
+
+def _move_exclusively(new: Path, place: Path) -> None:
+    """Raises FileExistsError if the place is taken."""
+    if new.is_dir():
+        if place.exists():
+            raise FileExistsError(place)
+        new.rename(place)  # which never replaces a file, or a folder with anything in it
+        return
     try:
-        temporary.touch(exist_ok=False)
-        if destination.exists():
-            shutil.copymode(destination, temporary)  # a private file stays private, also while it is written
-        yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        temporary.replace(destination)
-    except OSError as error:
-        raise write_error(
-            path, error, "Make room, close the file if it is open, or choose another place with -o."
-        ) from error
-    finally:
-        temporary.unlink(missing_ok=True)
+        place.hardlink_to(new)
+    except OSError:  # the file system may have no hard links
+        place.touch(exist_ok=False)
+        with ExitStack() as rollback:
+            rollback.callback(place.unlink)
+            new.replace(place)
+            rollback.pop_all()
+    _remove(new)
 
 
-def write_error(path: Path, error: OSError, remedy: str) -> InputError:
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        (shutil.rmtree if path.is_dir() else os.unlink)(path)
+
+
+def _write_error(path: Path, error: OSError, remedy: str) -> InputError:
     return InputError(f"Could not write {path}: {os_reason(error)}. Nothing was changed. {remedy}")
+
+
+@contextmanager
+def locked(path: Path, inputs: Iterable[Path]) -> Iterator[None]:
+    """Keep other streams from an output. The lock is the operating system's, so it ends with the process."""
+    from filelock import FileLock, Timeout
+
+    check_output(path, inputs, force=True)
+    place = path.resolve()
+    lock = FileLock(lock_file := place.with_name(f".{place.name}.lock"))
+    with explained(str(lock_file)):
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise InputError(f"Another stream is using {path}. Wait for it or stop it, or name another file.") from None
+    try:
+        yield
+    finally:
+        # On POSIX the file can go safely only while it is locked, and on Windows only once it is not.
+        if os.name != "nt":
+            _remove(lock_file)
+        lock.release()
+        if os.name == "nt":
+            _remove(lock_file)
 
 
 def write_text(parts: Iterable[str], path: Path, encoding: Encoding) -> None:
@@ -84,10 +201,9 @@ def write_text(parts: Iterable[str], path: Path, encoding: Encoding) -> None:
         with path.open("ab") as file, gzip.GzipFile("", "wb", 6, file, 0) if is_gzip(path) else file as stream:
             stream.writelines(blocks)
         return
-    with _explained("to standard output"):
+    with explained("to standard output"):
         if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
-            # A terminal would obey the control codes in a user's text.
-            sys.stdout.writelines(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", part) for part in parts)
+            sys.stdout.writelines(encodable(_CONTROL.sub("", part)) for part in parts)
         else:
             sys.stdout.flush()
             sys.stdout.buffer.writelines(blocks)
@@ -95,7 +211,7 @@ def write_text(parts: Iterable[str], path: Path, encoding: Encoding) -> None:
 
 
 @contextmanager
-def _explained(where: str, remedy: str = "") -> Iterator[None]:
+def explained(where: str, remedy: str = "") -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
@@ -132,7 +248,7 @@ class Appender:
             write_text([text], path, encoding)
             self._count(("\ufeff" * encoding.bom + text).encode(self.codec, "backslashreplace"))
             return
-        with _explained(str(path), " Make room and run again."):
+        with explained(str(path), " Make room and run again."):
             if path.exists():
                 os.truncate(path, self.size)
             write_text([text], path, encoding)

@@ -11,6 +11,8 @@ import pandas as pd
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.features.content import text_encoder
+from likewise.files.output import outputs
+from likewise.files.terminal import encodable
 from likewise.graphs.views import Views
 from likewise.methods.ensemble.zero_shot import can_label
 from likewise.report.summary import Summary
@@ -89,7 +91,7 @@ class Summarised(ABC):
     def summary(self) -> Summary: ...
 
     def __repr__(self) -> str:
-        return self.summary.text()
+        return encodable(self.summary.text())
 
     def _repr_html_(self) -> str:
         return self.summary.html()
@@ -118,7 +120,8 @@ class Result(Summarised):
         """
         for name in self.paths(path):
             check_table_output(name, self.source.inputs, force)
-        return self._write(os.fspath(path))
+        with outputs(self.source.inputs, force):
+            return self._write(os.fspath(path))
 
     def paths(self, path: str | os.PathLike[str]) -> list[str]:
         """Every file that `write(path)` writes."""

@@ -17,13 +17,7 @@ import pyarrow as pa
 from likewise import progress
 from likewise.arrays import Array
 from likewise.cluster.centrality import most_central
-from likewise.cluster.files import (
-    check_folder_output,
-    open_partitions,
-    partition_path,
-    replacing_folder,
-    unify_schemas,
-)
+from likewise.cluster.files import check_folder_output, open_partitions, partition_path, unify_schemas
 from likewise.cluster.fit import check_on_cluster, fit_distributed, with_all_labels
 from likewise.cluster.partitions import (
     Delayed,
@@ -38,6 +32,7 @@ from likewise.cluster.partitions import (
 from likewise.cluster.table import DistributedTable, load_distributed, read_partition
 from likewise.errors import InputError
 from likewise.files.arrow import write_parquet
+from likewise.files.output import outputs, replacing
 from likewise.graphs.centrality import CENTRALITIES
 from likewise.graphs.views import Views
 from likewise.jobs.base import check_evidence, target_of, views_of
@@ -107,11 +102,13 @@ class DistributedResult(Assessed):
         """Write a folder of Parquet parts, in a place that every worker can reach."""
         folder = Path(path).expanduser()
         check_folder_output(folder, self.inputs, force)
-        with replacing_folder(folder) as hidden:
+        with outputs(self.inputs, force), replacing(folder, folder=True) as hidden:
             paths = [partition_path(hidden, at) for at in range(len(self.results))]
             written = compute_all(self.partitions.map(_write, self.results, paths))
             schemas, self._by_partition[:] = zip(*written, strict=True)
             unify_schemas(hidden, schemas)
+            if force:  # by now the folder may hold other files
+                check_folder_output(folder, self.inputs, force)
         return []
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 from likewise import progress
 from likewise.catalog import FORMS, GRAPHS, LABEL_METHODS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
-from likewise.files.output import check_output, replacing
+from likewise.files.output import check_output, outputs, replacing
 from likewise.graphs.views import Views
 from likewise.jobs.base import Result, check_evidence, target_of, views_of
 from likewise.methods.active.simulation import COMMONEST, Contender, Split, Trial, default_budgets, pool_size, trials
@@ -75,10 +75,10 @@ class Evaluated(Result):
         scores, report = self.paths(path)
         check_table_output(scores, self.source.inputs, force)
         check_output(Path(report), self.source.inputs, force)
-        page = self.report
-        with replacing(Path(report)) as temporary:
-            temporary.write_text(page, encoding="utf-8")
-        return write_table(self.scores, scores, self.source.sheet.for_other_columns(titled=False))
+        with outputs(self.source.inputs, force):
+            with replacing(Path(report)) as temporary:
+                temporary.write_text(self.report, encoding="utf-8")
+            return write_table(self.scores, scores, self.source.sheet.for_other_columns(titled=False))
 
 
 def scores_and_report(sheet: Sheet, path: str) -> list[str]:

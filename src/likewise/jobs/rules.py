@@ -10,6 +10,7 @@ from typing import Any, Unpack
 import pandas as pd
 
 from likewise.errors import InputError
+from likewise.files.output import outputs
 from likewise.graphs.attribute import AttributeGraph
 from likewise.jobs.base import Summarised, per_row
 from likewise.methods.learners.kaog import Kaog
@@ -73,11 +74,13 @@ class Rules(Summarised):
     def write(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
         """Write the table in the format that `path` ends in. An existing file is replaced only with `force`."""
         check_table_output(os.fspath(path), self.inputs, force)
-        return write_table(self.table, os.fspath(path))
+        with outputs(self.inputs, force):
+            return write_table(self.table, os.fspath(path))
 
     def plot(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Draw the attribute graph, the K-associated components, or both if the model has both."""
         from likewise.report.plots import check_plot_output, draw_model
 
         check_plot_output(Path(path), self.inputs, force)
-        draw_model(Path(path), self.graph, self.kaog, self.schema, [str(name) for name in self.classes])
+        with outputs(self.inputs, force):
+            draw_model(Path(path), self.graph, self.kaog, self.schema, [str(name) for name in self.classes])

@@ -11,7 +11,7 @@ from likewise.catalog import TRAIN_METHODS, check_choice
 from likewise.errors import InputError
 from likewise.files.archive import damaged, load_archive, save_archive
 from likewise.files.codec import decode, encode
-from likewise.files.output import check_output
+from likewise.files.output import check_output, outputs
 from likewise.graphs.views import Views
 from likewise.jobs.base import Summarised, check_evidence, checked_seed, target_of, views_of
 from likewise.jobs.filling import Filling
@@ -78,7 +78,8 @@ class Model(Summarised):
         """An existing file is replaced only with `force`, and an input never."""
         path = Path(path).expanduser()
         check_output(path, self.inputs, force)
-        save_archive(path, KIND, encode(self.trained))
+        with outputs(self.inputs, force):
+            save_archive(path, KIND, encode(self.trained))
 
 
 def load(path: str | os.PathLike[str]) -> Model:

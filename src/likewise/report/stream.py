@@ -29,6 +29,15 @@ class RunLog:
 
 
 @dataclass(frozen=True)
+class Contents:
+    """How many rows a state's file holds: as they were written, with their ids while they wait, and as numbers."""
+
+    written: int
+    waiting: int
+    as_numbers: int
+
+
+@dataclass(frozen=True)
 class StreamReport:
     """A run and its stream. `counts` are of rows, answers and the like, and `unreadable` of each column's cells."""
 
@@ -45,6 +54,7 @@ class StreamReport:
     unreadable: Counter[str]
     notes: list[str]
     listed: dict[str, str]
+    contents: Contents | None
 
 
 def stream_summary(run: StreamReport) -> Summary:
@@ -58,6 +68,8 @@ def stream_summary(run: StreamReport) -> Summary:
         scores = zip(PREDICTORS, errors.accuracy(), errors.accuracy(RECENT_ROWS), strict=True)
         parts.append(Grid(["", "accuracy", "lately"], [[name, f"{a:.1%}", f"{b:.1%}"] for name, a, b in scores]))
         parts.append(_changes(errors))
+    if run.contents:
+        parts.append(_contents(run.contents))
     return Summary(
         headline,
         parts,
@@ -73,6 +85,20 @@ def _changes(errors: PrequentialErrors) -> str:
     shown = listed((f"{row:,}" for row in errors.changes[-SHOWN_CHANGES:]), SHOWN_CHANGES)
     which = f"{errors.n_changes:,} times, most lately " if errors.n_changes > SHOWN_CHANGES else ""
     return f"The concept changed {which}near row{'s' * (len(errors.changes) > 1)} {shown}."
+
+
+def _contents(held: Contents) -> str:
+    """What someone who gets the state's file can learn from it."""
+    rows = {
+        f"{counted(held.written, 'row')} as written": held.written,
+        f"{counted(held.waiting, 'unlabelled row')} as written, with the --id of each": held.waiting,
+        f"{counted(held.as_numbers, 'row')} as numbers from which the cells can be worked out": held.as_numbers,
+    }
+    return (
+        f"The state's file holds {''.join(f'{text}; ' for text, count in rows.items() if count)}"
+        "the labelled rows' categories and words, counts, and the paths of the inputs. Of the --id and --ignore "
+        f"columns it has nothing{' else' * bool(held.waiting)}. Share it only as you would the rows."
+    )
 
 
 def _column_notes(run: StreamReport) -> list[str]:
@@ -142,4 +168,5 @@ def _facts(run: StreamReport, rows: int) -> dict[str, Any]:
         "malformed_lines": run.log.malformed_lines,
         "stopped": run.log.stopped,
         "columns": {one.name: str(one.kind) for one in run.schema.fields},
+        "holds": run.contents and _contents(run.contents),
     }

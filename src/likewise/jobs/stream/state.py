@@ -1,8 +1,8 @@
 """All that a stream must remember to go on exactly where it stopped: how it starts, and its file."""
 
-import zlib
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -18,8 +18,8 @@ from likewise.files.cell_text import cell_text, implied_mark, text_array
 from likewise.files.codec import decode, encode, stored
 from likewise.files.limits import check_width
 from likewise.files.output import Appender
-from likewise.files.records import Record
 from likewise.graphs.attribute import AttributeGraph
+from likewise.jobs.stream.bookmarks import Bookmark, Offset
 from likewise.methods.active.stream import StreamSampler
 from likewise.methods.online.abdg import FadingAbDG
 from likewise.methods.online.classifier import OnlineClassifier, OnlineLearner
@@ -172,27 +172,14 @@ class PendingRows:
         return self.asked.pop(key, None) or self.others.pop(key, None)
 
 
-@stored("records", "checksum")
-@dataclass
-class Offset:
-    """How many records of the last input were read, and their checksum."""
-
-    records: int = 0
-    checksum: int = 0
-
-    def advance(self, records: Sequence[Record]) -> None:
-        """A line's end is left out of the checksum, since a file's last line gains one when the file grows."""
-        text = "".join(record.text.rstrip("\r\n") + "\n" for record in records)
-        self.records += len(records)
-        self.checksum = zlib.crc32(text.encode(errors="replace"), self.checksum)
-
-
 @dataclass
 class State:
     """`chunk` holds the cells and class of each row since the model last learned, which it does every `chunk_rows`.
 
     `counts` are of rows, answers and the like, and `unreadable` of each column's cells that were taken as empty.
-    `listed` has the description of each class on the user's list.
+    `listed` has the description of each class on the user's list. `bookmarks` are in the order in which their files
+    were last learned from, and `before_cut` is the state as it was before the last one's unfinished records.
+    Only a state of format 1 has an `offset`.
     """
 
     method: str
@@ -211,11 +198,15 @@ class State:
     appender: Appender = field(default_factory=Appender)
     listed: dict[str, str] = field(default_factory=dict)
     names: NameMixture = field(default_factory=NameMixture)
+    bookmarks: list[Bookmark] = field(default_factory=list)
+    before_cut: "State | None" = None
 
     def list_classes(self, listed: Mapping[str, str]) -> None:
         """In place of any earlier list. A name is a class even if it could be read as an empty cell."""
         codes = [self.classes.code(name, {"missing": []}) for name in listed]
         self.listed = {self.classes.names[code]: text for code, text in zip(codes, listed.values(), strict=True)}
+        if self.before_cut:
+            self.before_cut.list_classes(listed)
 
     def check_header(self, names: list[str], sep: str) -> None:
         """A header must have the columns that the options name. Later ones need only those that the model uses."""
@@ -234,7 +225,14 @@ class State:
         if not any(roles.locate(tuple(names)).evidence):
             raise InputError(f"No column is left to predict '{roles.target}' from. Is the separator another (--sep)?")
 
+    def snapshot(self) -> "State":
+        """A copy of what has been learned."""
+        return state_of(Path(), KIND, deepcopy(replace(self, bookmarks=[], before_cut=None)._content()))
+
     def save(self, path: Path) -> None:
+        save_archive(path, KIND, self._content())
+
+    def _content(self) -> Any:
         """Users' text is never a key, since the archive could take it for its own."""
         columns, classifier = self.columns, self.classifier
         reading = {"kinds": columns.kinds, "conventions": columns.conventions}
@@ -267,8 +265,10 @@ class State:
             "written": self.appender,
             "listed": list(self.listed.items()),
             "name_loss": self.names,
+            "bookmarks": self.bookmarks,
+            "before_cut": self.before_cut and self.before_cut._content(),
         }
-        save_archive(path, KIND, encode(content))
+        return encode(content)
 
 
 def state_of(path: Path, kind: str, content: dict[str, Any]) -> State:
@@ -309,6 +309,8 @@ def state_of(path: Path, kind: str, content: dict[str, Any]) -> State:
             decode(Appender, content["written"]),
             dict(content["listed"]),
             decode(NameMixture | None, content["name_loss"]) or NameMixture(),
+            decode(list[Bookmark], content["bookmarks"]),
+            content["before_cut"] and state_of(path, kind, content["before_cut"]),
         )
     except (KeyError, TypeError, ValueError) as error:
         raise damaged(path) from error
@@ -350,11 +352,12 @@ def open_state(
 def _resumed(path: Path, fresh: State, method: str | None, chunk_rows: int | None, encoders: Encoders) -> State:
     """The `encoders` that are named now say where those of the state are."""
     saved, given = state_of(path, *load_archive(path)), {"--method": method, "--chunk": chunk_rows}
-    columns, chosen = saved.columns, saved.columns.encoders
+    chosen = saved.columns.encoders
     if chosen.text == NO_MODEL and encoders.text not in (None, NO_MODEL):
         raise InputError(f"{path} was started with no text model. Keep to that, or start afresh with another --state.")
-    columns.schema = encoders.located(columns.schema)
-    columns.encoders = Encoders(encoders.text or chosen.text, encoders.image or chosen.image)
+    for columns in (state.columns for state in (saved, saved.before_cut) if state):
+        columns.schema = encoders.located(columns.schema)
+        columns.encoders = Encoders(encoders.text or chosen.text, encoders.image or chosen.image)
     for (option, old), new in zip(_options(saved).items(), _options(fresh).values(), strict=True):
         if given.get(option, new) and new != old:
             was = f"with {option} {old}" if old else f"without {option}"
