@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from likewise import InputError
-from likewise.files.output import Appender
+from likewise.files.appender import Appender
 from likewise.table.opening import Hints, open_sheet
 from likewise.table.record_stream import open_stream
 from likewise.table.writing import write_table

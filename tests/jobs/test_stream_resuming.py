@@ -12,8 +12,8 @@ from running import run
 from tables import animals
 
 from likewise.catalog import STREAM_METHODS
+from likewise.files.appender import locked
 from likewise.files.archive import load_archive, save_archive
-from likewise.files.output import locked
 
 TABLE = animals(200)
 HEADER, *LINES = TABLE.to_csv(index=False, lineterminator="\n").encode().splitlines(keepends=True)

@@ -72,3 +72,10 @@ def test_an_answer_goes_to_no_row_that_only_a_removed_column_told_apart():
     picks = likewise.pick(TABLE, 4, "y").table.assign(y=list("abab"))
     with pytest.raises(InputError, match="for no row of the table"):
         answered(TABLE.drop(columns="mass"), picks)
+
+
+def test_the_answers_file_is_as_private_as_the_table(tmp_path):
+    TABLE.to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "t.csv").chmod(0o600)
+    served(tmp_path / "t.csv", tmp_path / "a.sqlite")
+    assert (tmp_path / "a.sqlite").stat().st_mode & 0o777 == 0o600

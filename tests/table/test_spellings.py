@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from running import run
 
 import likewise
 from likewise.table.table import load_table
@@ -54,3 +55,14 @@ def test_each_merge_is_named():
         "Spellings of one class in y: 'Oak' (1) as 'oak'. If they differ, name each with --class.",
         "Spellings of one value in site: 'BATH' (1) as 'Bath'.",
     )
+
+
+@pytest.mark.parametrize(
+    ("spellings", "options", "classes"),
+    [("AA Aa aa", [], 3), ("Co CO Fe", [], 2), ("Co CO Fe", ["--class", "Co", "--class", "CO"], 3)],
+)
+def test_a_stream_keeps_genotypes_and_listed_classes_apart_and_names_a_merge(spellings, options, classes, tmp_path):
+    table(spellings.split(), True).to_csv(tmp_path / "t.csv", index=False)
+    done = run("stream", tmp_path / "t.csv", "--target", "y", "-o", tmp_path / "out.csv", *options)
+    assert pd.read_csv(tmp_path / "out.csv")["likewise_predicted"].nunique() == classes
+    assert ("'CO' as 'Co'" in done.err) == (classes == 2)

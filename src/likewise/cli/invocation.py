@@ -41,11 +41,16 @@ class Invocation:
     cluster: str | None = None
 
     def run(
-        self, job: Any = None, beside: Callable[[Any], Sequence[str]] = lambda _: (), wanted: str = "", word: str = ""
+        self,
+        job: Any = None,
+        beside: Callable[[Any], Sequence[str]] = lambda _: (),
+        wanted: str = "",
+        word: str = "",
+        target: str = "",
     ) -> None:
         """Run a job, by default the command's namesake, which writes a table and perhaps other files `beside` it.
 
-        The default output is named after the command, or after another `word`.
+        The default output is named after the command, or after another `word`. The job adds the results for a `target`.
         """
         check = self.check_folder if self.cluster and self.command != "pick" else self.check_table
         with self.progress_bar(), self.outputs(), self.connection():
@@ -56,6 +61,10 @@ class Invocation:
             paths = [path, *(table.output_beside(path, word) for word in beside(table))]
             for name in paths:
                 check(name)
+            if target and not self.cluster:
+                from likewise.jobs.labelled import check_earlier_results
+
+                check_earlier_results(table.cells, target)
             result = (job or getattr(likewise, self.command))(table, **self.options)
             progress.report("Writing", 0.9)
             notes = result.write(path, force=self.force)

@@ -142,7 +142,7 @@ def command(*parameters: Parameter) -> Callable[[Callable[..., None]], None]:
 )
 def label(call: Invocation) -> None:
     """Fill in the missing labels, each with a confidence and a reason."""
-    call.run()
+    call.run(target=call.options["target"])
 
 
 @command(
@@ -271,7 +271,7 @@ ROW_ID = option("--id", "COL", "The column that names each row, if not the model
 def predict(call: Invocation) -> None:
     """Label a table with a saved model, each row with a confidence and a reason."""
     model = likewise.load(call.model)
-    call.run(model.predict, wanted=model.trained.schema.evidence[0].name)
+    call.run(model.predict, wanted=model.trained.schema.evidence[0].name, target=model.trained.target)
 
 
 @command(MODEL, *OUTPUT, option("--plot", "FILE", "Draw the model's graph: .png, .svg or .pdf."))
@@ -333,7 +333,7 @@ def stream(
         raise InputError("--json and the rows would both use standard output. Write the rows to a file with -o FILE.")
 
     with _stop_signals() as stop, replace(call, quiet=call.quiet or piped).progress_bar(), ExitStack() as locks:
-        from likewise.files.output import locked, outputs
+        from likewise.files.appender import locked, outputs
         from likewise.jobs.stream.run import Run, check_side_outputs
         from likewise.jobs.stream.state import open_state
         from likewise.report.stream import stream_summary

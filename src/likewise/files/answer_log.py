@@ -2,11 +2,12 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from likewise.errors import InputError
+from likewise.files.permissions import create_private
 
 # Raise this, and migrate the older file in `create`, whenever the table changes.
 SCHEMA_VERSION = 2
@@ -75,8 +76,10 @@ def is_answer_log(path: Path) -> bool:
 class AnswerLog:
     path: Path
 
-    def create(self) -> None:
-        """Makes the file if there is none, migrates an older one, and refuses one that is not likewise's."""
+    def create(self, inputs: Iterable[Path] = ()) -> None:
+        """Makes the file, as private as the `inputs`, or migrates an older one. Another program's is refused."""
+        with suppress(OSError):  # SQLite then meets the same fault, and names it
+            create_private(self.path, inputs)
         with self._connected() as database:
             database.execute("BEGIN IMMEDIATE")
             if not database.execute("SELECT 1 FROM sqlite_master").fetchone():

@@ -1,4 +1,4 @@
-"""Output files: never over an input, and either put in place whole and together, or appended to row by row."""
+"""Output files: never over an input, and put in place whole and together."""
 
 import gzip
 import os
@@ -6,22 +6,16 @@ import re
 import secrets
 import shutil
 import sys
-import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from likewise.errors import InputError
-from likewise.files.cell_text import cell_text
-from likewise.files.codec import stored
-from likewise.files.delimited import join_rows
 from likewise.files.formats import ending, is_gzip
 from likewise.files.permissions import create_private, hidden_beside, restrict
-from likewise.files.records import json_line
 from likewise.files.terminal import encodable
 from likewise.files.text import STANDARD_STREAM, Encoding, os_reason
 from likewise.words import listed
@@ -96,7 +90,7 @@ class _Transaction:
         except OSError as error:
             raise _write_error(path, error, "Close it if it is open, or choose another place with -o.") from error
         for old in replaced:
-            _remove(old)
+            remove(old)
 
 
 _TRANSACTION: ContextVar[_Transaction | None] = ContextVar("transaction", default=None)
@@ -124,7 +118,7 @@ def replacing(path: Path, *, folder: bool = False) -> Iterator[Path]:
     place = path.resolve()  # a symbolic link stays a link to the new content
     temporary = hidden_beside(place, ending(path) + ".gz" * is_gzip(path))
     with outputs((), force=True) as transaction:
-        transaction.cleanup.callback(_remove, temporary)
+        transaction.cleanup.callback(remove, temporary)
         try:
             inputs = [*transaction.inputs, place]  # a private file stays private, too
             create_private(temporary, inputs, folder=folder)
@@ -158,40 +152,16 @@ def _move_exclusively(new: Path, place: Path) -> None:
             rollback.callback(place.unlink)
             new.replace(place)
             rollback.pop_all()
-    _remove(new)
+    remove(new)
 
 
-def _remove(path: Path) -> None:
+def remove(path: Path) -> None:
     with suppress(OSError):
         (shutil.rmtree if path.is_dir() else os.unlink)(path)
 
 
 def _write_error(path: Path, error: OSError, remedy: str) -> InputError:
     return InputError(f"Could not write {path}: {os_reason(error)}. Nothing was changed. {remedy}")
-
-
-@contextmanager
-def locked(path: Path, inputs: Iterable[Path]) -> Iterator[None]:
-    """Keep other streams from an output. The lock is the operating system's, so it ends with the process."""
-    from filelock import FileLock, Timeout
-
-    check_output(path, inputs, force=True)
-    place = path.resolve()
-    lock = FileLock(lock_file := place.with_name(f".{place.name}.lock"))
-    with explained(str(lock_file)):
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise InputError(f"Another stream is using {path}. Wait for it or stop it, or name another file.") from None
-    try:
-        yield
-    finally:
-        # On POSIX the file can go safely only while it is locked, and on Windows only once it is not.
-        if os.name != "nt":
-            _remove(lock_file)
-        lock.release()
-        if os.name == "nt":
-            _remove(lock_file)
 
 
 def write_text(parts: Iterable[str], path: Path, encoding: Encoding) -> None:
@@ -218,55 +188,3 @@ def explained(where: str, remedy: str = "") -> Iterator[None]:
         raise  # the reader has all that it wants, and the command line leaves quietly
     except OSError as error:
         raise InputError(f"Could not write {where}: {os_reason(error)}.{remedy}") from error
-
-
-@stored("size", "checksum", "names", "sep", "decimal", "newline", codec="encoding")
-@dataclass
-class Appender:
-    """An output that grows row by row: enough to know its file again in a later run, and to add to it in kind.
-
-    It holds JSON Lines if `sep` is None, and else delimited cells under `names`. `checksum` is that of `size` bytes.
-    """
-
-    size: int = 0
-    checksum: int = 0
-    names: list[str] = field(default_factory=list)
-    sep: str | None = ","
-    decimal: str = "."
-    codec: str = "utf-8"
-    newline: str = "\n"
-
-    def append(self, path: Path, rows: Sequence[Mapping[str, Any]], bom: bool = False) -> None:
-        """Write rows after the `size` bytes, in place of whatever follows them."""
-        if self.sep is None:
-            text = "".join(map(json_line, rows))
-        else:
-            cells = [[cell_text(row.get(name, ""), self.decimal) for name in self.names] for row in rows]
-            text = self.newline.join(join_rows(cells if self.size else [self.names, *cells], self.sep)) + self.newline
-        encoding = Encoding(self.codec, bom and bool(self.sep) and not self.size)
-        if str(path) == STANDARD_STREAM:
-            write_text([text], path, encoding)
-            self._count(("\ufeff" * encoding.bom + text).encode(self.codec, "backslashreplace"))
-            return
-        with explained(str(path), " Make room and run again."):
-            if path.exists():
-                os.truncate(path, self.size)
-            write_text([text], path, encoding)
-            self.catch_up(path)
-
-    def catch_up(self, path: Path, most: int = sys.maxsize) -> None:
-        """Count what the file holds beyond the `size` bytes, up to `most` in all."""
-        with path.open("rb") as file:
-            file.seek(self.size)
-            while block := file.read(min(most - self.size, 1 << 20)):
-                self._count(block)
-
-    def wrote(self, path: Path) -> bool:
-        """Whether the file starts with just the bytes that were written."""
-        if not self.size or not path.is_file():
-            return False
-        (found := Appender()).catch_up(path, self.size)
-        return (found.size, found.checksum) == (self.size, self.checksum)
-
-    def _count(self, data: bytes) -> None:
-        self.size, self.checksum = self.size + len(data), zlib.crc32(data, self.checksum)

@@ -1,5 +1,6 @@
 """Spellings that differ only in case, and where that carries the meaning."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -69,3 +70,13 @@ def _rows_differ(codes: Array, spellings: Sequence[int], others: pd.DataFrame) -
             if explained >= MIN_EXPLAINED and p_value < FALSE_ALARM / len(names):
                 return True
     return False
+
+
+def is_new_genotype(label: str, classes: Sequence[str]) -> bool:
+    """Whether Aa is a class beside AA, where labels come one by one and no count can show it.
+
+    >>> is_new_genotype("Aa", ["AA"]), is_new_genotype("aa", ["AA", "UA"]), is_new_genotype("y", ["Y"])
+    (True, False, False)
+    """
+    is_alone = {name.lower() for name in classes} == {label.lower()}
+    return label not in classes and is_alone and re.fullmatch(r"(([a-z])\2)+", label.lower()) is not None

@@ -71,8 +71,9 @@ def undo(session: AppSession, number: int = Body(embed=True)) -> Screen:
 
 @api.get("/export")
 def export(session: AppSession) -> Response:
-    name, content = session.export()
-    return Response(content, headers={"content-disposition": f"attachment; filename*=UTF-8''{quote(name)}"})
+    name, content, notes = session.export()
+    disposition = f"attachment; filename*=UTF-8''{quote(name)}"
+    return Response(content, headers={"content-disposition": disposition, "likewise-notes": quote(" ".join(notes))})
 
 
 @api.get("/label")

@@ -33,6 +33,7 @@ from likewise.report.pick import pick_reason
 from likewise.table.classes import match_classes
 from likewise.table.raw_column import filled_labels
 from likewise.table.sheet import Sheet
+from likewise.table.spellings import is_new_genotype
 from likewise.table.table import Table, TableOptions, load_table, several
 from likewise.table.target_screening import MAX_CLASSES
 
@@ -117,7 +118,7 @@ class Session:
             self._own_classes.append(self._find)
         self.views, self.lock = views_of(self.table, seed), threading.RLock()
         self.history = History(self.table, self.target.name, AnswerLog(answers))
-        self.history.log.create()
+        self.history.log.create(self.table.inputs)
         self.history.refresh()
         self._question: Question | None = None
         # By the keys, so that a restart goes on with the same draw, also if the table was sorted. One of another size
@@ -268,7 +269,7 @@ class Session:
         """In the spelling that the class already has."""
         text, classes = " ".join(text.encode(errors="replace").decode().split()), self.classes()
         code = int(match_classes([text], [" ".join(name.split()) for name in classes])[0])
-        if code >= 0:
+        if code >= 0 and not is_new_genotype(text, classes):
             return classes[code]
         if len(text) > MAX_LABEL_LENGTH or len(classes) >= MAX_CLASSES:
             raise InputError(f"A class has at most {MAX_LABEL_LENGTH} characters, and a table {MAX_CLASSES:,} classes.")
@@ -285,8 +286,8 @@ class Session:
         table = self._answered_table()
         return audit_table(table, self.views) if target_of(table).n_labelled_classes > 1 else None
 
-    def export(self) -> tuple[str, bytes]:
-        """The name and the content of the file that `label` writes from these answers."""
+    def export(self) -> tuple[str, bytes, list[str]]:
+        """The name and the content of the file that `label` writes from these answers, and the notes on writing it."""
         sheet, options = self.table.sheet, self._options.copy()
         with self.lock:
             logged = [self.history.log.path] if self.history.answers() or self.history.checks else []
@@ -296,8 +297,8 @@ class Session:
         result = label(sheet, self.target.name, precision=self.precision, seed=self.views.seed, **options)
         name = sheet.default_output("label").name
         with TemporaryDirectory() as folder:
-            result.write(Path(folder, name))
-            return name, Path(folder, name).read_bytes()
+            notes = result.write(Path(folder, name))
+            return name, Path(folder, name).read_bytes(), notes
 
 
 def _rows_and_labels(answers: dict[int, str]) -> tuple[Array, pd.Series]:

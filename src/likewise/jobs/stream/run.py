@@ -12,9 +12,10 @@ import pandas as pd
 
 from likewise import progress
 from likewise.errors import InputError
+from likewise.files.appender import Appender, locked
 from likewise.files.cell_text import cell_text, decimal_mark, implied_mark
 from likewise.files.formats import Format, ending, output_format, output_separator, unpacked
-from likewise.files.output import Appender, check_force, check_output, explained, locked, outputs, replacing
+from likewise.files.output import check_force, check_output, explained, outputs, replacing
 from likewise.files.permissions import create_private, restrict
 from likewise.files.text import STANDARD_STREAM
 from likewise.jobs.stream.bookmarks import Batch, Bookmark, Offset, Place, batches_of, find_place, split_offset
@@ -93,7 +94,7 @@ class Run:
             errors=state.errors,
             counts=state.counts,
             unreadable=state.unreadable,
-            notes=state.columns.notes,
+            notes=[*state.columns.notes, *state.classes.notes()],
             listed=state.listed,
             contents=_contents(state) if self._has_state_file else None,
         )

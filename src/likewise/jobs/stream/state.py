@@ -1,7 +1,7 @@
 """All that a stream must remember to go on exactly where it stopped: how it starts, and its file."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -11,13 +11,14 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
+from likewise import words
 from likewise.catalog import STREAM_METHODS, check_choice
 from likewise.errors import InputError
+from likewise.files.appender import Appender
 from likewise.files.archive import damaged, load_archive, save_archive
 from likewise.files.cell_text import cell_text, implied_mark, text_array
 from likewise.files.codec import decode, encode, stored
 from likewise.files.limits import check_width
-from likewise.files.output import Appender
 from likewise.graphs.attribute import AttributeGraph
 from likewise.jobs.stream.bookmarks import Bookmark, Offset
 from likewise.methods.active.stream import StreamSampler
@@ -28,12 +29,14 @@ from likewise.methods.online.kaoginc import IncrementalKAOG
 from likewise.methods.online.knn_lda import KnnLdaEnsemble
 from likewise.methods.online.names import NameMixture
 from likewise.table.class_list import read_class_list
-from likewise.table.classes import match_classes
+from likewise.table.classes import class_keys
 from likewise.table.columns import Kind
+from likewise.table.distinct import keeping_case, match_levels
 from likewise.table.encoding import NO_MODEL, Encoders
 from likewise.table.names import check_result_names, find_column, matching_columns, name_key, own_columns
 from likewise.table.raw_column import filled_labels
 from likewise.table.schema import Schema, asked_kinds, conventions_of
+from likewise.table.spellings import is_new_genotype
 from likewise.table.stream_schema import StreamSchema
 from likewise.table.table import TableOptions, encoders_of, several
 from likewise.table.target import Target
@@ -112,12 +115,15 @@ class ClassEncoder:
     def names(self) -> tuple[str, ...]:
         return tuple(cell_text(value).strip() for value in self.values)
 
-    def code(self, value: Any, conventions: Mapping[str, Any]) -> int:
-        """The class of a target cell, which may be a new one, or -1."""
+    def code(self, value: Any, conventions: Mapping[str, Any], apart: Sequence[str] = ()) -> int:
+        """The class of a target cell, which may be a new one, or -1. Spellings that are `apart` are each a class."""
         text = cell_text(value).strip()
         if text not in self._codes:
             names, missing = self.names, conventions.get("missing")
-            code = int(match_classes([text], names)[0])
+            key = keeping_case(class_keys, text_array(apart)) if apart else class_keys
+            code = (
+                -1 if is_new_genotype(text, names) else int(match_levels(text_array([text]), text_array(names), key)[0])
+            )
             if code < 0 and text == "NA" and missing is None and sum(self.counts) < LABELS_BEFORE_NA:
                 return -1
             if code < 0 and filled_labels(text_array([text, *names]), False, missing and tuple(missing)).codes[0] >= 0:
@@ -127,7 +133,17 @@ class ClassEncoder:
             if code == len(names) or len(self._codes) > CACHE_SIZE:  # beside a new class, NA may be one too
                 self._codes.clear()
             self._codes[text] = code
+            if code >= 0 and len(self._spellings) < CACHE_SIZE:
+                self._spellings[text] = code
         return self._codes[text]
+
+    def notes(self) -> list[str]:
+        """On the spellings of this run that were taken as another."""
+        names = self.names
+        merged = [f"{text!r} as {names[code]!r}" for text, code in self._spellings.items() if text != names[code]]
+        return [f"Spellings of one class: {words.listed(merged, 20)}. If they differ, name each with --class."] * bool(
+            merged
+        )
 
     def count(self, code: int, target: str) -> None:
         """Stops on a target that has turned out to be a measurement or an id."""
@@ -138,6 +154,10 @@ class ClassEncoder:
         if len(self.counts) > MAX_CLASSES or (self.counts[code] == 1 and sum(self.counts) >= MANY_LABELS):
             codes = np.broadcast_to(0, min(sum(self.counts), 100 * MAX_CLASSES))
             check_classes(Target(codes, self.names, target, pd.Series()), self.declared)
+
+    @cached_property
+    def _spellings(self) -> dict[str, int]:
+        return {}
 
     @cached_property
     def _codes(self) -> dict[str, int]:
@@ -203,7 +223,7 @@ class State:
 
     def list_classes(self, listed: Mapping[str, str]) -> None:
         """In place of any earlier list. A name is a class even if it could be read as an empty cell."""
-        codes = [self.classes.code(name, {"missing": []}) for name in listed]
+        codes = [self.classes.code(name, {"missing": []}, [*listed]) for name in listed]
         self.listed = {self.classes.names[code]: text for code, text in zip(codes, listed.values(), strict=True)}
         if self.before_cut:
             self.before_cut.list_classes(listed)

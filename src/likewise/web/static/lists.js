@@ -55,7 +55,7 @@ async function download() {
     const reply = await request("export");
     const name = decodeURIComponent(reply.headers.get("content-disposition").split("''")[1]);
     html("a", { href: URL.createObjectURL(await reply.blob()), download: name }).click();
-    say(`Downloaded ${name}.`);
+    say(`Downloaded ${name}. ${decodeURIComponent(reply.headers.get("likewise-notes"))}`);
   } catch (error) {
     say(error.message, true);
   }
