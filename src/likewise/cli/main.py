@@ -333,7 +333,8 @@ def stream(
         raise InputError("--json and the rows would both use standard output. Write the rows to a file with -o FILE.")
 
     with _stop_signals() as stop, replace(call, quiet=call.quiet or piped).progress_bar(), ExitStack() as locks:
-        from likewise.files.appender import locked, outputs
+        from likewise.files.appender import locked
+        from likewise.files.output import outputs
         from likewise.jobs.stream.run import Run, check_side_outputs
         from likewise.jobs.stream.state import open_state
         from likewise.report.stream import stream_summary

@@ -85,5 +85,6 @@ def _errors(table: Table, cells: Cells, imputation: Imputation) -> list[str]:
     errors = imputation.validation.error, imputation.validation.baseline_error
     if not variable.is_ordered:
         return [f"{error:.0%} wrong" for error in errors]
-    unit = table.schema[variable.name].column_kind.unit
+    field = table.schema[variable.name]
+    unit = " seconds" if field.number.duration else field.column_kind.unit
     return [f"±{error:,.0f}{unit}" if error >= 100 else f"±{error:.3g}{unit}" for error in errors]

@@ -255,7 +255,7 @@ def _data_start(head: Sequence[Row], row: int) -> int:
 
 
 def _is_units(top: _FirstRows) -> bool:
-    if len(dashes := filled(top.rows[0])) == len(top.rows[0]) > 1 and all(map(_RULE.fullmatch, dashes)):
+    if len(dashes := filled(top.rows[0])) > 1 and all(map(_RULE.fullmatch, dashes)):
         return True
     compared = top.compared(0)
     unit_like = [
