@@ -49,7 +49,7 @@ SAVED = {
     "sep line": 'sep=|\nname|mass|kind\nZoë|1.50|a\nBo, jr|00501|b\nsay "hi"|NA|a\n',
     "bars": 'name|mass|kind\nZoë|1.50|a\nBo, jr|00501|b\nsay "hi"|NA|a\n',
     "end of file mark": PLAIN + "\x1a",
-    "footnotes": PLAIN + "\nNotes\n" + "Weighed in the morning, before food\n" * 12,
+    "footnotes": PLAIN + "\nNotes\n" + "Weighed in the morning before food\n" * 12,
     "marked footnote": PLAIN + "*estimated\n(1) by eye\n",
     "title": "Birds of 2024\n\n" + PLAIN,
     "padded title": "Birds of 2024,,\n,,\n" + PLAIN,
@@ -134,10 +134,39 @@ def test_a_target_named_like_one_of_its_labels(read):
         ("Total,20,a\n", 5),  # the oil company, with a label
         ("\nEve,3,\n", 5),  # added below a gap, to be labelled
         ("Eve\n", 5),
+        ("Average,5,\n", 4),
+        ("Total,20,\nAverage,5,\nSD,2.6,\nMax,8,\n", 4),
+        ("Max,8,\nTotal,28,\n", 5),
+        ("West Bank and Gaza,,\n", 5),
+        ("\nSource:,ONS,\nLast updated,March 2024,\n", 4),
+        ("\nSource: ONS, a survey, 2024\n", 4),
+        ("\nSummary\nclass,mean,verdict\nx,4,fine\n", 4),
+        ("\nBatch two\nEve,3,\nFay,4,\n", 7),
+        ("Colgate Total,4,\nTotal,24,\n", 5),
     ],
 )
 def test_totals_are_told_from_cases(read, last, count):
     assert len(read("name,n,y\nAl,2,a\nBo,4,b\nCy,6,a\nDi,8,b\n" + last).cells) == count
+
+
+@pytest.mark.parametrize("last", ["big box of red apples", "*sigh* it broke", "Note: it broke"])
+def test_a_row_that_lacks_only_its_label_is_a_case(read, last):
+    text = "product,y\n" + "it is red,a\nit is green,b\n" * 9 + "it is red,\n" * 30 + f"{last},\n"
+    assert (len(read(text).cells), len(read(text + "it is green,\n" * 3).cells)) == (49, 52)
+
+
+@pytest.mark.parametrize("first", ["Mill,ND,ND,", "Ann,refused,refused,yes", "Al,12 kg,15 cm,rare", "Al,absent,3,fail"])
+def test_an_unusual_first_row_is_a_case(read, first):
+    assert (
+        len(read("a,b\n" + "".join(f"Where is parcel {at}?,Is it lost on day {at}?\n" for at in range(9))).cells) == 9
+    )
+    assert len(read(f"site,lead,zinc,y\n{first}\n" + "Bo,1,2,no\nCy,3,4,no\n" * 9).cells) == 19
+
+
+@pytest.mark.parametrize("second", [",g,,", ",Response,Price,Response", "----+---+-----", ",-,-,"])
+def test_a_second_header_row_is_a_case_only_with_all_rows(read, second):
+    text = f"site,lead,why,y\n{second}\n" + "Bo,1,Price,no\nCy,3,,no\n" * 9 + "Total,36,,\n"
+    assert (len(read(text).cells), len(read(text, all_rows=True).cells)) == (18, 20)
 
 
 def test_subtotals_above_a_grand_total_are_no_cases(read):
@@ -146,7 +175,7 @@ def test_subtotals_above_a_grand_total_are_no_cases(read):
 
 
 def test_a_sentence_below_the_labels_is_no_class_but_one_below_sentences_is_a_case(read):
-    assert len(read("y,n\n" + "oak,1\npine,2\n" * 3 + "Counted by the forest service in May,\n").cells) == 6
+    assert len(read("y,n\n" + "oak,1\npine,2\n" * 9 + "Counted by the forest service in May,\n").cells) == 18
     assert (
         len(read("text,y\n" + "it broke again,a\nthanks,b\n" * 3 + "where is the parcel that I paid for,\n").cells) == 7
     )
@@ -173,6 +202,10 @@ def test_a_survey_s_further_header_rows_are_no_cases(read):
         ("tags;y\n" + "soil,rain,sun;a\nsun,wind,soil;\n" * 9, (18, 2)),
         ("tags,y\n" + "soil|rain|sun,a\nsun|wind|soil,\n" * 9, (18, 2)),
         ("tags\n" + "soil|rain\nsun\nsun|wind|soil\n" * 9, (27, 1)),
+        ("tags\n" + "soil|rain\nsun|wind\n" * 9, (18, 1)),
+        ("a|b,y\n" + "x|z,a\nw|z,b\n" * 9, (18, 2)),
+        ("y,text\n" + "a,fine\n" * 9 + 'b,"Price is high\nabout 1,000 dollars"\n', (10, 2)),
+        ("id,y,address\n" + '1,a,"1 Main St\nFlat 2,Leeds,UK"\n' * 18, (18, 3)),
         ("height\n" + "16,5\n17\n10,25\n" * 9, (27, 1)),
         ("Trees, 2024\nname;height\n" + "oak;16,5\nfir;10,25\n" * 9, (18, 2)),
         ("Made,today\nRows,18\n\nname;height\n" + "oak;16,5\nfir;10,25\n" * 9, (18, 2)),

@@ -162,6 +162,7 @@ def test_a_word_for_no_label_is_named_and_can_be_a_class(tmp_path):
     "own",
     [
         {"kind_confidence": "high"},
+        {"kind_confidence": 0.9, "kind_reason": ""},
         {"kind_filled": "yes", "kind_confidence": 80, "kind_reason": "given"},
     ],
 )

@@ -123,6 +123,7 @@ def test_an_abdg_model_holds_nothing_that_names_a_person(tmp_path):
                 for word, at in zip(kind, people, strict=True)
             ],
             "salary": np.r_[rng.integers(20_000, 60_000, 239), 1_234_567],
+            "bonus": np.r_[np.zeros(238), 345_678.91, 5],
             "y": kind,
         }
     )
@@ -131,7 +132,7 @@ def test_an_abdg_model_holds_nothing_that_names_a_person(tmp_path):
         document = archive.read("likewise.json").decode().lower()
         arrays = [np.load(archive.open(name)) for name in archive.namelist() if name.endswith(".npy")]
     assert not any(word in document for word in ("@example", "person", "signed", "sha256", "1234567"))
-    assert not any(1_234_567 in one for one in arrays)
+    assert max(np.nanmax(one, initial=0) for one in arrays if one.dtype.kind == "f") < 70_000
     model = likewise.load(tmp_path / "m")
     assert model.predict(frame.drop(columns="y")).labels.tolist() == kind.tolist()
     assert "no value that only a few rows have" in model.summary.text()

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from filelock import FileLock
 from running import run
 from tables import animals
 
 from likewise.catalog import STREAM_METHODS
-from likewise.files.appender import locked
 from likewise.files.archive import load_archive, save_archive
+from likewise.files.locks import locked
 
 TABLE = animals(200)
 HEADER, *LINES = TABLE.to_csv(index=False, lineterminator="\n").encode().splitlines(keepends=True)
@@ -136,7 +137,7 @@ def test_the_one_offset_of_format_1_runs_through_several_files():
 
 @pytest.mark.parametrize("name", ["state", "log.stream.csv"])
 def test_a_second_stream_is_refused_and_no_lock_stays(name):
-    with locked(Path(name), ()):
+    with locked(Path(name)):
         done = stream(log(LINES[:30]), "--force")
     assert (done.status, f"Another stream is using {name}" in done.err, names()) == (2, True, ["log.csv"])
     Path(f".{name}.lock").touch()  # as after a kill
@@ -155,3 +156,11 @@ def test_the_summary_says_what_the_state_holds(method):
     assert all(f'"{mass}"' in document for mass in table["mass"])
     assert "60 rows as written; 7 unlabelled rows as written, with the --id of each" in holds
     assert ("as numbers" in holds) == ("rows" in load_archive(Path("state"))[1]["learner"]["model"])
+
+
+def test_no_other_command_replaces_the_output_of_a_running_stream(tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n1.5,a\n2.5,b\n3.5,\n")
+    (tmp_path / "live.csv").write_text("rows")
+    with FileLock(tmp_path / ".live.csv.lock"):
+        done = run("label", tmp_path / "t.csv", "--target", "y", "-o", tmp_path / "live.csv", "--force")
+    assert ("Another stream is using" in done.err, (tmp_path / "live.csv").read_text()) == (True, "rows")

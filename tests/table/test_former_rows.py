@@ -26,7 +26,6 @@ CHANGES = {
     "added": lambda frame: frame.assign(site=range(40), note="x"),
     "added in front": lambda frame: frame.assign(site=range(40))[["site", *frame]],
     "renamed": lambda frame: frame.rename(columns={"mass": "Mass (kg)"}),
-    "removed": lambda frame: frame.drop(columns="colour"),
     "all at once": lambda frame: frame.iloc[::-1, ::-1].rename(columns={"wings": "w", "tail": "t"}).assign(n=1),
 }
 
@@ -68,10 +67,13 @@ def test_answers_without_fingerprints_outlast_added_columns(change, tmp_path):
     assert answered(CHANGES[change](TABLE), tmp_path / "a.sqlite") == {5: "b"}
 
 
-def test_an_answer_goes_to_no_row_that_only_a_removed_column_told_apart():
+@pytest.mark.parametrize(
+    "others", [TABLE.drop(columns="mass"), TABLE.assign(mass=range(40)).rename(columns={"mass": "m"})]
+)
+def test_an_answer_goes_to_no_row_that_has_only_some_of_its_cells(others):
     picks = likewise.pick(TABLE, 4, "y").table.assign(y=list("abab"))
     with pytest.raises(InputError, match="for no row of the table"):
-        answered(TABLE.drop(columns="mass"), picks)
+        answered(others, picks)
 
 
 def test_the_answers_file_is_as_private_as_the_table(tmp_path):

@@ -21,6 +21,7 @@ def table(spellings, differ, each=20):
     ("spellings", "differ", "count"),
     [
         ("AA Aa aa", False, 3),
+        ("AA Aa aa unknown", False, 4),
         ("AA Aa aa BB", True, 4),
         ("Polish polish Czech", True, 3),
         ("M m F f", False, 2),

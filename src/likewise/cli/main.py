@@ -333,7 +333,7 @@ def stream(
         raise InputError("--json and the rows would both use standard output. Write the rows to a file with -o FILE.")
 
     with _stop_signals() as stop, replace(call, quiet=call.quiet or piped).progress_bar(), ExitStack() as locks:
-        from likewise.files.appender import locked
+        from likewise.files.locks import locked
         from likewise.files.output import outputs
         from likewise.jobs.stream.run import Run, check_side_outputs
         from likewise.jobs.stream.state import open_state
@@ -344,7 +344,7 @@ def stream(
         hints = Hints(options["target"], *(options.pop(name, None) for name in OPENING_OPTIONS))
         check_side_outputs(call.inputs, path, state, plot, call.force)
         if state:
-            locks.enter_context(locked(state, call.inputs))
+            locks.enter_context(locked(state))
         sources = [*call.inputs, *filter(None, [state])]
         opened = open_state(state, **options)
         run = Run(opened, paths, sources, hints, stop, path, call.force, state, save_every, _warn, locks)

@@ -80,6 +80,7 @@ READING = _in_panel(
     "Reading the file (rarely needed)",
     option("--sheet", "NAME", "The workbook's sheet."),
     option("--header", "ROW|none", "The header's row, from 1."),
+    option("--all-rows", None, "Take no row below the header for units, totals or notes.", False),
     option("--sep", "CHAR", "The separator between cells."),
     option("--encoding", "NAME", "The text encoding."),
     option("--quotes", "double|backslash|none", "How a quote in a quoted cell is written; none if no cell is quoted."),

@@ -1,45 +1,19 @@
-"""An output that a stream adds to row by row, and its lock."""
+"""An output that a stream adds to row by row."""
 
 import os
 import sys
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from likewise.errors import InputError
 from likewise.files.cell_text import cell_text
 from likewise.files.codec import stored
 from likewise.files.delimited import join_rows
-from likewise.files.output import check_output, explained, remove, write_text
+from likewise.files.output import explained, write_text
 from likewise.files.records import json_line
 from likewise.files.text import STANDARD_STREAM, Encoding
-
-
-@contextmanager
-def locked(path: Path, inputs: Iterable[Path]) -> Iterator[None]:
-    """Keep other streams from an output. The lock is the operating system's, so it ends with the process."""
-    from filelock import FileLock, Timeout
-
-    check_output(path, inputs, force=True)
-    place = path.resolve()
-    lock = FileLock(lock_file := place.with_name(f".{place.name}.lock"))
-    with explained(str(lock_file)):
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise InputError(f"Another stream is using {path}. Wait for it or stop it, or name another file.") from None
-    try:
-        yield
-    finally:
-        # On POSIX the file can go safely only while it is locked, and on Windows only once it is not.
-        if os.name != "nt":
-            remove(lock_file)
-        lock.release()
-        if os.name == "nt":
-            remove(lock_file)
 
 
 @stored("size", "checksum", "names", "sep", "decimal", "newline", codec="encoding")
@@ -70,7 +44,7 @@ class Appender:
             write_text([text], path, encoding)
             self._count(("\ufeff" * encoding.bom + text).encode(self.codec, "backslashreplace"))
             return
-        with explained(str(path), " Make room and run again."):
+        with explained(str(path), " Make room and run again, with --force if this was the first run."):
             if path.exists():
                 os.truncate(path, self.size)
             write_text([text], path, encoding)

@@ -22,6 +22,8 @@ _SAMPLE_BYTES = 1 << 16
 _WHOLE_ROWS = 0.8
 # Fewer lines of an address or a letter can each have as many commas as a row, by chance.
 _MANY_LINES = 6
+# A file with more cells of several lines than this means them.
+_MAX_STRAYS = 10
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
@@ -127,7 +129,7 @@ class Dialect:
         if not cells or not head:
             return None
         usual, suspects = head.most_common(1)[0][0] if width is None else width - 1, []
-        for cell in (cell for cell in cells if cell[1].count(sep) >= usual > 0):
+        for cell in (cell for cell in cells if cell[1].count(sep) >= usual > 0 and b'""' not in cell[1]):
             before = data[max(cell.start(1) - _SAMPLE_BYTES, 0) : cell.start(1) + 1].splitlines()[-1][:-1]
             lines = [line for line in (before + cell[1] + cell[2]).splitlines() if line]
             if sum(line.count(sep) == usual for line in lines) < _WHOLE_ROWS * len(lines):
@@ -135,9 +137,11 @@ class Dialect:
             if len(lines) >= _MANY_LINES and usual > 1:
                 return cell
             # In prose a space or the line's end comes after a comma.
-            if len(lines) >= _MANY_LINES or sep == b"\t" or re.search(rb"%b[^ \r\n]" % re.escape(sep), cell[1]):
+            is_tight = sep + b" " not in cell[1] and re.search(re.escape(sep) + rb"[^\r\n]", cell[1])
+            if len(lines) >= _MANY_LINES or sep == b"\t" or (is_tight and len(lines) + usual > 3):
                 suspects.append(cell)
-        return suspects[0] if 2 * len(suspects) > len(cells) and (width is None or sep == b"\t") else None
+        are_strays = 2 * len(suspects) > len(cells) and len(cells) <= _MAX_STRAYS
+        return suspects[0] if are_strays and (width is None or sep == b"\t") else None
 
     def _cells_of_several_lines(self, data: bytes) -> Iterator[re.Match[bytes]]:
         """Each such cell, and then the rest of its last line."""

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from likewise.errors import InputError
 from likewise.files.formats import ending, is_gzip
+from likewise.files.locks import check_unlocked
 from likewise.files.permissions import create_private, hidden_beside, restrict
 from likewise.files.terminal import encodable
 from likewise.files.text import STANDARD_STREAM, Encoding, os_reason
@@ -46,6 +47,7 @@ def _check_existing(path: Path, inputs: Iterable[Path], force: bool) -> None:
     if not path.is_file():
         what = "a folder" if path.is_dir() else "not an ordinary file"
         raise InputError(f"{path} is {what}. Give -o the name of a file.")
+    check_unlocked(path)
     check_force(path, force)
 
 
@@ -90,7 +92,7 @@ class _Transaction:
         except OSError as error:
             raise _write_error(path, error, "Close it if it is open, or choose another place with -o.") from error
         for old in replaced:
-            remove(old)
+            _remove(old)
 
 
 _TRANSACTION: ContextVar[_Transaction | None] = ContextVar("transaction", default=None)
@@ -118,7 +120,7 @@ def replacing(path: Path, *, folder: bool = False) -> Iterator[Path]:
     place = path.resolve()  # a symbolic link stays a link to the new content
     temporary = hidden_beside(place, ending(path) + ".gz" * is_gzip(path))
     with outputs((), force=True) as transaction:
-        transaction.cleanup.callback(remove, temporary)
+        transaction.cleanup.callback(_remove, temporary)
         try:
             inputs = [*transaction.inputs, place]  # a private file stays private, too
             create_private(temporary, inputs, folder=folder)
@@ -152,10 +154,10 @@ def _move_exclusively(new: Path, place: Path) -> None:
             rollback.callback(place.unlink)
             new.replace(place)
             rollback.pop_all()
-    remove(new)
+    _remove(new)
 
 
-def remove(path: Path) -> None:
+def _remove(path: Path) -> None:
     with suppress(OSError):
         (shutil.rmtree if path.is_dir() else os.unlink)(path)
 

@@ -63,9 +63,10 @@ def _header_separators(text: str) -> str:
             continue
         [(usual, regular)] = Counter(counts).most_common(1)
         is_regular = usual > 0 and regular >= _REGULAR * (len(lines) - 1)
-        if sep != "|" or counts[0] or is_regular:
+        # Bars also join the members of sets, so they need the first line to themselves, or many columns.
+        if sep != "|" or (table_start > 0 and (counts[0] or (is_regular and usual > 1))):
             first[sep] = next(at for at, count in enumerate(counts) if count)
-        if is_regular:
+        if is_regular and sep in first:
             runs = (list(run) for _, run in groupby(range(len(lines)), counts.__getitem__))
             table_start = min(table_start, max(runs, key=len)[0])
     return "".join(sep for sep, at in first.items() if at <= table_start)

@@ -81,8 +81,8 @@ def _contents(trained: TrainedModel) -> str:
     """What someone who gets the file can learn from it."""
     if trained.anonymous:
         held = (
-            "The model's file holds counts, rounded bounds of the numbers, and the common categories and words; "
-            "no rows, no e-mail addresses, and no value that only a few rows have."
+            "The model's file holds the classes' names, counts, rounded bounds, and the common categories and words; "
+            "no rows, and of the evidence no e-mail address and no value that only a few rows have."
         )
         if emptied := [one.name for one in trained.schema.fields if one.column_kind.has_levels and not one.levels]:
             held += f" That leaves nothing of {listed(shortened(name, 30) for name in emptied)}."

@@ -54,7 +54,10 @@ def _logged_answers(path: Path, target: str) -> Sheet:
     latest, blind = {event.key: event for event in active_events(own)}, blind_answers(own)
     if events and not latest and not blind:
         held = listed(dict.fromkeys(repr(event.target) for event in events))
-        raise InputError(f"{path.name} has answers for {held}, and none for '{target}'. Check --target.")
+        raise InputError(
+            f"{path.name} has answers for {held}, and none for '{target}'. "
+            "Check --target, or give the column its earlier name."
+        )
     answered = sorted((event for event in latest.values() if event.label is not None), key=lambda event: event.number)
     marks = {(key, event.label): f"from {event.drawn_from} rows" for key, event in blind.items()}
     rows = [(event.key, event.label, marks.pop((event.key, event.label), "")) for event in answered]
@@ -239,7 +242,7 @@ class AnswerFinder:
         remedy = "Mend the id, or remove the answer."
         if by_key:
             remedy = (
-                "Those rows have changed or gone since they were picked, or they were picked with another --id. "
+                "Those rows or some columns have changed or gone since they were picked, or --id was another. "
                 "Use the table and --id of that time, or remove these answers."
             )
         return InputError(

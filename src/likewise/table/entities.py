@@ -134,12 +134,7 @@ def numbered_keys(hashes: Array, cells: pd.DataFrame, entities: Entities, given:
     for shared, rows in pd.Series(others).groupby(hashes[others]):
         numbers = taken.get_group(shared)
         copies[rows] = np.setdiff1d(np.arange(len(rows) + len(numbers)), numbers)[: len(rows)]
-    return keys_of(hashes + copies)
-
-
-def keys_of(values: Array) -> Array:
-    """The keys that have these `key_values`."""
-    digits = hash_array(values).astype(">u8").tobytes().hex()
+    digits = hash_array(hashes + copies).astype(">u8").tobytes().hex()
     return np.array(["r" + digits[at : at + 16] for at in range(0, len(digits), 16)], dtype=object)
 
 

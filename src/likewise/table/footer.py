@@ -1,7 +1,9 @@
-"""The rows of a table that are totals or notes, and no cases."""
+"""The rows of a table that are totals or notes. A row that lacks only its label is always a case."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -9,27 +11,22 @@ import pyarrow.compute as pc
 
 from likewise.arrays import Array
 from likewise.table.distinct import matches
-from likewise.table.header import Row, filled, is_number
+from likewise.table.header import Row, filled, is_number, is_word, mostly_figures, mostly_repeats
 
-# More rows of figures than this at the foot of a table are data, whatever they look like.
-MAX_TOTAL_ROWS = 8
-# So many rows above the foot show what a case looks like.
-_SAMPLE_ROWS = 100
-_TOTAL = re.compile(
-    r"((grand|sub|overall)[ -]?)?(totals?|totale|totaal|sum|summe|suma|soma|somme|gesamt(summe|ergebnis)?|mean|average"
-    r"|合计|合計|итого)( (general|général|geral))?( ?\(.*\))? ?:?",
+# More rows than this below an empty one are data, whatever they look like.
+MAX_FOOT_ROWS = 30
+# So many rows at the end show what a case looks like.
+_SAMPLE_ROWS = 130
+_SUM = r"((grand|sub|overall)[ -]?)?(total[se]?|totaal|sum(me|a)?|som(a|me)|gesamt\w*|ergebnis|合[计計]|итого)"
+_TOTAL = re.compile(rf"({_SUM}|(?P<mean>mean|average))( (general|général|geral))?( ?\(.*\))? ?:?", re.IGNORECASE)
+# These are names and codes too, so they count only below a total or a mean.
+_STATISTIC = re.compile(r"(sd|sem?|st(an)?d\w*\.?( ?dev\w*\.?)?|stdev|variance|median|m(in|ax)(imum)?|count|n):?", re.I)
+_NOTE = re.compile(
+    r"(data )?(sources?|(foot)?notes?|totals?|quelle|fuente|fonte) ?:|(foot)?notes$|end of (report|file|data)$|©"
+    r"|(generated|exported|printed|downloaded|last updated)( on| by| at| from| ?:|$)|```$|\(\d+ rows?( affected)?\)$",
     re.IGNORECASE,
 )
-_MAY_BE_GRADE = re.compile("mean|average", re.IGNORECASE)
-_SUBTOTAL = r"(?i)(^|\s)(sub-? ?)?(total|ergebnis|summe):?\s*$|^\s*(sub-? ?)?total\s"
-# A column with so many words in a cell may hold any sentence.
-_SENTENCE_WORDS = 5
-_FOOTNOTE = re.compile(
-    r"(data )?(sources?|(foot)?notes?|totals?|quelle|fuente|fonte) ?:|(foot)?notes$|end of (report|file|data)$"
-    r"|(generated|exported|printed|downloaded|last updated) ?(on |by |at |from |:)"
-    r"|# |[*†‡]+ ?\S|[©¹²³]|(\(\w\)|\[\w\]|\d\)) |copyright |```$|\(\d+ rows?( affected)?\)$",
-    re.IGNORECASE,
-)
+_MARKER = re.compile(r"# |[*†‡¹²³]|(\(\w\)|\[\w\]|\d\)) ")
 
 
 def rows_at(columns: Sequence[pa.Array], rows: Array) -> list[list[str]]:
@@ -44,21 +41,16 @@ def totals_and_notes(columns: Sequence[pa.Array], rows: Array) -> Array:
     if len(columns) < 2 or len(rows) < 2:
         return rows[:0]
     last = rows[-_SAMPLE_ROWS:]
-    written = rows_at(columns, last)
-    texts = [[cell.strip() for cell in row] for row in written]
-    gaps = np.flatnonzero(np.diff(last) > 1) + 1
-    end = _notes_start(written, gaps)
-    # Rows that stand apart at the foot need less to give them away.
-    apart = next((int(gap) for gap in gaps[::-1] if end - MAX_TOTAL_ROWS <= gap < end), end)
-    for at in range(end - 1, max(end - 1 - MAX_TOTAL_ROWS, 0), -1):
-        row, above = texts[at], texts[: min(at, apart)]
-        if not (
-            _is_named_total(row, above, columns)
-            or (at >= apart and _is_figures(row, above))
-            or _is_sum(row, above, columns, rows[: at - len(last)])
-        ):
+    texts = [[cell.strip() for cell in row] for row in rows_at(columns, last)]
+    gaps, end = (np.flatnonzero(np.diff(last) > 1) + 1).tolist(), len(last)
+    for gap in reversed(gaps):
+        if len(last) - gap > MAX_FOOT_ROWS or not _Cases(texts[:gap]).are_followed_by_other_matter(texts[gap:end]):
             break
-        end = at
+        end = gap
+    cases = _Cases(texts[: max(end - MAX_FOOT_ROWS, (end + 1) // 2)])
+    while end > len(cases.rows) and cases.is_note(texts[end - 1], apart=False):
+        end -= 1
+    end = _totals_start(texts[:end], cases, gaps, columns, rows[: len(rows) - len(last) + end])
     named = {at for row in texts[end:] for at, cell in enumerate(row) if _TOTAL.fullmatch(cell)}
     return np.union1d(last[end:], [row for at in named for row in _subtotals(columns, at, rows)]).astype(np.intp)
 
@@ -66,96 +58,106 @@ def totals_and_notes(columns: Sequence[pa.Array], rows: Array) -> Array:
 def is_total_or_note(row: Row) -> bool:
     """By a row's own cells, which is all that a stream has.
 
-    >>> [is_total_or_note(row) for row in (["Total", "20", ""], ["Total", "20", "oil"], ["Source: a survey", ""])]
+    >>> [is_total_or_note(row) for row in (["Total", "20", ""], ["Total", "20", "oil"], ["Source: a survey", "", ""])]
     [True, False, True]
     """
     if len(row) < 2 or (all(row) and not is_number(row[-1])):
         return False
-    first, *others = filled(row) or [""]
-    is_total = _TOTAL.fullmatch(first) and others and all(map(is_number, others))
-    is_total = is_total and row[0].strip() == first and not _MAY_BE_GRADE.fullmatch(first)
-    return bool(is_total or ((len(row) > 2 or first.lower().startswith("source")) and _is_marked_note(row)))
+    if others := filled(row[1:]):
+        return bool(re.fullmatch(f"{_SUM} ?:?", row[0].strip(), re.IGNORECASE) and all(map(is_number, others)))
+    return len(row) > 2 and _NOTE.match(row[0].strip()) is not None
 
 
-def _is_alone(row: Row) -> bool:
-    """One text in the first cell. If it has commas and no quotes, the later parts begin with a space."""
-    return bool(row[0].strip()) and all(cell.startswith(" ") or not cell for cell in row[1:])
+@dataclass(frozen=True)
+class _Cases:
+    """Rows that are data, beside which others are judged."""
+
+    rows: Sequence[Row]
+
+    @cached_property
+    def _columns(self) -> list[Row]:
+        return list(zip(*self.rows, strict=True))
+
+    def left_out(self, row: Row) -> int:
+        """How many cells it lacks that every case has."""
+        return sum(not cell and all(cells) for cell, cells in zip(row, self._columns, strict=True))
+
+    def _has_word_for_figure(self, row: Row) -> bool:
+        return any(is_word(cell) and mostly_figures(cells) for cell, cells in zip(row, self._columns, strict=True))
+
+    def is_note(self, row: Row, apart: bool) -> bool:
+        """A text in the first cell. One that stands `apart`, below an empty row, needs less to give it away."""
+        first, cells, left_out = row[0], self._columns[0], self.left_out(row)
+        most_words = max(len(cell.split()) for cell in cells)
+        is_marked = _NOTE.match(first) is not None and not any(map(_NOTE.match, cells))
+        if len(filled(row)) > 1 or not first:  # its commas may have split it
+            return is_marked and (self._has_word_for_figure(row) or left_out > 1 or (apart and most_words < 3))
+        is_foreign = is_word(first) and first not in cells and (mostly_figures(cells) or mostly_repeats(cells))
+        if apart and left_out:
+            return bool(is_foreign or is_marked or _MARKER.match(first) or len(first.split()) > most_words + 2)
+        is_marked = (is_marked and (left_out > 0 or most_words < 3)) or (left_out > 1 and bool(_MARKER.match(first)))
+        return bool(is_marked or (is_foreign and left_out and len(first.split()) > max(most_words, 2)))
+
+    def are_followed_by_other_matter(self, block: Sequence[Row]) -> bool:
+        """Whether the rows below an empty one are notes, or another table under its own header."""
+        has_heading = False
+        for row in block:
+            is_header = len(filled(row)) > 1 and all(map(is_word, filled(row))) and self._has_word_for_figure(row)
+            if is_header and not any(cell in cells for cell, cells in zip(row, self._columns, strict=True) if cell):
+                return True
+            if not self.is_note(row, apart=True):
+                if len(filled(row)) > 1 or not self.left_out(row):
+                    return False
+                has_heading = True
+        return not has_heading or self.is_note(block[0], apart=True)
 
 
-def _is_marked_note(row: Row) -> bool:
-    return _is_alone(row) and _FOOTNOTE.match(row[0].strip()) is not None
-
-
-def _notes_start(rows: Sequence[Row], gaps: Array) -> int:
-    """Where the notes begin, among the last rows that have one text each: at the first that no case is like."""
-    start = len(rows)
-    while start > 1 and _is_alone(rows[start - 1]) and not all(rows[start - 1]):
-        start -= 1
-    cases = rows[:start]
-    are_marked = any(_FOOTNOTE.match(row[0]) and len(filled(row)) > 1 for row in cases)
-    most_words = max(len(row[0].split()) for row in cases)
-    for at in range(start, len(rows)):
-        is_apart, words = any(start <= gap <= at for gap in gaps), len(rows[at][0].split())
-        # Rows that wait for a label lack it too, so a sentence must lack more than one cell or stand apart.
-        is_sentence = words > most_words + 2 * (not is_apart) and words > 2 and most_words < _SENTENCE_WORDS
-        are_texts = len(rows[at]) == 2 and most_words > 2
-        if (_is_marked_note(rows[at]) and not are_marked) or (is_sentence and not are_texts):
-            return next((int(gap) for gap in gaps[::-1] if start <= gap <= at), at)
-    return len(rows)
+def _totals_start(last: Sequence[Row], cases: _Cases, gaps: list[int], columns: Sequence[pa.Array], rows: Array) -> int:
+    """Where the totals begin among the `last` of the `rows`. They have only figures, beside a name such as Total."""
+    start, names = len(last), dict[int, tuple[int, str]]()
+    while start > max(len(last) - MAX_FOOT_ROWS, 1):
+        words = [(at, cell) for at, cell in enumerate(last[start - 1]) if cell.strip("-–— ") and not is_number(cell)]
+        if len(words) > 1 or (words and not (_TOTAL.fullmatch(words[0][1]) or _STATISTIC.fullmatch(words[0][1]))):
+            break
+        names[start := start - 1] = words[0] if words else (0, "")
+    for at in range(start, len(last)):
+        (column, name), row, above = names[at], last[at], rows[: at - len(last)]
+        left_out, below = cases.left_out(row), [names[other][1] for other in range(at + 1, len(last))]
+        if not all(below):
+            continue
+        if not name:
+            is_figures = at in gaps and not row[0] and left_out > max(1, len(filled(row)))
+            if is_figures or (left_out and len(above) > 3 and _adds_up(row, columns, above)):
+                return at
+        elif (found := _TOTAL.fullmatch(name)) and not pc.equal(columns[column].take(above), name).true_count:
+            # Average can be a grade that only the last row has, and after other cells Total a kind of loss.
+            is_plain = not found["mean"] and not any(row[:column])
+            if is_plain or left_out or below or at in gaps or _adds_up(row, columns, above, bool(found["mean"])):
+                return at
+    return len(last)
 
 
 def _subtotals(columns: Sequence[pa.Array], at: int, rows: Array) -> list[int]:
-    """Above a grand total: rows such as `North Total`, which have only numbers else, and leave some cell empty."""
-    named = rows[matches(columns[at].take(rows), _SUBTOTAL)]
-    others = ([*row[:at], *row[at + 1 :]] for row in rows_at(columns, named))
-    return [
-        int(row)
-        for row, cells in zip(named, others, strict=True)
-        if filled(cells) and all(map(is_number, filled(cells))) and (len(cells) == 1 or not all(cells))
-    ]
+    """Above a grand total: rows such as `North Total`, each with the sums of the rows since the last."""
+    found, start = [], 0
+    named = np.flatnonzero(matches(columns[at].take(rows), rf"(?i)(^|\s){_SUM}:?(\s|$)"))
+    for position, row in zip(named.tolist(), rows_at(columns, rows[named]), strict=True):
+        if len(filled(row)) == 1 + sum(map(is_number, row)) and _adds_up(row, columns, rows[start:position]):
+            found.append(int(rows[position]))
+            start = position + 1
+    return found
 
 
-def _is_named_total(row: Row, above: Sequence[Row], columns: Sequence[pa.Array]) -> bool:
-    """A word such as Total that is no value of its column, and otherwise only numbers, over columns of numbers."""
-    first, *others = [at for at, cell in enumerate(row) if cell.strip("-–— ") and not is_number(cell)] or [0]
-    if others or not _TOTAL.fullmatch(row[first]):
-        return False
-    cells = pc.utf8_lower(pc.utf8_trim_whitespace(columns[first]))
-    # Average can be a grade that only the last row has, so such a row must also leave out what cases have.
-    is_grade = _MAY_BE_GRADE.fullmatch(row[first]) and not _left_out(row, above)
-    # After other cells, even Total may be a value, such as a kind of loss.
-    is_value = any(row[:first]) and not _left_out(row, above)
-    return pc.equal(cells, row[first].lower()).true_count == 1 and not is_grade and not is_value
-
-
-def _always_filled(above: Sequence[Row]) -> list[int]:
-    cases = above[:-MAX_TOTAL_ROWS] or above[:1]
-    return [at for at, cells in enumerate(zip(*cases, strict=True)) if all(cells)]
-
-
-def _left_out(row: Row, above: Sequence[Row]) -> int:
-    return sum(not row[at] for at in _always_filled(above))
-
-
-def _is_figures(row: Row, above: Sequence[Row]) -> bool:
-    """A few figures, in a row that leaves out most of what every case has."""
-    left_out = _left_out(row, above)
-    return not row[0] and all(map(is_number, filled(row))) and left_out > max(1, len(_always_filled(above)) / 2)
-
-
-def _is_sum(row: Row, above: Sequence[Row], columns: Sequence[pa.Array], cases: Array) -> bool:
-    """A row with no name, in which every number is the sum of its column."""
-    positions = [at for at, cell in enumerate(row) if cell]
-    if len(cases) < 4 or not all(is_number(row[at]) for at in positions) or not _left_out(row, above):
-        return False
-    proven = False
-    for at in positions:
+def _adds_up(row: Row, columns: Sequence[pa.Array], cases: Array, mean: bool = False) -> bool:
+    """Whether every number of a row is the sum of its column, or its mean as far as it was rounded."""
+    totals = {at: _numbers(pa.array([cell])) for at, cell in enumerate(row) if is_number(cell)}
+    for at, total in totals.items():
         values = _numbers(columns[at].take(cases))
-        total = _numbers(pa.array([row[at]]))
-        if not len(total) or not np.isclose(total[0], values.sum(), rtol=1e-4):
+        if not len(total) or not len(values):
             return False
-        proven |= bool(np.count_nonzero(values) > 2 and total[0] > values.max())
-    return proven
+        if not np.isclose(total[0], values.mean() if mean else values.sum(), rtol=0.005 if mean else 1e-4):
+            return False
+    return any(total[0] for total in totals.values())
 
 
 def _numbers(texts: pa.Array) -> Array:

@@ -1,7 +1,7 @@
-"""The rows that keys were made for, in a table whose columns have since been added to, renamed or removed.
+"""The rows that keys were made for, in a table whose columns have since been added to or renamed.
 
 A key is a sum over a row's cells and their columns' names. With a hash of each cell that the row had then, the keys
-of that time can be made again, and a key that matches proves the row.
+of that time can be made again, and a key that matches proves the row. Without a column that it had, nothing would.
 """
 
 import json
@@ -23,7 +23,6 @@ from likewise.table.entities import (
     cell_hashes,
     hashed_columns,
     key_values,
-    keys_of,
     may_have_key,
     named_hashes,
     numbered_keys,
@@ -58,19 +57,14 @@ class FormerRows:
             by_names.setdefault(tuple(parsed[at]), []).append(at)
         for names, some in by_names.items():
             former = pd.DataFrame([parsed[at] for at in some], columns=names, dtype=np.uint64)
-            values = key_values(keys.take(some))
-            for hashes, gone in self._as_they_were(former) if names else self._without_added():
-                if may_have_key(hashes, values - gone).any():
-                    found[some] = np.where(found[some] < 0, self._rows(hashes, values - gone, gone), found[some])
+            wanted, rows = keys.take(some), Entities.unnamed(len(self.cells))
+            for hashes in self._as_they_were(former) if names else self._without_added():
+                if may_have_key(hashes, key_values(wanted)).any():
+                    matched = positions(wanted, text_array(numbered_keys(hashes, self.cells, rows, self.given)))
+                    found[some] = np.where(found[some] < 0, matched, found[some])
                 if (found[some] >= 0).all():
                     break
         return found
-
-    def _rows(self, hashes: Array, values: Array, gone: Array) -> Array:
-        """Rows that differed only in a column that has gone cannot be told apart."""
-        keys = numbered_keys(hashes, self.cells, Entities.unnamed(len(hashes)), self.given)
-        rows = positions(text_array(keys_of(values)), text_array(keys))
-        return np.where(gone.any() & pd.Index(hashes).duplicated(keep=False)[rows], -1, rows)
 
     @cached_property
     def _hashes(self) -> dict[str, Array]:
@@ -81,19 +75,16 @@ class FormerRows:
         parts = (named_hashes(self._hashes[name], former) for former, name in pairs.items())
         return sum(parts, np.zeros(len(self.cells), np.uint64))
 
-    def _without_added(self) -> Iterator[tuple[Array, Array]]:
+    def _without_added(self) -> Iterator[Array]:
         """Without any one column, and without the last ones."""
         whole = first = self._total({name: name for name in self._hashes})
         for name in reversed(self._hashes):
             own = self._total({name: name})
-            yield whole - own, np.zeros(1, np.uint64)
-            yield (first := first - own), np.zeros(1, np.uint64)
+            yield whole - own
+            yield (first := first - own)
 
-    def _as_they_were(self, former: pd.DataFrame) -> Iterator[tuple[Array, Array]]:
-        """The rows' hashes without the columns that have gone, and what those added to each key.
-
-        The last of such columns may be remarks that the user has added beside the answers.
-        """
+    def _as_they_were(self, former: pd.DataFrame) -> Iterator[Array]:
+        """The rows' hashes under the former names. A name that fits no column may be a remark beside the answers."""
         pairs = {old: same[0] for old in former if (same := matching_columns(old, self._hashes))}
         free = [name for name in self._hashes if name not in pairs.values()]
         alike = {
@@ -102,11 +93,7 @@ class FormerRows:
             if old not in pairs
         }
         kept = self._total(pairs)
-        for renamed in islice(_pairings(alike), _PAIRINGS):
-            hashes, gone = kept + self._total(renamed), np.zeros(len(former), np.uint64)
-            yield hashes, gone
-            for old in (old for old in alike if old not in renamed):
-                yield hashes, (gone := gone + named_hashes(former[old].to_numpy(), old))
+        return (kept + self._total(renamed) for renamed in islice(_pairings(alike), _PAIRINGS))
 
 
 def _pairings(alike: dict[str, list[str]]) -> Iterator[dict[str, str]]:

@@ -24,6 +24,8 @@ from likewise.table.names import unique_names
 from likewise.table.sheet import Layout, Sheet
 from likewise.words import counted, listed
 
+_ALL_ROWS = " If that is wrong, give --all-rows."
+
 
 class Records(Protocol):
     """Rows are counted from 0 at the top of the file, empty ones included."""
@@ -38,14 +40,19 @@ class Records(Protocol):
         """The rows from `start` on as at least `width` columns of text, with "" for an empty cell."""
 
 
-def read_grid(records: Records, header: int | str | None, wanted: str | None, names: Row | None = None) -> Sheet:
-    """The table among the records. `names` are those of a file whose columns are declared elsewhere."""
-    found, titles, notes = read_header(records.head, records.name, "none" if names else header, wanted)
+def read_grid(
+    records: Records, header: int | str | None, wanted: str | None, names: Row | None = None, all_rows: bool = False
+) -> Sheet:
+    """The table among the records. `names` are those of a file whose columns are declared elsewhere.
+
+    With `all_rows`, none is taken for units, totals or notes.
+    """
+    found, titles, notes = read_header(records.head, records.name, "none" if names else header, wanted, all_rows)
     if names:
         titles, notes = list(names), []
     columns = records.columns(found.start, len(titles))
     titles += [""] * (len(columns) - len(titles))
-    is_data, row_notes = _data_rows(columns, None if found.row is None else titles, found.start)
+    is_data, row_notes = _data_rows(columns, None if found.row is None else titles, found.start, all_rows)
     if not is_data.any():
         raise NoRowsError(f"{records.name} has a header but no rows. If its one row is data, give --header none.")
 
@@ -78,14 +85,14 @@ def _other_rows(head: Sequence[Row], columns: Sequence[pa.Array], start: int, sk
     return others
 
 
-def _data_rows(columns: Sequence[pa.Array], titles: Row | None, start: int) -> tuple[Array, list[str]]:
+def _data_rows(columns: Sequence[pa.Array], titles: Row | None, start: int, all_rows: bool) -> tuple[Array, list[str]]:
     """Which rows hold data, and notes on the others."""
     is_data = np.ones(len(columns[0]), bool)
     empty = _rows_like(columns, [""] * len(columns))
     repeats = _rows_like(columns, titles) if titles and len(filled(titles)) > 1 else empty[:0]
     is_data[empty] = is_data[repeats] = False
     rows = np.flatnonzero(is_data)
-    footer = totals_and_notes(columns, rows)
+    footer = rows[:0] if all_rows else totals_and_notes(columns, rows)
     is_data[footer] = False
     # Empty rows below the last one with text are not worth a word.
     inner = int(np.count_nonzero(empty < rows.max(initial=0)))
@@ -97,7 +104,7 @@ def _data_rows(columns: Sequence[pa.Array], titles: Row | None, start: int) -> t
         if len(found):
             where = f"row{'s' * (len(found) > 1)} {listed(found + start + 1, 4)}"
             kinds.append(f"{counted(len(found), one, many)} ({where})")
-    return is_data, [f"Not cases: {listed(kinds)}."] if kinds else []
+    return is_data, [f"Not cases: {listed(kinds)}.{_ALL_ROWS * bool(len(footer))}"] if kinds else []
 
 
 def _header_notes(records: Records, found: Header) -> list[str]:
@@ -109,7 +116,7 @@ def _header_notes(records: Records, found: Header) -> list[str]:
         )
     if more := range(top + 2, found.start + 1):
         rows = f"Rows {listed(more)} say" if len(more) > 1 else f"Row {found.start} says"
-        notes.append(f"{rows} more about the columns, such as units, and the cases begin in row {found.start + 1}.")
+        notes.append(f"{rows} more about the columns, and the cases begin in row {found.start + 1}.{_ALL_ROWS}")
     return notes
 
 

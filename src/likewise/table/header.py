@@ -17,14 +17,17 @@ MAX_ROWS_ABOVE = 50
 # Below the names may stand units, types, or a survey's questions and their ids.
 MAX_FURTHER_ROWS = 3
 # A value that a column of levels has nowhere else stands out if the others occur so often.
-_REPEATS = 4
+_REPEATS = 3
 # So many columns at each end of a wide table say as much as all of them.
 _EDGE_COLUMNS = 60
 _NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-−]?(\d[\d.,'’ \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?\)? ?[%$€£¥]?")
 _COMMENT = re.compile(r"#|%|//|;;|```|sep=", re.IGNORECASE)
 _NO_VALUE = re.compile(r"[-–—?.]*|n\.?/?a\.?|nan|null|none|unknown|missing|#.*[!?a]|-?inf", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{2}")
-_RULE = re.compile(r":?[-=–—]+:?")  # under the names, as SQL and Markdown draw it, or for no units
+_RULE = re.compile(r":?[-=–—][-=–—+: ]*")
+_DESCRIPTION = re.compile(
+    r'.{8,}\?|\{".*|(open-ended )?response|continuous|discrete|numeric|string|integer|int|float', re.IGNORECASE
+)
 _BRACKETED = re.compile(r"[(\[].{1,20}[)\]]")
 
 Row = Sequence[str]
@@ -42,6 +45,20 @@ def is_number(text: str) -> bool:
     return len(text) < 50 and _NUMBER.fullmatch(text) is not None
 
 
+def is_word(text: str) -> bool:
+    """Whether a text begins with letters, and is no way to say that a cell is empty."""
+    return _WORD.match(text) is not None and not _NO_VALUE.fullmatch(text)
+
+
+def mostly_figures(cells: Row) -> bool:
+    """Whether a column holds numbers or dates."""
+    return 2 * sum(cell.lstrip("-+$€£(")[:1].isdigit() for cell in cells) > len(filled(cells))
+
+
+def mostly_repeats(cells: Row) -> bool:
+    return len(filled(cells)) >= _REPEATS * len(set(filled(cells))) > 0
+
+
 def filled(row: Row) -> list[str]:
     return [text for cell in row if (text := cell.strip())]
 
@@ -53,13 +70,15 @@ def is_remark(row: Row) -> bool:
 
 
 def read_header(
-    head: Sequence[Row], name: str, asked: int | str | None, wanted: str | None
+    head: Sequence[Row], name: str, asked: int | str | None, wanted: str | None, all_rows: bool = False
 ) -> tuple[Header, list[str], list[str]]:
     """The header among the first rows of a table or a stream, each column's title, and any note on the titles."""
     if not any(map(filled, head)):
         where = "" if len(head) < HEAD_ROWS else f" in its first {HEAD_ROWS} rows"
         raise InputError(f"{name} is empty{where}. It needs a row of column names and rows below it.")
     found = _locate_header(head, name, asked, wanted)
+    if found.row is not None and not all_rows:
+        found = Header(found.row, _data_start(head, found.row))
     return found, *_titles(head, name, found, asked is not None)
 
 
@@ -74,7 +93,7 @@ def _locate_header(head: Sequence[Row], name: str, asked: int | str | None, want
     if row >= min(len(head), HEAD_ROWS - 1) or not filled(head[row]):
         cause = f"is beyond the first {HEAD_ROWS - 1}" if row >= HEAD_ROWS - 1 else "has no names"
         raise InputError(f"Row {asked} of {name} {cause}, so it cannot be the header. Give another --header.")
-    return Header(row, _data_start(head, row))
+    return Header(row, row + 1)
 
 
 def _titles(head: Sequence[Row], name: str, found: Header, asked: bool) -> tuple[list[str], list[str]]:
@@ -145,7 +164,7 @@ def find_header(head: Sequence[Row], wanted: str | None = None) -> Header:
         previous = candidate
     if best.is_data:
         return Header(None, best.index)
-    return Header(best.index, _data_start(head, best.index))
+    return Header(best.index, best.index + 1)
 
 
 @dataclass(frozen=True)
@@ -255,27 +274,29 @@ def _data_start(head: Sequence[Row], row: int) -> int:
 
 
 def _is_units(top: _FirstRows) -> bool:
-    if len(dashes := filled(top.rows[0])) > 1 and all(map(_RULE.fullmatch, dashes)):
-        return True
-    compared = top.compared(0)
+    """Or a rule under the names, as SQL and Markdown draw it."""
+    (first, *below), compared = top.rows.values(), top.compared(0)
+    if all(map(_RULE.fullmatch, marks := filled(first))) and len("".join(marks)) > 1:
+        return not any(cell == row[at] for row in below for at, cell in enumerate(first) if cell)
     unit_like = [
         (_BRACKETED.fullmatch(cell) is not None or cell in ("$", "€", "£", "%")) and not alike
         for cell, _, alike in compared
     ]
-    short = [numbers and len(cell) <= 12 and not is_number(cell) and not alike for cell, numbers, alike in compared]
-    return all(map(max, unit_like, short)) and (sum(short) > 1 or any(map(min, unit_like, short)))
+    short = [
+        numbers and len(cell) <= 12 and cell[0] not in "<>0123456789" and not is_number(cell) and not alike
+        for cell, numbers, alike in compared
+    ]
+    is_plain = sum(short) > 1 or any(map(min, unit_like, short)) or (any(short) and len(first) > len(marks) + 1)
+    return all(map(max, unit_like, short)) and is_plain
 
 
 def _is_description(top: _FirstRows) -> bool:
-    """Whether the first row has words above numbers and dates, and new ones above values that repeat, throughout."""
+    """Whether the first row is all new words: questions or types, or a different text above each column of figures."""
     first, *below = top.rows.values()
-    above_figures = above_levels = 0
-    for column, cell in enumerate(first):
-        cells = [row[column] for row in below if not _NO_VALUE.fullmatch(row[column])]
-        if _NO_VALUE.fullmatch(cell) or not cells:
-            continue
-        if not _WORD.search(cell) or cells.count(cell) > MAX_FURTHER_ROWS:
-            return False
-        above_figures += 2 * sum(bool(_WORD.search(other)) for other in cells) < len(cells)
-        above_levels += cell not in cells and len(cells) >= _REPEATS * len(set(cells)) and any(map(_WORD.search, cells))
-    return above_figures > 1 or above_figures + above_levels > 2 or 0 < above_figures == above_levels == len(first) / 2
+    columns = {at: [row[at] for row in below] for at, cell in enumerate(first) if cell}
+    regular = [at for at, cells in columns.items() if mostly_figures(cells) or mostly_repeats(cells)]
+    if sum(_DESCRIPTION.fullmatch(first[at]) is not None and first[at] not in columns[at] for at in regular) > 1:
+        return not any(map(is_number, first))
+    headings = [first[at] for at, cells in columns.items() if mostly_figures(cells)]
+    are_new = all(is_word(first[at]) and first[at] not in cells for at, cells in columns.items())
+    return are_new and len(set(headings)) == len(headings) > 1

@@ -50,6 +50,7 @@ class Hints:
     sep: str | None = None
     encoding: str | None = None
     quotes: str | None = None
+    all_rows: bool | None = None
 
 
 OPENING_OPTIONS = tuple(one.name for one in fields(Hints)[1:])
@@ -178,7 +179,7 @@ def _text(path: Path, raw: bytes, hints: Hints, name: str) -> Sheet:
         sep = find_separator(data, hints.sep, found is Format.TSV)
         records = Delimited(data.rstrip(b"\0\x1a"), sep, name, hints.quotes)  # DOS ends a file with 1A
         check_readable(records.head, hints.wanted, encoding.codec, name)
-        sheet = replace(read_grid(records, hints.header, hints.wanted), sep=sep)
+        sheet = replace(read_grid(records, hints.header, hints.wanted, all_rows=bool(hints.all_rows)), sep=sep)
     notes = sheet.notes
     if encoding.codec == "cp1252" and hints.encoding is None:
         notes = (f"{name} is not UTF-8, and was read as Windows-1252. If letters look wrong, give --encoding.", *notes)
@@ -223,7 +224,7 @@ def _worksheet(data: bytes, hints: Hints, name: str) -> Sheet:
 
     book = Workbook(data, name)
     records = _best_sheet(book, hints.wanted) if hints.sheet is None else _named_sheet(book, str(hints.sheet))
-    sheet = read_grid(records, hints.header, hints.wanted)
+    sheet = read_grid(records, hints.header, hints.wanted, all_rows=bool(hints.all_rows))
     layout = sheet.layout and replace(sheet.layout, workbook=data, title=records.title)
     return replace(sheet, format=Format.WORKBOOK, layout=layout)
 

@@ -64,15 +64,15 @@ def open_stream(path: Path, hints: Hints, stop: Event) -> RecordStream:
 
     def records() -> Iterator[list[Record]]:
         for lines in chain([head[parser.line - 1 :]], batches):
-            yield list(map(_unless_total, parser.records(lines)))
-        yield list(map(_unless_total, parser.records([], last=source.ended)))
+            yield [_unless_total(one, hints) for one in parser.records(lines)]
+        yield [_unless_total(one, hints) for one in parser.records([], last=source.ended)]
 
     return RecordStream(source, list(parser.names), records(), encoding, parser.dialect.sep)
 
 
-def _unless_total(record: Record) -> Record:
-    is_case = record.error or not is_total_or_note(list(record.values.values()))
-    return record if is_case else replace(record, values={}, error="holds totals or a note")
+def _unless_total(record: Record, hints: Hints) -> Record:
+    is_case = record.error or hints.all_rows or not is_total_or_note(list(record.values.values()))
+    return record if is_case else replace(record, values={}, error="holds totals or a note (if not, give --all-rows)")
 
 
 def _head_length(lines: list[str], hints: Hints, is_pipe: bool) -> int:
@@ -106,7 +106,9 @@ def _parser(head: list[str], source: LineReader, hints: Hints, encoding: Encodin
     rows, ends = zip(*dialect.rows(data, source.name), strict=True)
     check_readable(rows, hints.wanted, encoding.codec, source.name)
     named = source.is_pipe and hints.header is None and matching_columns(hints.wanted, rows[-1])
-    header, titles, _ = read_header(rows, source.name, len(rows) if named else hints.header, hints.wanted)
+    header, titles, _ = read_header(
+        rows, source.name, len(rows) if named else hints.header, hints.wanted, bool(hints.all_rows)
+    )
     check_width(len(titles), source.name)
     return DelimitedStream(dialect, unique_names(titles), titles, (0, *ends)[header.start] + 1, source.is_pipe)
 

@@ -40,7 +40,8 @@ def meant_spellings(values: Distinct, table: pd.DataFrame | None = None, name: s
     letters = common["text"].str.normalize("NFKC").str.replace(r"[\d.,]", "", regex=True)
     common = common[~common.assign(text=letters).duplicated(["word", "text"])]
     common = common[common.duplicated("word", keep=False)]
-    if len(words.texts) == 1 or common.empty:
+    are_genotypes = common["word"].value_counts().max() > 2 and common["text"].map(_is_genotype).all()
+    if len(words.texts) == 1 or common.empty or are_genotypes:
         return tuple(common["text"])
     if table is None or common.loc[common["text"].str.len() > _CODE_LETTERS, "word"].nunique() > 1:
         return ()
@@ -79,4 +80,8 @@ def is_new_genotype(label: str, classes: Sequence[str]) -> bool:
     (True, False, False)
     """
     is_alone = {name.lower() for name in classes} == {label.lower()}
-    return label not in classes and is_alone and re.fullmatch(r"(([a-z])\2)+", label.lower()) is not None
+    return label not in classes and is_alone and _is_genotype(label)
+
+
+def _is_genotype(text: str) -> bool:
+    return re.fullmatch(r"(([a-z])\2)+", text.lower()) is not None

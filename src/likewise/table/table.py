@@ -66,6 +66,7 @@ class TableOptions(TypedDict, total=False):
     sep: str | None
     encoding: str | None
     quotes: str | None
+    all_rows: bool | None
     classes: ClassList | None
     text_model: ModelName
     image_model: ModelName

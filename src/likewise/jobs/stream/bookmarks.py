@@ -166,6 +166,8 @@ def _overlaps(sample: list[int], checksums: Iterable[int]) -> bool:
     """
     counts = Counter(sample)
     entropy = -math.log2(sum((count / len(sample)) ** 2 for count in counts.values()))
+    if len(sample) < MIN_RENAMED:
+        return False
     width = min(math.ceil(RUN_BITS / max(entropy, 0.1)), (len(sample) + 1) // 2)
     runs = {tuple(sample[at : at + width]) for at in range(len(sample) - width + 1)}
     run: deque[int] = deque(maxlen=width)

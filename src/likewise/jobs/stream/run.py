@@ -12,9 +12,10 @@ import pandas as pd
 
 from likewise import progress
 from likewise.errors import InputError
-from likewise.files.appender import Appender, locked
+from likewise.files.appender import Appender
 from likewise.files.cell_text import cell_text, decimal_mark, implied_mark
 from likewise.files.formats import Format, ending, output_format, output_separator, unpacked
+from likewise.files.locks import locked
 from likewise.files.output import check_force, check_output, explained, outputs, replacing
 from likewise.files.permissions import create_private, restrict
 from likewise.files.text import STANDARD_STREAM
@@ -120,6 +121,11 @@ class Run:
         for bookmark, offset, cut, _ in places.values():
             if offset != bookmark.offset and bookmark is known[-1]:
                 before = state.before_cut
+            elif offset != bookmark.offset:
+                self.warn(
+                    f"A line of {Path(bookmark.path).name} was half written when it was learned, and other rows have "
+                    "been learned since. It now comes again, whole, so remove its first form from the output."
+                )
             bookmark.rewind(offset, cut)
             self.log.skipped += offset.records
         if before:
@@ -195,7 +201,8 @@ class Run:
             return
         if output_format(path) in (Format.WORKBOOK, Format.PARQUET):
             raise InputError(f"A {ending(path)} file cannot grow row by row. Give -o a .csv, .tsv or .jsonl name.")
-        self.locks.enter_context(locked(path, self.sources))
+        check_output(path, self.sources, force=True)
+        self.locks.enter_context(locked(path))
         self._is_locked = True
 
     def _continues(self, path: Path) -> bool:

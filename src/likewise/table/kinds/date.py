@@ -29,9 +29,13 @@ from likewise.table.raw_column import RawColumn
 
 # Two-digit years are of this century if their median is then no later than this, as in Excel.
 LATEST_YEAR = 2049
+# Years that are closer than this belong to one run.
+MIN_YEAR_GAP = 20
 _BIRTH_WORDS = {"birth", "born", "dob", "birthday", "birthdate", "geburtsdatum", "naissance", "nacimiento"}
 # `strptime` puts a time without a date so many seconds before 1970.
 _FROM_1900 = 25_567 * DAY
+# Fewer dates than this without a leading zero are slips.
+_UNPADDED_SHARE = 0.1
 _NINES = bytes(ord("9") if chr(code) in "0123456789" else code for code in range(256))
 
 
@@ -46,6 +50,8 @@ class DateKind(QuantityKind):
             days = stored_dates(raw.cells)
             field = Field(raw.name, Kind.DATE, date=_iso_format(days))
             return field, self.encode(field, days)
+        if not asked and name_words(raw.name)[-1:] == ["code"]:  # a sort code is written 28-01-10
+            return None
         if not asked and not (may_hold_quantities(raw) and _may_be_dates(raw.quantities.texts)):
             return None
         written = WrittenDates(raw.quantities, name=raw.name)
@@ -197,8 +203,12 @@ class WrittenDates(WrittenQuantities):
         pattern = self._patterns[self._shapes.codes[pc.index(self.values.texts, example).as_py()]]
         assert pattern
         written, offset, months = pattern.write[order or "dmy"], pattern.offset, tuple[str, ...]()
+        for code in "dmHI":
+            unpadded = [bool(one and code in one.unpadded[order or "dmy"]) for one in self._patterns]
+            if self._shapes.counts[unpadded].sum() > _UNPADDED_SHARE * len(days):
+                written = written.replace(f"%{code}", f"%-{code}")
         if "%z" in written:
-            sign, hours, minutes = (zone := re.findall(r"([-+])(\d\d)(:?\d\d|)", example.as_py())[-1])
+            sign, hours, minutes = (zone := re.findall(r"([-+])(\d\d?)(:?\d\d|)", example.as_py())[-1])
             written = written.replace("%z", "".join(zone))
             offset = int(sign + "60") * (60 * int(hours) + int(minutes[-2:] or 0))
         if pattern.month and (
@@ -217,14 +227,18 @@ def _parsed(texts: pa.Array, pattern: Pattern) -> tuple[Array, Array]:
     if at_midnight.any():
         texts = pc.replace_substring_regex(texts, r"(^|[ T])24:00", r"\100:00")
     shift = at_midnight * DAY - pattern.offset + (0 if _has_date(pattern) else _FROM_1900)
-    by_form = {
-        form: pd.to_datetime(texts.to_pandas(), format=form, errors="coerce", utc=True, cache=False)
-        .dt.tz_localize(None)
-        .to_numpy("datetime64[us]")
-        + shift.astype("timedelta64[s]")
-        for form in set(pattern.read.values())
-    }
+    if "%z" in pattern.read["dmy"] and matches(texts[:1], r"[-+]\d$")[0]:
+        texts = pc.replace_substring_regex(texts, r"(\d)$", r"0\100")
+    by_form = {form: _moments(texts, form) + shift.astype("timedelta64[s]") for form in set(pattern.read.values())}
     return by_form[pattern.read["dmy"]], by_form[pattern.read["mdy"]]
+
+
+def _moments(texts: pa.Array, form: str) -> Array:
+    found = pd.to_datetime(texts.to_pandas(), format=form, errors="coerce", utc=True, cache=False)
+    moments = found.dt.tz_localize(None).to_numpy("datetime64[us]", copy=True)
+    if "%I" in form and (failed := np.isnat(moments)).any():  # as in 13:05 PM
+        moments[failed] = _moments(texts.filter(failed), form.replace("%I", "%H"))
+    return np.asarray(moments)
 
 
 def _years(moments: Array) -> Array:
@@ -233,14 +247,15 @@ def _years(moments: Array) -> Array:
 
 
 def _first_year(years: Array, name: str) -> int:
-    """The start of a century that holds these years in one run, by cutting their circle in its widest gap.
+    """The start of the century that holds these years. If the usual one would cut a run of them, their widest gap does.
 
     >>> [_first_year(np.array(years), "") for years in ([2055, 2062, 1990], [2027, 2040, 2056], [1999, 2001])]
-    [1923, 1992, 1950]
+    [1950, 1992, 1950]
     """
     if _BIRTH_WORDS.intersection(name_words(name)):
         return datetime.date.today().year - 99
-    if not len(years := np.unique(years % 100)):
+    years = np.unique(years % 100)
+    if not len(years) or np.ptp((years - DateFormat.first_year) % 100) <= 100 - MIN_YEAR_GAP:
         return DateFormat.first_year
     gaps = np.diff(years, append=years[0] + 100)
     start = int(years[gaps.argmax()] + (gaps.max() + 1) // 2)

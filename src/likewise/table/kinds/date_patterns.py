@@ -54,7 +54,7 @@ _HOURS_AHEAD = {
 }
 _TIME = re.compile(
     r"(?P<join>^|T|,? +|:)(?P<clock>99?:99(?P<seconds>:99(?P<fraction>[.,]9+)?)?)(?P<half>\s?[AaPp][Mm])?"
-    rf"(?: ?(?P<name>{'|'.join(_HOURS_AHEAD)})\b)?(?P<zone> ?[-+]99(?::?99)?)?"
+    rf"(?: ?(?P<name>{'|'.join(_HOURS_AHEAD)})\b)?(?P<zone> ?[-+]99?(?::?99)?)?"
 )
 _FILLERS = {"st", "nd", "rd", "th", "of", "at", "er", "de", "del", "um", "uhr", "à", "г", "r", *"年月日년월일"}
 _TOKEN = re.compile(r"(9+|[^\W\d_]+)")
@@ -63,13 +63,14 @@ _MAX_LENGTH = 60
 
 @dataclass(frozen=True)
 class Pattern:
-    """`read` and `write` have a pattern for each order of day and month; one to write has no weekday and no fraction.
+    """`read` and `write` have a pattern for each order of day and month, and `unpadded` the codes of one digit.
 
     A `month` that has a name is replaced by its number before reading. The clock is `offset` seconds ahead of UTC.
     """
 
     read: dict[str, str]
     write: dict[str, str]
+    unpadded: dict[str, str]
     month: str
     offset: int
 
@@ -96,15 +97,19 @@ def date_pattern(shape: str) -> Pattern | None:
     month = words[has_weekday:]
     if not (fields := _fields(parts, numbers, month)):
         return None
-    read, write = {}, {}
+    read, write, unpadded = {}, {}, {}
+    hour = "HI" if time and time["clock"].startswith("9:") else ""
     for order, codes in fields.items():
         pieces = [codes.get(at, part) for at, part in enumerate(parts)]
         read[order] = "".join(pieces).replace("\n", _clock(time, True))
+        unpadded[order] = hour + "".join(code[1] for at, code in codes.items() if parts[at] == "9")
         pieces = [re.sub("^(st|nd|rd|th|er)$", "", piece) for piece in pieces[3 * has_weekday :]]
+        if has_weekday and re.fullmatch("Mon|Tue|Wed|Thu|Fri|Sat|Sun|[A-Z][a-z]+day", parts[1]):
+            pieces[:0] = "%a" if len(parts[1]) == 3 else "%A", parts[2]
         named = "%b" if len("".join(parts[at] for at in month)) <= 4 else "%B"
         write[order] = "".join(pieces).replace("%m", named if month else "%m").replace("\n", _clock(time, False))
     offset = _HOURS_AHEAD[time["name"]] if time and time["name"] and not time["zone"] else 0
-    return Pattern(read, write, parts[month[0]] if month else "", int(offset * 3600))
+    return Pattern(read, write, unpadded, parts[month[0]] if month else "", int(offset * 3600))
 
 
 def _fields(parts: list[str], numbers: list[int], month: list[int]) -> dict[str, dict[int, str]]:
@@ -140,6 +145,7 @@ def _clock(time: re.Match[str] | None, to_read: bool) -> str:
     if not time:
         return ""
     clock = ("%I:%M" if time["half"] else "%H:%M") + ":%S" * bool(time["seconds"])
-    clock += time["fraction"][0] + "%f" if time["fraction"] and to_read else ""
+    if fraction := time["fraction"]:
+        clock += fraction[0] + ("%f" if to_read else f"%{min(len(fraction) - 1, 6)}f")
     zone = time.string[max(time.end("clock"), time.end("half")) : time.end()]
     return time["join"] + clock + (time["half"][:-2] + "%p" if time["half"] else "") + re.sub(r"[-+]9.*", "%z", zone)

@@ -20,14 +20,16 @@ _FORMS = {
     "pandas": rf"-?\d+ days? \+?\d+:\d\d{_SECONDS}",
     "hours": rf"-?\d+:[0-5]\d{_SECONDS}",
     "minutes": rf"-?\d+{_SECONDS}",
-    "iso": r"-?P(\d+D)?T(\d+(\.\d+)?[HMS])+",
+    "iso": r"-?P(\d+D|(\d+D)?T(\d+(\.\d+)?[HMS])+)",
     "letters": rf"({_PART},? ?)+{_PART}",
 }
 _ANY = f"^({'|'.join([*_FORMS.values(), _PART])})$"
+_IN_LETTERS = "(?i)^(?P<sign>-?)P?" + "".join(rf"T?(?:(?P<{unit}>[\d.]+) ?{unit}[a-z]*?,? ?)?" for unit in "dhms") + "$"
+_ON_A_CLOCK = r"^(?:(?P<d>-?\d+) days?,? \+?)?(?P<sign>-?)(?:(?P<h>\d+):)?(?P<m>\d+):(?P<s>[\d.]+)$"
 _NO_TIME_OF_DAY = r"^(-|2[5-9]:|[3-9]\d:|\d{3,}:|\d+:\d\d\.)"
 # Fewer cells than this that no clock shows are slips among times of day.
 _SLIP_SHARE = 0.05
-_WORDS = {"duration", "dur", "elapsed", "runtime", "length", "lap", "pace", "wait", "spent", "taken", "dauer", "durée"}
+_WORDS = {"duration", "dur", "elapsed", "runtime", "length", "lap", "pace", "spent", "dauer", "durée"}
 
 
 def duration_form(values: Distinct, name: str, asked: bool) -> str:
@@ -35,10 +37,11 @@ def duration_form(values: Distinct, name: str, asked: bool) -> str:
     if not len(values.texts) or matches(sample(values.texts), _ANY).mean() <= 0.5:
         return ""
     form = next((form for form, pattern in _FORMS.items() if matches(values.texts, f"^{pattern}$").any()), "")
-    if form in ("hours", "minutes") and not asked and _WORDS.isdisjoint(name_words(name)):
+    words = set(name_words(name))
+    if form in ("hours", "minutes") and not asked and (not words & _WORDS or words & {"start", "end", "at"}):
         beyond = values.counts[matches(values.texts, _NO_TIME_OF_DAY) & matches(values.texts, _ANY)].sum()
         return form if beyond > _SLIP_SHARE * values.counts.sum() else ""
-    return form
+    return "whole minutes" if form == "letters" and not matches(values.texts, r"\d ?s").any() else form
 
 
 def read_durations(texts: pa.Array) -> Array:
@@ -47,15 +50,14 @@ def read_durations(texts: pa.Array) -> Array:
     >>> read_durations(pa.array(["26:03:00", "-1:30", "1 day, 0:00:01", "1h 30m", "PT2M", "soon"])).tolist()
     [93780.0, -90.0, 86401.0, 5400.0, 120.0, nan]
     """
-    texts = pc.if_else(matches(texts, _ANY), texts, None)
-    for pattern, spelled in (
-        (r"^(-?\d+) days?,? \+?", r"\1 days +"),
-        (r"^(-?)(\d+):([\d.]+)$", r"\1\2m \3s"),
-        (r"(min|sec|hr)s\b", r"\1"),
-        (r"(\d ?)d($|[^a])", r"\1D\2"),
-    ):
-        texts = pc.replace_substring_regex(texts, pattern, spelled)
-    return np.asarray(pd.to_timedelta(texts.to_pandas(), errors="coerce").dt.total_seconds(), np.float64)
+    texts, seconds = pc.if_else(matches(texts, _ANY), texts, None), np.full(len(texts), np.nan)
+    for pattern in (_IN_LETTERS, _ON_A_CLOCK):
+        parts = pc.extract_regex(texts, pattern)
+        numbers = (pc.replace_substring_regex(pc.struct_field(parts, name), "^$", "0") for name in "dhms")
+        days, hours, minutes, rest = (np.asarray(one.cast(pa.float64())) for one in numbers)
+        sign = np.where(matches(pc.struct_field(parts, "sign"), "-"), -1, 1)
+        seconds = np.fmax(seconds, sign * (((24 * days + hours) * 60 + minutes) * 60 + rest))
+    return seconds
 
 
 def written_duration(seconds: float, form: str) -> str:
@@ -66,7 +68,7 @@ def written_duration(seconds: float, form: str) -> str:
     """
     if form in ("python", "pandas"):
         return str((datetime.timedelta if form == "python" else pd.Timedelta)(seconds=seconds))
-    minutes, rest = divmod(abs(seconds), 60)
+    minutes, rest = divmod(abs(round(seconds / 60) * 60 if form == "whole minutes" else seconds), 60)
     hours, second = int(minutes // 60), f"{rest:06.3f}".rstrip("0").removesuffix(".")
     letters = re.sub(r"^0h | 0s$", "", f"{hours}h {minutes % 60:.0f}m {float(second):g}s")
     texts = {

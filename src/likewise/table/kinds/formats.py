@@ -1,5 +1,6 @@
 """How a column writes its numbers or its dates."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -83,10 +84,15 @@ class DateFormat:
     def written(self, days: Array) -> pd.Series:
         """Days since 1970 in this form."""
         moments = timestamps(days + self.offset / DAY)
-        texts = moments.dt.strftime(self.pattern)
+        # Not every `strftime` has %-d or %3f, so control codes mark where digits are to go.
+        pattern = re.sub(
+            r"%(\d)f", lambda digits: "%f" + "\x02" * (6 - int(digits[1])), self.pattern.replace("%-", "\x01%")
+        )
+        texts = moments.dt.strftime(pattern)
         for month, name in enumerate(self.months, 1):
-            texts = texts.mask(moments.dt.month == month, moments.dt.strftime(self.pattern.replace("%b", name)))
-        return texts
+            texts = texts.mask(moments.dt.month == month, moments.dt.strftime(pattern.replace("%b", name)))
+        marked = "\x010?|" + r"\d" * pattern.count("\x02") + "\x02+"
+        return texts if pattern == self.pattern else texts.str.replace(marked, "", regex=True)
 
 
 def timestamps(days: Array) -> pd.Series:

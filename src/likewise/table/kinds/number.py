@@ -27,7 +27,7 @@ from likewise.table.kinds.category import CategoryKind
 from likewise.table.kinds.durations import duration_form, read_durations
 from likewise.table.kinds.formats import EXACT_WHOLE, NumberFormat
 from likewise.table.kinds.quantity import QuantityKind, are_mostly_readable, may_hold_quantities, with_strays
-from likewise.table.kinds.written_numbers import WrittenNumbers, may_be_numbers
+from likewise.table.kinds.written_numbers import MULTIPLES, WrittenNumbers, may_be_numbers
 from likewise.table.raw_column import Missing, RawColumn, quantity_words, usable
 from likewise.table.screening import names_a_code, numbering_reason
 
@@ -55,7 +55,7 @@ class NumberKind(QuantityKind):
             return usable(stored_numbers(raw.cells), missing)
         if field.number.duration:
             return raw.quantities.per_cell(read_durations(raw.quantities.texts), np.nan)
-        values = _plain_numbers(raw.texts, missing)
+        values = None if field.number.suffix.strip() in MULTIPLES else _plain_numbers(raw.texts, missing)
         if values is None or (mark == "," and not count_proofs(sample(raw.texts), ".")):
             written = WrittenNumbers(raw.quantities, field.number.suffix)
             values = written.values.per_cell(written.read(written.proven() or mark), np.nan)
@@ -120,7 +120,9 @@ def _fit_durations(raw: RawColumn, asked: bool) -> Typed | None:
     by_text = read_durations(raw.quantities.texts)
     if not asked and not are_mostly_readable(raw.quantities, ~np.isnan(by_text)):
         return None
-    field = Field(raw.name, Kind.NUMBER, number=NumberFormat(places=decimal_places(by_text), duration=form))
+    field = Field(
+        raw.name, Kind.NUMBER, number=NumberFormat(places=decimal_places(np.round(by_text, 6)), duration=form)
+    )
     return with_strays(field, raw.quantities, by_text), Numbers(raw.name, raw.quantities.per_cell(by_text, np.nan))
 
 
@@ -138,7 +140,7 @@ def _fit_written(raw: RawColumn, asked: bool) -> Typed | None:
     written = WrittenNumbers(raw.quantities, unit=None)
     whole = not pc.ascii_is_decimal(written.digits.filter(written.readable)).false_count
     are_numbers = are_mostly_readable(raw.quantities, written.readable, whole)
-    if not asked and (not are_numbers or written.are_codes() or written.are_ranges(whole)):
+    if not asked and (not are_numbers or written.are_codes() or written.are_levels(whole)):
         return None
     mark = written.fit_convention(raw.name, raw.conventions.decimal)
     by_text = written.read(mark or ".")

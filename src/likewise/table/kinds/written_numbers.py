@@ -1,7 +1,6 @@
 """Numbers as people write them: with decimal commas, thousands marks, a currency, a unit or a bound."""
 
 import re
-from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from likewise.files.cell_text import OTHER_MARK
 from likewise.table.columns import Kind
 from likewise.table.distinct import FEW_VALUES, Distinct, as_mask, ascii_digits, matches, sample
 from likewise.table.kinds.formats import NumberFormat
-from likewise.table.kinds.quantity import WrittenQuantities
+from likewise.table.kinds.quantity import LEVEL_SHARE, WrittenQuantities
 from likewise.table.units import convert, unit_name
 
 _SPACE = " \u00a0\u202f\u2009"
@@ -29,7 +28,7 @@ _PARTS = (
 _MAX_SPELLINGS = 12
 _NO_UNIT = re.compile(r"[ap]\.?m\.?|st|nd|rd|th", re.IGNORECASE)
 # Beside 1.2k, a bare 950 is not in thousands.
-_MULTIPLES = ("k", "K", "M", "B", "bn", "mn", "Mio")
+MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "mn": 1e6, "Mio": 1e6, "B": 1e9, "bn": 1e9}
 
 
 def may_be_numbers(texts: pa.Array) -> bool:
@@ -49,7 +48,7 @@ class WrittenNumbers(WrittenQuantities):
 
     def __init__(self, values: Distinct, unit: str | None = "") -> None:
         self.values, self.texts = values, ascii_digits(values.texts)
-        self.bare = bool(matches(self.texts, r"^-?[\d.,]+$").all())
+        self.bare = (unit or "").strip() not in MULTIPLES and bool(matches(self.texts, r"^-?[\d.,]+$").all())
         self.parts = None if self.bare else pc.extract_regex(self.texts, _PARTS)
         self.digits = pc.ascii_ltrim(self.texts, "-") if self.bare else self._part("digits")
         self.unit, fits = "", True
@@ -64,18 +63,23 @@ class WrittenNumbers(WrittenQuantities):
         return pc.struct_field(self.parts, name).fill_null("")
 
     def _shared_unit(self) -> str:
-        """12A and 12B are flats or seats."""
+        """12A and 12B are flats or seats, 2XL is a size, and 174 Broadway an address."""
         units, counts = self._units.texts, np.bincount(self._units.codes, self.values.counts)
         counts[matches(units, "^$")] = 0
         unit = str(units[counts.argmax()].as_py())
         is_spread = np.sort(counts)[-_MAX_SPELLINGS:].sum() * 2 <= self.values.counts.sum()
         are_letters = re.fullmatch("[A-Z]", unit) and matches(pc.unique(self._part("suffix")), "^[A-Z]$").sum() > 1
-        return "" if is_spread or are_letters or _NO_UNIT.fullmatch(unit) else unit
+        if is_spread or are_letters or _NO_UNIT.fullmatch(unit):
+            return ""
+        is_name = re.fullmatch("[A-Z][A-Za-z]+", unit) and unit not in MULTIPLES and not unit_name(unit)
+        return "" if is_name else unit
 
     def _conversion(self, other: str) -> tuple[float, float]:
         """The slope and intercept from another unit to the column's, or NaN. Currencies are taken as they stand."""
         unit, is_sign = self.unit, pc.match_substring_regex(pa.array([self.unit, other]), f"^{_SIGN}?$").to_pylist()
-        if other == unit or all(is_sign) or (not other and unit not in _MULTIPLES):
+        if unit in MULTIPLES and (not other or other in MULTIPLES):
+            return MULTIPLES.get(other, 1) / MULTIPLES[unit], 0.0
+        if other == unit or all(is_sign) or not other:
             return 1.0, 0.0
         if is_sign[0] or is_sign[1] or _NO_UNIT.fullmatch(other):
             return np.nan, np.nan
@@ -98,11 +102,19 @@ class WrittenNumbers(WrittenQuantities):
         lengths = np.asarray(pc.binary_length(digits))
         return bool(padded > 1 or (padded and np.ptp(lengths) == 0) or matches(digits, r"\d{16}").mean() > 0.5)
 
-    def are_ranges(self, whole: bool) -> bool:
-        """Whether bounds name levels, as <=50K and >50K do, or >3 beside 1, 2 and 3."""
-        bounded = matches(self.texts, "^[<>≤≥]") & self.readable
+    def are_levels(self, whole: bool) -> bool:
+        """As <=50K and >50K are, >3 beside 1, 2 and 3, or 4G and 5G beside LTE. Nor is 12 S a slip among 14 N."""
+        counts, bounded = self.values.counts, matches(self.texts, "^[<>≤≥]") & self.readable
         exact = np.count_nonzero(self.readable & ~bounded)
-        return bool(bounded.any() and exact <= (FEW_VALUES // 2 if whole else bounded.sum()))
+        if counts[bounded].sum() > LEVEL_SHARE * counts.sum() and exact <= (
+            FEW_VALUES // 2 if whole else bounded.sum()
+        ):
+            return True
+        if self.bare or not self.unit or matches(pa.array([self.unit]), f"^{_SIGN}$")[0]:
+            return False
+        in_another_unit = ~self.readable & matches(self.digits, ".")
+        is_repeated = exact <= FEW_VALUES and counts[~self.readable].max(initial=0) > 1
+        return bool(is_repeated or counts[in_another_unit].sum() > max(LEVEL_SHARE * counts.sum(), 1))
 
     def affix(self, side: str) -> str:
         """The commonest sign before ("prefix") or unit after ("suffix") the digits."""
@@ -142,8 +154,8 @@ class WrittenNumbers(WrittenQuantities):
         values = np.where(negative, -1, 1) * np.asarray(digits.cast(pa.float64()))
         if self.bare:
             return np.asarray(values)
-        for at in np.flatnonzero(matches(self.texts, "^[<>][^=]") & self.valid[mark]):
-            step = 10.0 ** Decimal(digits[at].as_py()).as_tuple().exponent  # type: ignore[operator]
+        for at in np.flatnonzero(matches(self.texts, "^[<>][^=]") & np.isfinite(values)):
+            step = float(re.sub(r"^([\d.]*)\d", lambda start: re.sub(r"\d", "0", start[1]) + "1", digits[at].as_py()))
             values[at] = float(f"{values[at] + (step if self.texts[at].as_py()[0] == '>' else -step):.15g}")
         slopes, intercepts = self._lines[:, self._units.codes]
         return np.asarray(np.where(slopes == 1, values + intercepts, np.round(slopes * values + intercepts, 9)))
