@@ -95,14 +95,14 @@ class _Cases:
         is_foreign = is_word(first) and first not in cells and (mostly_figures(cells) or mostly_repeats(cells))
         if apart and left_out:
             return bool(is_foreign or is_marked or _MARKER.match(first) or len(first.split()) > most_words + 2)
-        is_marked = (is_marked and (left_out > 0 or most_words < 3)) or (left_out > 1 and bool(_MARKER.match(first)))
+        is_marked = (is_marked and (left_out > 1 or most_words < 3)) or (left_out > 1 and bool(_MARKER.match(first)))
         return bool(is_marked or (is_foreign and left_out and len(first.split()) > max(most_words, 2)))
 
     def are_followed_by_other_matter(self, block: Sequence[Row]) -> bool:
         """Whether the rows below an empty one are notes, or another table under its own header."""
         has_heading = False
         for row in block:
-            is_header = len(filled(row)) > 1 and all(map(is_word, filled(row))) and self._has_word_for_figure(row)
+            is_header = len(filled(row)) > 1 and not any(map(is_number, row)) and self._has_word_for_figure(row)
             if is_header and not any(cell in cells for cell, cells in zip(row, self._columns, strict=True) if cell):
                 return True
             if not self.is_note(row, apart=True):

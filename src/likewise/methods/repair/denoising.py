@@ -30,7 +30,7 @@ from likewise.methods.repair.predictors import Explainer, Noise, stacked_predict
 from likewise.parallel import in_parallel
 
 # A table is noisy throughout if most of its columns, and so many at least, have corrections for this share of their
-# cells, and for more than one.
+# cells, by more than a standard deviation of that count.
 MIN_NOISY_COLUMNS, NOISY_SHARE = 3, 0.004
 # Categories of a few levels that loosely follow a hidden class look just like noisy ones, so it takes more of those.
 MIN_COARSE_COLUMNS = 8
@@ -180,7 +180,7 @@ def _is_noisy(cells: Cells, found: list[Correction]) -> bool:
     noisy = [
         cells.variables[one.column]
         for one in found
-        if len(one.rows) >= max(NOISY_SHARE * cells.known(one.column).sum(), 2)
+        if len(one.rows) - np.sqrt(len(one.rows)) > NOISY_SHARE * cells.known(one.column).sum()
     ]
     n_fine = sum(one.is_continuous or one.has_infrequent_bin for one in noisy)
     return 2 * len(noisy) > len(found) and (n_fine >= MIN_NOISY_COLUMNS or len(noisy) >= MIN_COARSE_COLUMNS)

@@ -135,10 +135,10 @@ def _shapes(texts: pa.Array) -> Distinct:
 
 
 def _normalised(texts: pa.Array) -> pa.Array:
-    """In the forms that `strptime` knows."""
+    """In the forms that `strptime` knows. A time alone with a.m. is left, since it could not be written back so."""
     texts = ascii_digits(texts)
     if pc.match_substring(texts, ".m", ignore_case=True).true_count:
-        texts = pc.replace_substring_regex(texts, r"(?i)([ap])\.m\.?", r"\1m")
+        texts = pc.replace_substring_regex(texts, r"(?i)(\d[ ,]+\d+:.*[ap])\.m\.?", r"\1m")
     return texts
 
 
