@@ -24,9 +24,10 @@ from likewise.cluster.partitions import (
     row_entities,
     take_rows,
 )
+from likewise.errors import InputError
 from likewise.files.cell_text import text_array
 from likewise.methods.validation import MAX_LABELS, UNLABELLED_ROWS, sampling_rates
-from likewise.table.answers import AnswerFinder, answer_note, open_answers, with_answer_keys
+from likewise.table.answers import AnswerFinder, answer_note, open_answers, replays_of, with_answer_keys
 from likewise.table.checks import draw_checks
 from likewise.table.class_list import class_files
 from likewise.table.classes import match_classes
@@ -287,6 +288,10 @@ def _with_answers(
     The few rows that the answers may be about are gathered with all their copies, and matched as on one machine.
     """
     sheets = tuple(open_answers(source, reader.target, reader.id, _ids_in_header(source, ids)) for source in sources)
+    if renamed := [old for one in replays_of(sheets, reader.target) for old in one.renamed if old in reader.known]:
+        raise InputError(
+            f"The answers rename the class '{renamed[0]}', which a cluster cannot do. Rename it in the table."
+        )
     shared, starts = broadcast(reader), partitions.starts
     positions, sheet = _gather(partitions.map(_candidates, shared, partitions.sheets, broadcast(sheets), starts))
     own, finder = reader.labels(sheet), reader.finder(sheet)

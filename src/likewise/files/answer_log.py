@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 from likewise.errors import InputError
@@ -15,20 +15,26 @@ APPLICATION_ID = int.from_bytes(b"lkws")
 _SIGNATURE = b"SQLite format 3\x00"
 _TABLE = """CREATE TABLE events (
     number INTEGER PRIMARY KEY, target TEXT NOT NULL, key TEXT NOT NULL, name TEXT NOT NULL, action TEXT NOT NULL,
-    label TEXT, undoes INTEGER, predicted TEXT, labels INTEGER, expected REAL, low REAL, high REAL,
-    drawn_from INTEGER)"""
+    label TEXT, undoes INTEGER, predicted TEXT, labels INTEGER, expected REAL)"""
+_ADDED_COLUMNS = ("low REAL", "high REAL", "drawn_from INTEGER", "drawn_among INTEGER", "batch INTEGER", "slot INTEGER")
 # A hash of each cell of a row, by which it is found again when the table's columns have changed.
 _FINGERPRINTS = "CREATE TABLE IF NOT EXISTS fingerprints (key TEXT PRIMARY KEY, cells TEXT NOT NULL)"
 
 
 @dataclass(frozen=True)
 class Event:
-    """An "answer", "review", "skip" or "undo" for the row with this `key`, which the user knew by `name`.
+    """What happened to the row with this `key`, which the user knew by `name`, or with no key to the class `name`.
 
-    A row is also logged as "shown" when the user first sees a suggestion for it, and again if it is then drawn.
-    A check has the size of the table that it was `drawn_from`. The model then `expected` this accuracy, between `low`
-    and `high`, from so many `labels`. Format 1 has the hidden class `predicted` for its blind answers. They are no
-    checks, since it did not mark the random rows that were skipped.
+    A row gets its `label` by "answer", by "review", or with others in "bulk". It may get a "skip" or a "clear". It is
+    logged as "shown" when the user first sees a suggestion for it, and again if it is then drawn as a check.
+
+    A class is "known" from the table or the options, or "described" by the user, with the description as its `label`.
+    Its `slot` gives its key and colour. It may get a "rename" to a `label`, which merges it if that is a class, or a
+    "remove". An "undo" takes back one event, and the events of one `batch` are taken back together.
+
+    A check has the size of the table that it was `drawn_from`, and the number of unlabelled rows that it was
+    `drawn_among`. The model then `expected` this accuracy, between `low` and `high`, from so many `labels`. Format 1
+    has the hidden class `predicted` for its blind answers. They are no checks, since it did not mark the skipped ones.
     """
 
     number: int
@@ -44,22 +50,9 @@ class Event:
     low: float | None = None
     high: float | None = None
     drawn_from: int | None = None
-
-
-def active_events(events: Iterable[Event]) -> list[Event]:
-    """The answers and skips that have not been undone, oldest first."""
-    kept: dict[int | None, Event] = {}
-    for event in events:
-        if event.action == "undo":
-            kept.pop(event.undoes, None)
-        elif event.action != "shown":
-            kept[event.number] = event
-    return list(kept.values())
-
-
-def blind_answers(events: Sequence[Event]) -> dict[str, Event]:
-    """By key, the last blind answer to each check, or its skip. An undo does not undo the draw."""
-    return {event.key: event for event in (*events, *active_events(events)) if event.drawn_from}
+    drawn_among: int | None = None
+    batch: int | None = None
+    slot: int | None = None
 
 
 def is_answer_log(path: Path) -> bool:
@@ -85,11 +78,11 @@ class AnswerLog:
             if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
                 database.execute(_TABLE)
                 database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
-            if self._check(database) < SCHEMA_VERSION:
-                for column in ("low REAL", "high REAL", "drawn_from INTEGER"):
-                    database.execute(f"ALTER TABLE events ADD COLUMN {column}")
-                database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+            self._check(database)
+            present = {column[1] for column in database.execute("PRAGMA table_info(events)")}
+            for column in (one for one in _ADDED_COLUMNS if one.split()[0] not in present):
+                database.execute(f"ALTER TABLE events ADD COLUMN {column}")
+            database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
             database.execute(_FINGERPRINTS)
             database.execute("COMMIT")
 
@@ -99,26 +92,25 @@ class AnswerLog:
             has_any = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'fingerprints'").fetchone()
             return dict(database.execute("SELECT key, cells FROM fingerprints")) if has_any else {}
 
-    def add_fingerprints(self, by_key: Mapping[str, str]) -> None:
-        with self._connected() as database:
-            database.execute("BEGIN IMMEDIATE")
-            database.executemany("INSERT OR IGNORE INTO fingerprints VALUES (?, ?)", by_key.items())
-            database.execute("COMMIT")
-
     def events(self, after: int = 0) -> list[Event]:
         with self._connected() as database:
             self._check(database)
             rows = database.execute("SELECT * FROM events WHERE number > ? ORDER BY number", (after,))
             return [Event(*row) for row in rows]
 
-    def add(self, event: Event) -> bool:
-        """On the disk when this returns True. False if another program has taken the event's number."""
+    def add(self, events: Sequence[Event], fingerprints: Mapping[str, str]) -> bool:
+        """All are on the disk when this returns True. None is if another program has taken their numbers."""
+        places = ",".join("?" * len(fields(Event)))
         with self._connected() as database:
-            added = database.execute("INSERT OR IGNORE INTO events VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)", astuple(event))
-            return added.rowcount == 1
+            database.execute("BEGIN IMMEDIATE")
+            if events and database.execute("SELECT 1 FROM events WHERE number >= ?", (events[0].number,)).fetchone():
+                return False
+            database.executemany(f"INSERT INTO events VALUES ({places})", ([*vars(one).values()] for one in events))
+            database.executemany("INSERT OR IGNORE INTO fingerprints VALUES (?, ?)", fingerprints.items())
+            database.execute("COMMIT")
+            return True
 
-    def _check(self, database: sqlite3.Connection) -> int:
-        """The file's schema version."""
+    def _check(self, database: sqlite3.Connection) -> None:
         owner, version = (
             database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
         )
@@ -129,7 +121,6 @@ class AnswerLog:
                 f"{self.path} was written by a newer likewise (schema {version}; this one reads up to "
                 f"{SCHEMA_VERSION}). Upgrade likewise to open it."
             )
-        return int(version)
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:

@@ -1,6 +1,5 @@
 """Pictures, as files or as bytes, and folders of them."""
 
-import base64
 import io
 import os
 import re
@@ -21,7 +20,6 @@ _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF")
 MAX_PIXELS = 80_000_000
 # Encoders look at fewer pixels than this on a side.
 LARGEST_SIDE = 1024
-THUMBNAIL_SIDE = 640
 
 
 def is_picture(data: object) -> bool:
@@ -53,12 +51,12 @@ def open_picture(picture: Picture, side: int = LARGEST_SIDE) -> Any:
         return None
 
 
-def thumbnail_url(picture: Picture) -> str | None:
-    """A `data:` URL for a page. It holds pixels alone, and none of the file's own bytes."""
-    if (image := open_picture(picture, THUMBNAIL_SIDE)) is None:
+def thumbnail(picture: Picture, side: int) -> bytes | None:
+    """A JPEG for a page. It holds pixels alone, and none of the file's own bytes."""
+    if (image := open_picture(picture, side)) is None:
         return None
     image.save(saved := io.BytesIO(), "JPEG", quality=88)
-    return f"data:image/jpeg;base64,{base64.b64encode(saved.getvalue()).decode()}"
+    return saved.getvalue()
 
 
 def blank_picture() -> Any:

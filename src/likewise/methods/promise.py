@@ -38,6 +38,7 @@ SIDE_BETS, SIDE_STAKES = (0.5, 0.8), (0.03, 0.01)
 MIN_PROJECTED_ERRORS = 3
 # Beyond this many more checks (for a high precision, as many as hold this many errors), better labels are cheaper.
 MAX_MORE_CHECKS, MAX_MORE_ERRORS = 1000, 50
+OUTLOOK_CHECKS = (25, 50, 100, 200, 400, 800)
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Promise:
 
     The `checks` include the `skipped` ones. Where nothing can be promised the threshold is infinite, and `more_needed`
     is about how many more checks it takes, or None if they are unlikely to help. Otherwise it is 0.
+    `outlook` has the thresholds that so many more checks would reach, if they are like those so far.
     """
 
     precision: float
@@ -53,6 +55,7 @@ class Promise:
     checks: int
     skipped: int
     more_needed: int | None
+    outlook: tuple[tuple[int, float], ...] = ()
 
 
 def promise(
@@ -70,12 +73,14 @@ def promise(
     accepted, errors = _count_from(confidence, thresholds), _count_from(confidence[wrong], thresholds)
     start = _start(thresholds, unlabelled if len(confidence) else None)
     shown = _shown(accepted, errors, precision, start)
+    later = {more: _shown_after(more, accepted, errors, precision, start) for more in OUTLOOK_CHECKS}
     return Promise(
         precision,
         float(thresholds[shown].min(initial=np.inf)),
         len(confidence),
         int(np.count_nonzero(skipped)),
         0 if shown.any() else _more_needed(accepted, errors, precision, start),
+        tuple((more, float(thresholds[mask].min())) for more, mask in later.items() if mask.any()),
     )
 
 
@@ -119,16 +124,20 @@ def _shown(accepted: Array, errors: Array, precision: float, start: int) -> Arra
     return certified(log_wealth, starts)
 
 
-def _more_needed(accepted: Array, errors: Array, precision: float, start: int) -> int | None:
-    """The fewest further checks that certify a threshold, if they are like those so far."""
-    checks = int(accepted[-1])
-    share = (accepted + 1) / (checks + 1)  # with no checks yet, every row may be confident
+def _shown_after(more: int, accepted: Array, errors: Array, precision: float, start: int) -> Array:
+    """The thresholds that so many further checks certify, if they are like those so far."""
+    share = (accepted + 1) / (accepted[-1] + 1)  # with no checks yet, every row may be confident
     error_rate = errors / np.maximum(accepted, MIN_PROJECTED_ERRORS / (1 - precision))
+    return _shown(accepted + more * share, errors + more * share * error_rate, precision, start)
+
+
+def _more_needed(accepted: Array, errors: Array, precision: float, start: int) -> int | None:
+    """The fewest further checks that certify a threshold."""
 
     def suffice(more: int) -> bool:
-        return bool(_shown(accepted + more * share, errors + more * share * error_rate, precision, start).any())
+        return bool(_shown_after(more, accepted, errors, precision, start).any())
 
-    most = max(MAX_MORE_CHECKS, round(MAX_MORE_ERRORS / (1 - precision)), checks)
+    most = max(MAX_MORE_CHECKS, round(MAX_MORE_ERRORS / (1 - precision)), int(accepted[-1]))
     return bisect_left(range(most), True, key=suffice) if suffice(most) else None
 
 

@@ -98,7 +98,8 @@ def _facts(classes: Sequence[str], counts: LabelCounts, found: Assessment, remar
 
 
 def _promise_facts(promise: Promise) -> dict[str, Any]:
-    return asdict(promise) | {"threshold": promise.threshold if np.isfinite(promise.threshold) else None}
+    facts = {name: value for name, value in asdict(promise).items() if name != "outlook"}
+    return facts | {"threshold": promise.threshold if np.isfinite(promise.threshold) else None}
 
 
 def _label_headline(table: Table, counts: LabelCounts, found: Assessment) -> str:

@@ -1,5 +1,6 @@
 """Attributions in the user's words."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -160,6 +161,16 @@ def _texts(stack: Stack, table: Table, rows: Array) -> list[str]:
     texts, codes = used_texts(table.columns[max(content.texts, key=lambda one: one.weight).column].take(rows))
     starts = [*(shortened(text[: 4 * QUOTED_LENGTH], QUOTED_LENGTH) for text in texts.to_pylist()), ""]
     return [starts[code] for code in codes]
+
+
+def quoted_words(reason: str) -> list[str]:
+    """The words of the row's text that a reason names.
+
+    >>> quoted_words('the words "lost" and "card" point to fraud; shares "pin" in Note with 4 labelled rows')
+    ['lost', 'card', 'pin']
+    """
+    own = re.sub(r"resembles .*", "", reason)
+    return re.findall(r'(?:words? |shares |, |and )"([^"]+)"', own)
 
 
 def worded(words: Callable[..., str], *parts: Array) -> Array:

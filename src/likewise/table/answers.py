@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.files.answer_log import AnswerLog, active_events, blind_answers, is_answer_log
+from likewise.files.answer_log import AnswerLog, is_answer_log
 from likewise.files.cell_text import text_array, text_of
 from likewise.files.formats import Format
 from likewise.table.checks import read_check_cells, were_asked
@@ -26,6 +26,7 @@ from likewise.table.links import open_by_ids
 from likewise.table.names import ANSWER_COLUMN, CHECK_COLUMN, KEY_COLUMN, matching_columns, name_key, own_columns
 from likewise.table.opening import Source, open_sheet
 from likewise.table.raw_column import Missing, filled_labels
+from likewise.table.replay import Replay
 from likewise.table.sheet import Sheet
 from likewise.table.target import Target
 from likewise.words import counted, listed, shortened
@@ -49,21 +50,26 @@ def open_answers(source: Source, target: str, id_name: str | None, entities: Ent
 
 def _logged_answers(path: Path, target: str) -> Sheet:
     """The answers that stand in a file of `serve`, oldest first, and an empty row for each skipped check."""
-    logged = AnswerLog(path).events()
-    events, own = active_events(logged), [event for event in logged if name_key(event.target) == name_key(target)]
-    latest, blind = {event.key: event for event in active_events(own)}, blind_answers(own)
-    if events and not latest and not blind:
-        held = listed(dict.fromkeys(repr(event.target) for event in events))
+    replay = Replay(target, logged := AnswerLog(path).events())
+    if not any(event.action != "known" for event in replay.events) and (
+        others := [event.target for event in logged if event.key and event.label]
+    ):
         raise InputError(
-            f"{path.name} has answers for {held}, and none for '{target}'. "
+            f"{path.name} has answers for {listed(dict.fromkeys(map(repr, others)))}, and none for '{target}'. "
             "Check --target, or give the column its earlier name."
         )
-    answered = sorted((event for event in latest.values() if event.label is not None), key=lambda event: event.number)
+    answered = sorted((one for one in replay.latest.values() if one.label is not None), key=lambda one: one.number)
+    blind = replay.blind()[0]
     marks = {(key, event.label): f"from {event.drawn_from} rows" for key, event in blind.items()}
     rows = [(event.key, event.label, marks.pop((event.key, event.label), "")) for event in answered]
     rows += [(key, None, mark) for (key, _), mark in marks.items()]
     cells = pd.DataFrame(rows, columns=[KEY_COLUMN, target, CHECK_COLUMN], dtype="str")
     return Sheet(cells, typed=True, paths=(path,), name=path.name, format=Format.ANSWERS)
+
+
+def replays_of(sheets: Sequence[Sheet], target: str) -> list[Replay]:
+    """Of those answers that `serve` kept."""
+    return [Replay(target, AnswerLog(one.paths[0]).events()) for one in sheets if one.format is Format.ANSWERS]
 
 
 @dataclass(frozen=True)
@@ -85,8 +91,10 @@ class Answers:
     blind_labels: pd.Series
     outdated: int
 
-    def put_in(self, own: Target, of_row: Array) -> Target:
-        return own.answered(self.entities, self.labels, of_row).with_checks(self.asked, self.checked, self.blind_labels)
+    def put_in(self, own: Target, of_row: Array, apart: Sequence[str] = ()) -> Target:
+        return own.answered(self.entities, self.labels, of_row, apart).with_checks(
+            self.asked, self.checked, self.blind_labels
+        )
 
 
 @dataclass(frozen=True)
@@ -259,7 +267,7 @@ def with_answer_keys(sheet: Sheet, keys: pd.Series) -> Sheet:
     return replace(sheet, cells=sheet.cells.assign(**{ANSWER_COLUMN: column.array}))
 
 
-def answer_note(own: Target, answered: Target, answers: Answers) -> str:
+def answer_note(own: Target, answered: Target, answers: Answers, replays: Sequence[Replay] = ()) -> str:
     """How many answers there were, and what in them may be a slip: labels replaced, and classes new to the table."""
     entities, unmatched = answers.entities, answers.unmatched
     note = f"Took {counted(len(entities), 'answer')} from --labels"
@@ -281,7 +289,15 @@ def answer_note(own: Target, answered: Target, answers: Answers) -> str:
             f". The table has gained or lost rows since {counted(answers.outdated, 'check')} of them were drawn, so "
             "those count as plain labels. Draw new checks, or use the table and --id of that time"
         )
-    new = [shortened(name, 30) for name, code in zip(answered.classes, in_table, strict=True) if code < 0]
+    if renamed := [f"{old!r} to {new!r}" for one in replays for old, new in one.renamed.items()]:
+        note += f". Renamed in the page: {listed(renamed)}"
+    meant = {name for one in replays for name in one.classes if one.classes[name].description is not None}
+    meant.update(name for one in replays for name in one.renamed.values())
+    new = [
+        shortened(name, 30)
+        for name, code in zip(answered.classes, in_table, strict=True)
+        if code < 0 and name not in meant
+    ]
     if new and own.classes:
         note += f". Only the answers have {listed(map(repr, new))}; if that is a misspelling, mend it there"
     return f"{note}."

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+from rapidfuzz.distance import OSA
+
 from likewise.errors import InputError
 from likewise.words import listed, shortened
 
@@ -56,6 +58,23 @@ def suggestion(name: object, columns: Iterable[str]) -> str:
     by_key = {name_key(column): column for column in columns}
     nearest = get_close_matches(name_key(name), by_key, n=1)
     return f"Did you mean '{by_key[nearest[0]]}'?" if nearest else ""
+
+
+def check_new_target(target: str, columns: Iterable[str], answered: Iterable[str], meant: Iterable[str]) -> None:
+    """Refuse a new target that is probably a slip for a column, or for a target that has been `answered`.
+
+    The columns that other options name are `meant` to be what they are.
+    """
+    columns, answered, key = list(columns), list(answered), name_key(target)
+    if matching_columns(target, [*columns, *answered]):
+        return
+    aside = set(map(name_key, meant))
+    for name in (one for one in (*answered, *columns) if name_key(one) not in aside):
+        if len(key) > 2 and OSA.distance(key, name_key(name)) <= 1 + (len(key) > 7):
+            remedy = f"'{name}' to --ignore or to --kind" if name in columns else "another file as --answers"
+            raise InputError(
+                f"There is no column '{target}' (--target). Did you mean '{name}'? To start a new one, give {remedy}."
+            )
 
 
 def own_columns(columns: Iterable[str], target: str | None = None) -> list[str]:

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.table.answers import AnswerFinder, answer_note, open_answers, with_answer_keys
+from likewise.table.answers import AnswerFinder, answer_note, open_answers, replays_of, with_answer_keys
 from likewise.table.class_list import ClassList, class_files, read_class_list
 from likewise.table.columns import Column, Kind
 from likewise.table.encoding import Encoders, ModelName, ids_in_words
@@ -33,6 +33,7 @@ from likewise.table.notes import (
 )
 from likewise.table.opening import OPENING_OPTIONS, Source, for_model, open_sheet
 from likewise.table.raw_column import Conventions, RawColumn
+from likewise.table.replay import Replay, with_logged_classes
 from likewise.table.schema import Schema, asked_kinds, conventions_of, screen_columns, type_columns
 from likewise.table.screening import filled_only_where_labelled
 from likewise.table.sheet import Sheet
@@ -150,6 +151,7 @@ def load_table(
     own, merged, answers, drawn, copies = None, None, [], [], pd.Series()
     if target is not None:
         listed_classes = read_class_list(options.get("classes"), target)
+        replays: list[Replay] = []
         known = tuple(dict.fromkeys((*known, *listed_classes)))
         absent = pd.Series(None if sheet.typed else "", sheet.cells.index, "str", target)
         if target not in sheet.cells and (nearest := suggestion(target, sheet.cells.columns)):
@@ -162,8 +164,10 @@ def load_table(
                 sheet.cells, entities, id_name, target, own.codes, conventions.missing, (*own.classes, *known)
             )
             latest = finder.latest(answers, entities.size)
-            merged, drawn = latest.put_in(own, entities.of_row), latest.drawn.tolist()
-            notes.append(answer_note(own, merged, latest))
+            replays = replays_of(answers, target)
+            apart = [*known, *(name for one in replays for name in one.classes)]
+            merged, drawn = latest.put_in(own, entities.of_row, apart), latest.drawn.tolist()
+            notes.append(answer_note(own, merged, latest, replays))
             copies = finder.keys_of_copies(latest.entities)
         if matching_columns(CHECK_COLUMN, sheet.cells.columns):
             notes.append(
@@ -173,7 +177,7 @@ def load_table(
         if merged.conflicts and not conflicts:
             merged = without_conflicts(merged, entities)
             notes.append(conflict_note(merged, entities))
-        merged = merged.with_listed(listed_classes)
+        merged = with_logged_classes(merged, listed_classes, replays, entities.of_row)
         notes += class_notes(dict(zip(merged.classes, merged.counts.tolist(), strict=True)), merged.listed)
 
     links, link_sheets = None, [open_links(part, entities) for part in sources_of(options.get("links"))]

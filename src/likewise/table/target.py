@@ -194,16 +194,26 @@ class Target:
         conflicts = tuple(Conflict(int(entity), tuple(classes[code] for code in held)) for entity, held in disputed)
         return cls(by_entity, classes, str(cells.name), cells, conflicts)
 
-    def answered(self, entities: Array, answers: pd.Series, of_row: Array) -> Self:
+    def renamed(self, names: Mapping[str, str], of_row: Array) -> Self:
+        """With some classes under other `names`, and only those that have a label. Two of one name are merged."""
+        spelled = [names.get(name, name) for name in self.classes]
+        texts = text_array(spelled).take(pa.array(self.codes, mask=self.codes < 0))
+        codes, classes = fit_classes(Distinct.of(texts), apart=list(dict.fromkeys(spelled)))
+        moved, cells = np.isin(self.codes, [at for at, name in enumerate(self.classes) if name in names]), self.cells
+        if moved.any():
+            cells = put_cells(cells, level_cells(classes, cells), moved[of_row], codes[of_row]).set_axis(cells.index)
+        return replace(self, codes=codes.astype(np.int32), classes=classes, cells=cells.rename(self.name), listed={})
+
+    def answered(self, entities: Array, answers: pd.Series, of_row: Array, apart: Sequence[str] = ()) -> Self:
         """The target with these entities' labels replaced. A class keeps the spelling that the table gives it.
 
-        A check whose label is changed counts as skipped from then on.
+        A check whose label is changed counts as skipped from then on. Spellings that are `apart` stay so.
         """
         if not len(entities):
             return self
         texts = _as_classes(Distinct.of(texts_of(answers)), self.classes)
         given = text_array(self.classes).take(self.codes[self.known])
-        meant = [*self.listed] or meant_spellings(Distinct.of(pa.concat_arrays([given, texts])))
+        meant = [*{*self.listed, *apart}] or meant_spellings(Distinct.of(pa.concat_arrays([given, texts])))
         known = self._with_classes(Distinct.of(texts), meant)
         codes = self.codes.copy()
         codes[entities] = match_classes(texts, known)

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from likewise.errors import InputError
 from likewise.files.text import os_reason
 from likewise.jobs.serve import Session
-from likewise.web.page import make_app
+from likewise.web.app import make_app
 
 # A request passes between threads a dozen times, and waits this long for the refitting one each time.
 SWITCH_SECONDS = 0.0005

@@ -1,15 +1,16 @@
-"""What the answers file says about each row of a table."""
+"""What the answers file says about each row of a table, and the one way to add to it."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from likewise.errors import InputError
-from likewise.files.answer_log import AnswerLog, Event, active_events, blind_answers
+from likewise.files.answer_log import AnswerLog, Event
 from likewise.files.cell_text import text_array
 from likewise.table.answers import AnswerFinder
 from likewise.table.checks import outdated
 from likewise.table.former_rows import fingerprints
-from likewise.table.names import name_key
+from likewise.table.replay import CLASS_ACTIONS, Replay
 from likewise.table.table import Table
 
 
@@ -17,41 +18,56 @@ class StaleError(InputError):
     """The page acted on something that has changed since it was shown."""
 
 
-@dataclass
-class History:
-    """Not for two threads at once. `rows` gives each key's entity, or -1 if the table no longer has it."""
+@dataclass(frozen=True)
+class Step:
+    """An event that is yet to be logged, about an entity or, by its name, a class."""
 
-    table: Table
-    target: str
-    log: AnswerLog
-    events: list[Event] = field(default_factory=list)
-    active: list[Event] = field(default_factory=list)
-    rows: dict[str, int] = field(default_factory=dict)
-    # For each entity: its latest event that was not undone, and the number of its latest answer, skip or undo.
-    latest: dict[int, Event] = field(default_factory=dict)
-    versions: dict[int, int] = field(default_factory=dict)
-    # The entities drawn as checks, with their blind answers, and those that can no longer be answered blind.
-    checks: dict[int, str | None] = field(default_factory=dict)
-    shown: set[int] = field(default_factory=set)
-    read_to: int = 0
+    about: int | str
+    action: str
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+class History:
+    """Not for two threads at once. `rows` gives each key's entity, or -1 if the table no longer has it.
+
+    By entity: its `latest` answer or skip, and as its version the number of the last event that changed that.
+    `checks` have their blind answers, and the `shown` entities can no longer be answered blind.
+    """
+
+    def __init__(self, table: Table, target: str, log: AnswerLog) -> None:
+        self.table, self.target, self.log, self.replay = table, target, log, Replay(target)
+        self.rows, self._keys, self.read_to = dict[str, int](), dict[int, str](), 0
+        self.latest, self.versions = dict[int, Event](), dict[int, int]()
+        self.checks, self.shown, self.ended_checks = dict[int, str | None](), set[int](), 0
 
     def refresh(self) -> bool:
-        """Takes in what was added since, by this server or another. True if there was any."""
-        added = self.log.events(self.read_to)
-        if not added:
+        """Takes in what was added since, by this server or another. True if that may change the model."""
+        if not (logged := self.log.events(self.read_to)):
             return False
-        self.read_to = added[-1].number
-        added = [event for event in added if name_key(event.target) == name_key(self.target)]
-        if new_keys := list({event.key for event in added} - self.rows.keys()):
+        self.read_to, added = logged[-1].number, self.replay.extend(logged)
+        about_rows = [one for one in added if one.key]
+        if new_keys := list({one.key for one in about_rows} - self.rows.keys()):
             self._find_rows(new_keys)
-        self.events += added
-        self.versions |= {self.rows[event.key]: event.number for event in added if event.action != "shown"}
-        self.shown |= {self.rows[event.key] for event in added if event.action != "undo" and not self._is_check(event)}
-        blind = filter(self._is_check, blind_answers(self.events).values())
-        self.checks = {self.rows[event.key]: event.label for event in blind if self.rows[event.key] >= 0}
-        self.active = active_events(self.events)
-        self.latest = {self.rows[event.key]: event for event in self.active if self.rows[event.key] >= 0}
-        return True
+        self.versions |= {self.rows[one.key]: one.number for one in about_rows if one.action != "shown"}
+        self.shown |= {self.rows[one.key] for one in about_rows if self._reveals(one)}
+        changed = dict.fromkeys(one.key for one in about_rows)
+        if any(one.action in ("undo", "rename") for one in added):
+            self.latest, changed = {}, dict.fromkeys(self.replay.latest)
+        for key in (key for key in changed if self.rows[key] >= 0):
+            if key in self.replay.latest:
+                self.latest[self.rows[key]] = self.replay.latest[key]
+            else:
+                self.latest.pop(self.rows[key], None)
+        blind, ended = self.replay.blind()
+        standing = (one for one in blind.values() if not outdated(one.drawn_from, self.table.size))
+        self.checks = {self.rows[one.key]: one.label for one in standing if self.rows[one.key] >= 0}
+        self.ended_checks = len(ended)
+        return any(one.action != "shown" or one.drawn_from for one in added)
+
+    def _reveals(self, event: Event) -> bool:
+        """A row in a list is one of many, and can still be asked blind later."""
+        is_check = event.drawn_from and not outdated(event.drawn_from, self.table.size)
+        return event.action not in ("undo", "bulk", "clear") and not is_check
 
     def _find_rows(self, keys: list[str]) -> None:
         table, stored = self.table, self.log.fingerprints()
@@ -59,43 +75,69 @@ class History:
         finder = AnswerFinder(table.sheet.cells, table.entities, table.id, self.target, table.given, None)
         rows = finder.by_key(text_array(keys), lambda lost: [stored.get(keys[at]) for at in lost]).tolist()
         self.rows |= zip(keys, rows, strict=True)
-        self._store_fingerprints([row for key, row in zip(keys, rows, strict=True) if row >= 0 and key not in stored])
+        self._keys |= zip(rows, keys, strict=True)
+        if lacking := [row for key, row in zip(keys, rows, strict=True) if row >= 0 and key not in stored]:
+            self.log.add([], self._fingerprints(lacking))
 
-    def _store_fingerprints(self, rows: list[int]) -> None:
-        """A row with an id needs none."""
+    def _fingerprints(self, rows: Sequence[int]) -> dict[str, str]:
+        """By key. A row with an id needs none."""
         table = self.table
-        if rows := [row for row in rows if not table.entities.ids[row].is_valid]:
-            prints = fingerprints(table.sheet.cells.iloc[table.first_rows[rows]], self.target)
-            self.log.add_fingerprints(dict(zip(table.keys[rows], prints, strict=True)))
+        if not (rows := [row for row in rows if not table.entities.ids[row].is_valid]):
+            return {}
+        prints = fingerprints(table.sheet.cells.iloc[table.first_rows[rows]], self.target)
+        return dict(zip(table.keys[rows], prints, strict=True))
 
-    def _is_check(self, event: Event) -> bool:
-        return bool(event.drawn_from and not outdated(event.drawn_from, self.table.size))
-
-    def record(self, row: int, version: int | None, action: str, **details: Any) -> None:
-        """Adds an event, unless the row is no longer at the `version` that the user saw."""
-        key, [name] = next((key for key, known in self.rows.items() if known == row), ""), self.table.names([row])
-        if not key:
-            self._store_fingerprints([row])
-            self.rows[key := self.table.keys[row]] = row
+    def record(self, plan: Callable[[], Sequence[Step]]) -> int:
+        """Logs the steps as one batch, and gives its number. They are planned anew if another program came first."""
         while True:
             self.refresh()
-            if version not in (None, self.versions.get(row, 0)):
+            steps, batch = plan(), self.read_to + 1
+            rows = [step.about for step in steps if isinstance(step.about, int)]
+            names, new = dict(zip(rows, self.table.names(rows), strict=True)), [*{*rows} - self._keys.keys()]
+            keys = dict(zip(new, self.table.keys[new], strict=True))
+            events = [
+                Event(
+                    number,
+                    self.target,
+                    "" if isinstance(step.about, str) else keys.get(step.about) or self._keys[step.about],
+                    step.about if isinstance(step.about, str) else names[step.about],
+                    step.action,
+                    batch=batch,
+                    **step.details,
+                )
+                for number, step in enumerate(steps, batch)
+            ]
+            if not events or self.log.add(events, self._fingerprints(new)):
+                self._keys |= keys
+                self.rows |= {key: row for row, key in keys.items()}
+                self.refresh()
+                return batch
+
+    def check_versions(self, versions: Mapping[int, int]) -> None:
+        """Refuse to change rows that are no longer as the user saw them."""
+        for row, version in versions.items():
+            if not 0 <= row < self.table.size:
+                raise InputError("The table has no such row. Reload the page.")
+            if version != self.versions.get(row, 0):
                 label = self.latest[row].label if row in self.latest else None
                 now = f"is now '{label}'" if label else "has no answer now"
-                raise StaleError(f"{name} was changed in another tab, and {now}. Yours was not saved.")
-            if self.log.add(Event(self.read_to + 1, self.target, key, name, action, **details)):
-                self.refresh()
-                return
+                raise StaleError(f"{self.table.names([row])[0]} was changed in another tab, and {now}.")
 
-    @property
-    def last(self) -> Event | None:
-        """What an undo would take back."""
-        return next((event for event in reversed(self.active) if self.rows[event.key] >= 0), None)
+    def undoing(self, batch: int) -> list[Step]:
+        """The steps that take a batch back, unless something that still stands has built on it."""
+        events = [one for one in self.replay.active.values() if (one.batch or one.number) == batch]
+        if not events:
+            raise StaleError("That has been undone already.")
+        keys, classes = {one.key for one in events} - {""}, [one for one in events if one.action in CLASS_ACTIONS]
+        names = {one.name for one in classes} | {one.label for one in classes if one.action == "rename"}
+        for one in (one for one in self.replay.active.values() if one.number > events[-1].number):
+            if one.key in keys or one.label in names or (not one.key and (one.name in names or one.action == "remove")):
+                raise StaleError(f"{one.name} has been changed since, in another tab, so nothing was undone.")
+        return [Step(self.rows[one.key] if one.key else one.name, "undo", {"undoes": one.number}) for one in events]
 
     @property
     def unmatched(self) -> list[Event]:
-        lost = {event.key: event for event in self.active if self.rows[event.key] < 0}
-        return [event for event in lost.values() if event.label is not None]
+        return [one for key, one in self.replay.latest.items() if self.rows[key] < 0 and one.label is not None]
 
     def answers(self) -> dict[int, str]:
         return {row: event.label for row, event in self.latest.items() if event.label is not None}

@@ -1,99 +1,60 @@
-"""The model fitted on the answers so far, and the next question."""
+"""One table in the page: what the user does to its rows and classes, and the model that follows."""
 
 import threading
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
-from pandas.util import hash_array
 
 from likewise import progress
 from likewise.arrays import Array
 from likewise.errors import InputError
-from likewise.files.answer_log import AnswerLog
-from likewise.files.cell_text import text_array
-from likewise.graphs.views import Views
-from likewise.jobs.audit import Audited, audit_table
+from likewise.files.answer_log import AnswerLog, is_answer_log
 from likewise.jobs.base import check_evidence, target_of, views_of
 from likewise.jobs.filling import Filling
-from likewise.jobs.label import label, label_table
-from likewise.jobs.labelled import Labelled
-from likewise.jobs.serve.history import History, StaleError
-from likewise.methods.active.pool import Pool
+from likewise.jobs.label import label
+from likewise.jobs.serve.classes import Classes
+from likewise.jobs.serve.history import History, Step
+from likewise.jobs.serve.questions import Question, Questions
+from likewise.jobs.serve.snapshot import Snapshot, Suggestion
 from likewise.methods.ensemble.zero_shot import can_label
 from likewise.methods.layout import Layout
-from likewise.methods.registry import Setting
-from likewise.report.label import label_remarks
-from likewise.report.pick import pick_reason
-from likewise.table.classes import match_classes
-from likewise.table.raw_column import filled_labels
+from likewise.report.summary import Summary
+from likewise.table.names import check_new_target
+from likewise.table.replay import with_logged_classes
 from likewise.table.sheet import Sheet
-from likewise.table.spellings import is_new_genotype
 from likewise.table.table import Table, TableOptions, load_table, several
-from likewise.table.target_screening import MAX_CLASSES
-
-# Enough questions for a quick user to go on with while a large table is refitted.
-QUEUE_LENGTH = 30
-# One question in this many is a random row without a suggestion.
-CHECK_EVERY = 5
-MAX_LABEL_LENGTH = 200
 
 
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """`labelled` is None until two classes have labels or names. `queue` has the rows to ask about, each with why."""
+class Source(IntEnum):
+    """Where a row's class comes from."""
 
-    table: Table
-    pool: Pool
-    labelled: Labelled | None
-    queue: dict[int, str]
-    reasons: dict[int, str]
-    remarks: list[str]
-
-    @classmethod
-    def of(
-        cls, table: Table, views: Views, excluded: Array, current: int | None, precision: float | None, find: str | None
-    ) -> Self:
-        target = target_of(table)
-        filling = Filling(precision=precision)
-        labelled = label_table(table, views, Setting(), filling) if can_label(views.columns, target) else None
-        probabilities = labelled.prediction.probabilities if labelled else None
-        pool = Pool(views, target, seed=views.seed, probabilities=probabilities, excluded=excluded)
-        queries = pool.find(find, QUEUE_LENGTH) if find and pool.can_find(find) else pool.select("auto", QUEUE_LENGTH)
-        queue = {int(query.row): pick_reason(query, target.classes, find) for query in queries}
-        rows = np.array([*queue, *([] if current is None else [current])], int)
-        reasons = dict(zip(rows.tolist(), labelled.reasons(rows), strict=True)) if labelled else {}
-        remarks = label_remarks(labelled.assessment, table, in_page=True) if labelled else []
-        return cls(table, pool, labelled, queue, reasons, remarks)
-
-    def prediction(self, row: int) -> tuple[str, float] | None:
-        """The likeliest class and its confidence, for a row that had no label when this was fitted."""
-        if not self.labelled or self.labelled.target.codes[row] >= 0:
-            return None
-        prediction = self.labelled.prediction
-        return self.labelled.target.classes[prediction.codes[row]], float(prediction.confidence[row])
-
-    def reason(self, row: int) -> str:
-        assert self.labelled
-        return self.reasons.get(row) or str(self.labelled.reasons(np.array([row]))[0])
+    TABLE = 0
+    YOU = 1
+    MODEL = 2
+    NOBODY = 3
 
 
 @dataclass(frozen=True)
-class Question:
-    """A `blind` one is a random row, asked without a suggestion to measure the accuracy."""
+class Labels:
+    """By entity: its class, as a code among the `classes` or -1, its `Source`, and the model's confidence or NaN."""
 
-    row: int
-    why: str
-    blind: bool = False
+    classes: list[str]
+    codes: Array
+    sources: Array
+    confidence: Array
 
 
 class Session:
-    """Safe for several threads. Hold `lock` to read the `history`.
+    """Safe for several threads. Hold `lock` to read the `history`, the `classes` and the `questions`.
 
     The `snapshot` is refitted in the background, so that an answer never waits for it.
     """
@@ -109,27 +70,33 @@ class Session:
         **options: Unpack[TableOptions],
     ) -> None:
         Filling(precision=precision).check()
+        log = AnswerLog(answers)
+        answered = {one.target for one in log.events() if one.key} if is_answer_log(answers) else set()
+        check_new_target(
+            target, source.cells.columns, answered, [*several(options.get("ignore")), *(options.get("kinds") or ())]
+        )
         self.table, self._options = load_table(source, target, need_target=False, **options), options
-        assert self.table.target
-        self.target, self.precision, self._find = self.table.target, precision, find and find.strip()
+        self.target, self.precision, self._find = target_of(self.table), precision, find and find.strip()
         check_evidence(self.table)
-        self._own_classes = [self.target.classes[at] for at in np.argsort(-target_of(self.table).counts, kind="stable")]
-        if self._find and self.target.locate(self._find)[0] < 0:
-            self._own_classes.append(self._find)
         self.views, self.lock = views_of(self.table, seed), threading.RLock()
-        self.history = History(self.table, self.target.name, AnswerLog(answers))
-        self.history.log.create(self.table.inputs)
-        self.history.refresh()
-        self._question: Question | None = None
-        # By the keys, so that a restart goes on with the same draw, also if the table was sorted. One of another size
-        # gets an independent draw, since going on would ask for the added rows first.
-        salt = np.random.default_rng([seed, self.table.size]).bytes(8).hex()
-        self._shuffled = hash_array(self.table.keys, hash_key=salt, categorize=False).argsort().tolist()
+        log.create(self.table.inputs)
+        self.history = History(self.table, self.target.name, log)
+        self.classes = Classes(self.history, self.target, self._find)
+        self.history.record(self.classes.noting_known)
+        self.questions = Questions(self.history, self.target.codes, seed)
+        # The rows that Review has listed. An answer to one of them is a verdict, wherever it is given.
+        self.under_review: set[int] = set()
         progress.report("Choosing the first rows", 0.5)
         with progress.listening(None):
             self.snapshot, self.problem = self._fit(), ""
         self._executor = ThreadPoolExecutor(1)
         self._refit: Future[None] = self._executor.submit(lambda: None)
+
+    @property
+    def find(self) -> str | None:
+        """The class that is looked for."""
+        code = self.target.locate(self._find)[0] if self._find else -1
+        return self._find and self.classes.present_name(self.target.classes[code] if code >= 0 else self._find)
 
     @property
     def refitting(self) -> bool:
@@ -150,155 +117,144 @@ class Session:
     def _fit(self) -> Snapshot:
         with self.lock:
             skipped = [row for row, event in self.history.latest.items() if event.action == "skip"]
-            current = self._question.row if self._question else None
+            current, find = self.questions.current, self.find
+        excluded = np.array([*skipped, *self.table.drawn], int)
         return Snapshot.of(
-            self._answered_table(),
-            self.views,
-            np.array([*skipped, *self.table.drawn], int),
-            current,
-            self.precision,
-            self._find,
+            self.answered_table(), self.views, excluded, current.row if current else None, self.precision, find
         )
 
-    def _answered_table(self) -> Table:
+    def answered_table(self) -> Table:
         """As `--labels` would give it from the answers file."""
         with self.lock:
-            answers, checks = self.history.answers(), self.history.checks
+            answers, checks, replay = self.history.answers(), self.history.checks, copy(self.history.replay)
+            replay.classes, replay.removed = dict(replay.classes), set(replay.removed)
         blind = {row: label for row, label in checks.items() if label is not None}
-        target = self.target.answered(*_rows_and_labels(answers), self.table.entity)
-        return replace(self.table, target=target.with_checks(np.array([*checks], int), *_rows_and_labels(blind)))
+        target = self.target.answered(*_rows_and_labels(answers), self.table.entity, [*replay.classes])
+        target = target.with_checks(np.array([*checks], int), *_rows_and_labels(blind))
+        return replace(self.table, target=with_logged_classes(target, self.target.listed, [replay], self.table.entity))
 
-    def label_of(self, row: int) -> str | None:
-        event, code = self.history.latest.get(row), self.target.codes[row]
-        return event.label if event and event.label is not None else self.target.classes[code] if code >= 0 else None
-
-    def classes(self) -> list[str]:
-        """The table's own, commonest first, then the others as they came, so that a class keeps its key."""
-        used = set(self.history.answers().values())
-        added = [event.label for event in self.history.events if event.label and event.label in used]
-        return list(dict.fromkeys(self._own_classes + added))
-
-    def question(self) -> Question | None:
-        """The same one until it is answered or skipped. None when every row is."""
+    def refresh(self) -> None:
+        """Takes in what another server has added."""
         with self.lock:
             if self.history.refresh():
                 self.request_refit()
-            if not self._question or not self._is_unanswered(self._question.row):
-                self._question = self._next_question()
-            return self._question
 
-    def _is_unanswered(self, row: int) -> bool:
-        return row not in self.history.latest and self.target.codes[row] < 0
+    def label_of(self, row: int) -> str | None:
+        event, code = self.history.latest.get(row), self.target.codes[row]
+        if event and event.label is not None:
+            return event.label
+        return self.classes.present_name(self.target.classes[code]) if code >= 0 else None
 
-    def _next_question(self) -> Question | None:
-        snapshot, asked = self.snapshot, list(self.history.latest)
-        check = next((row for row in self.history.checks if self._is_unanswered(row) and self.is_blind(row)), None)
-        if check is None and snapshot.labelled and len(asked) % CHECK_EVERY == CHECK_EVERY - 1:
-            check = self._draw_check()
-        if check is not None:
-            return Question(check, "drawn at random", blind=True)
-        groups = snapshot.pool.groups
-        seen = set(groups[asked].tolist())
-        for row, why in snapshot.queue.items():
-            if self._is_unanswered(row) and groups[row] not in seen:
-                return Question(row, why)
-        # A quick user may use up the queue before the refit ends. The checks come from the other end.
-        drawn = next(filter(self._is_unanswered, reversed(self._shuffled)), None)
-        return None if drawn is None else Question(drawn, "drawn at random")
+    def current_snapshot(self) -> Snapshot | None:
+        """None while its model names a class that has been renamed or removed since."""
+        snapshot = self.snapshot
+        return snapshot if {*target_of(snapshot.table).classes} <= self.history.replay.classes.keys() else None
 
-    def _draw_check(self) -> int | None:
-        """Uniformly from the unlabelled rows not drawn before.
+    def labels(self) -> Labels:
+        """Of every row. A check that is still to be answered shows none."""
+        with self.lock:
+            classes, answers, snapshot = list(self.classes.slots()), self.history.answers(), self.current_snapshot()
+            own, blind = list(map(self.classes.present_name, self.target.classes)), self.questions.blind_rows()
+        index, size = pd.Index(classes, dtype=object), self.table.size
+        codes, sources, confidence = np.full(size, -1), np.full(size, Source.NOBODY), np.full(size, np.nan)
+        if snapshot and (labelled := snapshot.labelled):
+            rows = np.setdiff1d(np.flatnonzero(labelled.target.codes < 0), blind)
+            codes[rows] = index.get_indexer(list(labelled.target.classes))[labelled.prediction.codes[rows]]
+            sources[rows], confidence[rows] = Source.MODEL, labelled.prediction.confidence[rows]
+        known, answered = self.target.known, list(answers)
+        codes[known], sources[known] = index.get_indexer(own)[self.target.codes[known]], Source.TABLE
+        codes[answered], sources[answered] = index.get_indexer(list(answers.values())), Source.YOU
+        return Labels(classes, codes, sources, np.where(sources == Source.MODEL, confidence, np.nan))
 
-        One that was skipped or seen with a suggestion is a skipped check: to pass it over would favour the easy rows.
-        """
-        drawn = {*self.table.drawn, *self.history.checks}
-        for row in self._shuffled:
-            if row not in drawn and self.label_of(row) is None:
-                if row not in self.history.shown:
-                    return int(row)
-                self.history.record(row, None, "shown", drawn_from=self.table.size)
+    def question(self, only_checks: bool = False) -> Question | None:
+        with self.lock:
+            self.refresh()
+            drawn, question = len(self.history.checks), self.questions.next(self.snapshot, only_checks)
+            if len(self.history.checks) > drawn:
                 self.request_refit()
-        return None
+            return question
 
-    def is_blind(self, row: int) -> bool:
-        """Whether the row is a check that must be shown without any hint, also on a return to mend its answer."""
-        asked = self._question is not None and self._question.blind and self._question.row == row
-        return (asked or row in self.history.checks) and row not in self.history.shown
-
-    def mark_shown(self, row: int) -> None:
-        """To be called before a suggestion for the row is shown. No later answer to it is a check."""
+    def suggestion(self, row: int) -> Suggestion | None:
+        """None for a check and for a row that has a label. No later answer to a row that got one is a check."""
         with self.lock:
-            if row not in self.history.shown:
-                self.history.record(row, None, "shown")
+            snapshot = None if self.questions.is_blind(row) or self.label_of(row) else self.current_snapshot()
+            if not (snapshot and snapshot.labelled and snapshot.labelled.target.codes[row] < 0):
+                return None
+            self.mark_shown([row])
+        return snapshot.suggestion(row)
 
-    def answer(self, row: int, version: int, text: str | None, *, review: bool = False) -> None:
-        """Saves a label, or with None a skip. `version` is the row's, as the user saw it."""
+    def mark_shown(self, rows: Sequence[int]) -> None:
         with self.lock:
-            self.check_row(row)
-            self.history.refresh()
-            given = None if text is None else self._class(text)
-            if given is None and self.label_of(row) is not None and self.history.versions.get(row, 0) == version:
+            if new := [row for row in rows if row not in self.history.shown]:
+                self.history.record(lambda: [Step(row, "shown") for row in new])
+
+    def change(self, plan: Callable[[], Sequence[Step]]) -> int:
+        """Saves one batch, and gives the number by which it is undone."""
+        with self.lock:
+            batch = self.history.record(plan)
+        self.request_refit()
+        return batch
+
+    def answer(self, row: int, version: int, text: str | None, *, new: bool = False) -> int:
+        """Saves a label, or with None a skip. `version` is the row's as the user saw it, and a `new` class is added."""
+
+        def plan() -> list[Step]:
+            self.history.check_versions({row: version})
+            if text is None and self.label_of(row) is not None:
                 raise InputError("This row has a label, so there is nothing to skip.")
-            snapshot = self.snapshot
-            details: dict[str, Any] = {"label": given}
-            if self.is_blind(row) and not review:
-                details["drawn_from"] = self.table.size
-            if snapshot.labelled and (accuracy := snapshot.labelled.accuracy):
-                labels = len(snapshot.pool.target.known)
+            name, steps = (None, []) if text is None else self._class(text, new)
+            details: dict[str, Any] = {"label": name, **(self.questions.draw() if self.questions.is_blind(row) else {})}
+            if (labelled := self.snapshot.labelled) and (accuracy := labelled.accuracy):
+                labels = len(labelled.target.known)
                 details |= {"labels": labels, "expected": accuracy.value, "low": accuracy.low, "high": accuracy.high}
-            self.history.record(row, version, "skip" if given is None else "review" if review else "answer", **details)
-        self.request_refit()
+            action = "skip" if name is None else "review" if row in self.under_review else "answer"
+            return [*steps, Step(row, action, details)]
 
-    def undo(self, number: int) -> int:
-        """Takes back the last event, which must be the one with this `number`, and gives its row."""
+        return self.change(plan)
+
+    def answer_many(self, versions: Mapping[int, int], text: str | None, *, new: bool = False) -> int:
+        """One label for all these rows. None clears their answers, and leaves the table's own labels."""
+
+        def plan() -> list[Step]:
+            self.history.check_versions(versions)
+            if text is not None:
+                name, steps = self._class(text, new)
+                return [*steps, *(Step(row, "bulk", {"label": name}) for row in versions)]
+            if not (answered := [row for row in versions if row in self.history.latest]):
+                raise InputError("There is no answer to clear. The table's own labels stay.")
+            return [Step(row, "clear") for row in answered]
+
+        return self.change(plan)
+
+    def undo(self, batch: int) -> list[int]:
+        """Takes a batch back, and gives its rows."""
         with self.lock:
-            self.history.refresh()
-            last = self.history.last
-            if not last or last.number != number:
-                raise StaleError("Another tab has answered since, so nothing was undone.")
-            row = self.history.rows[last.key]
-            self.history.record(row, self.history.versions[row], "undo", undoes=number)
-        self.request_refit()
-        return row
+            first = self.change(lambda: self.history.undoing(batch))
+            return [row for row, version in self.history.versions.items() if version >= first]
 
-    def check_row(self, row: int) -> None:
-        if not 0 <= row < self.table.size:
-            raise InputError("The table has no such row. Reload the page.")
-
-    def _class(self, text: str) -> str:
-        """In the spelling that the class already has."""
-        text, classes = " ".join(text.encode(errors="replace").decode().split()), self.classes()
-        code = int(match_classes([text], [" ".join(name.split()) for name in classes])[0])
-        if code >= 0 and not is_new_genotype(text, classes):
-            return classes[code]
-        if len(text) > MAX_LABEL_LENGTH or len(classes) >= MAX_CLASSES:
-            raise InputError(f"A class has at most {MAX_LABEL_LENGTH} characters, and a table {MAX_CLASSES:,} classes.")
-        if not len(filled_labels(text_array([text]), True, self.table.schema.conventions.missing).texts):
-            raise InputError(f"'{text}' means an empty cell. Type the name of a class, or skip the row.")
-        return text
+    def _class(self, text: str, new: bool) -> tuple[str, list[Step]]:
+        if not new:
+            return self.classes.existing(text), []
+        step = self.classes.adding(text)
+        return str(step.about), [step]
 
     @cached_property
     def layout(self) -> Layout:
         return Layout.of(self.views)
 
-    def audit(self) -> Audited | None:
-        """None until two classes are known."""
-        table = self._answered_table()
-        return audit_table(table, self.views) if target_of(table).n_labelled_classes > 1 else None
-
-    def export(self) -> tuple[str, bytes, list[str]]:
-        """The name and the content of the file that `label` writes from these answers, and the notes on writing it."""
+    def export(self) -> tuple[str, bytes, Summary]:
+        """The name and the content of the file that `label` writes from these answers, and its summary."""
         sheet, options = self.table.sheet, self._options.copy()
-        with self.lock:
-            logged = [self.history.log.path] if self.history.answers() or self.history.checks else []
-        if not can_label(self.views.columns, target_of(self._answered_table())):
+        if not can_label(self.views.columns, target_of(self.answered_table())):
             raise InputError("Label rows of at least two classes first.")
-        options["labels"] = [*several(options.get("labels")), *logged]
+        with self.lock:
+            fits = self.history.answers() or not self.history.unmatched
+        options["labels"] = [*several(options.get("labels")), *([self.history.log.path] if fits else [])]
         result = label(sheet, self.target.name, precision=self.precision, seed=self.views.seed, **options)
         name = sheet.default_output("label").name
         with TemporaryDirectory() as folder:
             notes = result.write(Path(folder, name))
-            return name, Path(folder, name).read_bytes(), notes
+            return name, Path(folder, name).read_bytes(), replace(result.summary, notes=[*notes, *result.summary.notes])
 
 
 def _rows_and_labels(answers: dict[int, str]) -> tuple[Array, pd.Series]:

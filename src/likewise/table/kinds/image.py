@@ -43,9 +43,6 @@ class ImageKind(ColumnKind[list[Picture | None], Vectors]):
     def describe(self, field: Field, column: Vectors, width: int) -> str:
         return counted(int(np.count_nonzero(~column.empty)), "picture")
 
-    def show_cell(self, field: Field, text: str) -> list[str]:
-        return ["a picture" if text.startswith(("b'", 'b"', "{")) else shortened(text)]
-
 
 def picture_of(cell: object, folder: Path | None) -> Picture | None:
     """What a cell holds or names, if that is on this machine. A record is one of a Hugging Face data set."""

@@ -1,119 +1,123 @@
 // The Label view: one row, and the keys that answer it.
 
-import { badge, call, colourOf, counted, html, later, load, page, percent, rowLink, say, show } from "./page.js";
+import { save, whenSaved } from "./changes.js";
+import { badge, digest, labelOf, marked, pictures, rowLink } from "./content.js";
+import { aside, button, counted, html, main, number, percent, show } from "./dom.js";
+import { picker } from "./picker.js";
+import { frame, load, withOptions } from "./server.js";
+import { address, beginTurn, currentAddress, enter, go, later, rewrite, view } from "./view.js";
 
-// Every key but those of back, new class, skip and undo.
-const CLASS_KEYS = "1234567890acdefghijklmopqrtvwxyz";
-let waiting = false;
+// With more cells than this, the empty ones are only counted.
+const MANY_CELLS = 20;
 
-export const labelView = (row) => load(row === undefined ? "label" : `label?row=${row}`, draw);
+const checksOnly = () => "checks" in currentAddress().options;
+const addressOf = (row) => address(row === undefined ? "label" : `label/${row}`, { checks: checksOnly() });
 
-// Keys pressed before the server confirms are dropped: they would land on a row that the user has not seen.
-async function send(address, body, confirmation, row) {
-  if (waiting) return;
-  waiting = true;
-  const turn = page.turn;
-  try {
-    const screen = await call(address, body);
-    if (turn === page.turn) draw(screen);
-    say(confirmation(screen));
-  } catch (error) {
-    if (error.stale) await labelView(row);
-    say(error.message, true);
-  } finally {
-    waiting = false;
-  }
-}
+export const labelView = (options, row) => load(withOptions("label", { row, checks: options.checks }), (screen) => {
+  if (screen.card) rewrite(addressOf(screen.card.row));
+  draw(screen);
+  scrollTo(0, 0);
+});
 
-function draw(screen) {
-  page.turn += 1;
-  page.keys = {};
-  const { card } = screen;
-  const lost = screen.unmatched > 0 &&
-    html("p", { class: "problem" }, `${counted(screen.unmatched, "saved answer")} match no row of this table. They are kept, and listed under Answers.`);
-  const problem = screen.problem && html("p", { class: "problem" }, screen.problem);
+function draw({ card }) {
+  beginTurn();
+  view.undone = (change) => go(addressOf(change.row ?? card?.row));
   if (!card) {
-    const done = html("p", {}, "Every row has a label or was skipped. Review the labels, or export the file.");
-    return show(problem, lost, html("section", {}, html("h2", {}, "Nothing left to ask"), done, moves(screen)));
+    return show(html("section", {}, html("h2", {}, "Nothing left to ask"), html("p", {}, "Every row has a label or was skipped. ",
+      html("a", { href: address("review") }, "Review the labels"), ", or ", html("a", { href: address("export") }, "export the file"), ".")));
   }
-  const short = card.cells.length <= 10;
-  const aside = html("div", {}, suggestion(card), classes(screen), moves(screen), !short && company(card));
-  show(problem, lost, html("div", { class: "columns", id: "question", "data-row": card.row }, html("div", {}, cells(card), short && company(card)), aside));
-  if (screen.refitting && !card.suggestion && !card.blind && card.label === null) later(() => refresh(card), 400);
+  const classes = picker((label, isNew) => answer(card, label, isNew)).takeKeys();
+  show(html("div", { id: "question", "data-row": card.row },
+    cells(card),
+    html("section", { id: "answer" }, suggestion(card), moves(card), html("h3", {}, frame.target), classes),
+    html("div", { id: "company" }, company(card))));
+  if (frame.refitting && !card.suggestion && !card.blind && card.label === null) later(() => refresh(card), 400);
 }
 
 // A row that has no suggestion yet gets one when the model is ready. One that is shown never changes under the user.
 function refresh(card) {
   load(`label?row=${card.row}`, (screen) => {
-    const typing = document.activeElement.matches("input, button");
-    if (screen.card.version !== card.version || waiting) return;
-    if (screen.card.suggestion && !typing) draw(screen);
-    else if (screen.refitting) later(() => refresh(card), 400);
+    if (screen.card.version !== card.version) return;
+    const isBusy = document.activeElement.matches("input, button");
+    if (screen.card.suggestion && !isBusy) whenSaved(() => main.querySelector("#question")?.dataset.row === String(card.row) && draw(screen));
+    else if (frame.refitting || isBusy) later(() => refresh(card), 400);
   });
 }
 
-function keyed(key, action, attributes, ...children) {
-  if (key && !attributes.disabled) page.keys[key.toLowerCase()] = action;
-  return html("button", { ...attributes, click: action }, key && html("kbd", {}, key), ...children);
-}
-
-function answer(card, label) {
-  const confirmation = (screen) => label === null ? `Skipped ${card.name}.` : `Saved: ${card.name} is ${screen.last.label}.`;
-  return send("answer", { row: card.row, version: card.version, label }, confirmation, card.row);
+function answer(card, label, isNew = false) {
+  const body = { row: card.row, version: card.version, label, new: isNew, then: checksOnly() ? "check" : "next" };
+  const what = label === null ? `${card.name} is skipped` : `${card.name} is ${label}${isNew ? ", a new class" : ""}`;
+  save("answer", body, { what, row: card.row, then: (screen) => {
+    enter(addressOf(screen.card?.row));
+    draw(screen);
+    scrollTo(0, 0);
+  } });
 }
 
 function cells(card) {
-  const line = (cell) => html("div", { class: cell.evidence ? null : "unused" },
+  const words = card.suggestion?.words ?? [];
+  const isEmpty = (cell) => cell.values.length === 0 && !cell.pictures;
+  const shown = card.cells.filter((cell) => card.cells.length <= MANY_CELLS || !isEmpty(cell));
+  const line = (cell) => html("div", { class: `${cell.prose || cell.pictures ? "wide" : ""} ${cell.evidence ? "" : "unused"}` },
     html("dt", {}, cell.column),
-    html("dd", {}, (cell.pictures ?? []).map((src) => html("img", { src, alt: cell.column })), cell.values.length ? cell.values.map((value) => html("span", {}, value)) : html("i", {}, "empty")));
-  const state = card.label !== null ? badge(card.label) : card.skipped && html("span", { class: "aside" }, "skipped");
-  return html("section", {},
-    html("h2", {}, html("span", { id: "name" }, card.name), " ", state),
-    card.why && html("p", { class: "aside" }, `Why this row: ${card.why}.`),
-    html("dl", {}, card.cells.map(line)),
-    card.cells.some((cell) => !cell.evidence) && html("p", { class: "aside" }, "Grey columns are not used as evidence."));
+    html("dd", {}, pictures(cell, true), isEmpty(cell) && html("i", {}, "empty"),
+      cell.values.map((value) => html("span", { dir: "auto" }, marked(value, cell.evidence ? words : [])))));
+  return html("section", { id: "cells" },
+    html("h2", {}, html("span", { id: "name" }, card.name), " ", (card.label !== null || card.skipped) && labelOf(card)),
+    card.why && aside(`Why this row: ${card.why}.`),
+    html("dl", {}, shown.map(line)),
+    shown.length < card.cells.length && aside(`${counted(card.cells.length - shown.length, "more column is", "more columns are")} empty.`),
+    card.left_out > 0 && aside(`${counted(card.left_out, "more row")} with this id ${card.left_out === 1 ? "is" : "are"} not shown.`),
+    shown.some((cell) => !cell.evidence) && aside("Grey columns are not used as evidence."));
+}
+
+function keyed(keys, action, attributes, ...children) {
+  for (const key of keys) view.keys[key] = action;
+  return button(action, attributes, html("kbd", {}, keys[0] === "Delete" ? "Del" : keys[0]), children);
 }
 
 function suggestion(card) {
   if (card.suggestion) {
-    const { label, confidence, reason } = card.suggestion;
-    return html("section", { id: "suggestion" }, html("h3", {}, "Suggestion"),
-      keyed("Enter", () => answer(card, label), { class: "primary" }, badge(label), ` ${percent(confidence)}`),
-      html("p", { class: "aside reason" }, reason));
+    const { label, confidence, reason, others } = card.suggestion;
+    return html("div", { id: "suggestion" }, html("h3", {}, "Suggestion"),
+      html("div", { class: "buttons" }, keyed(["Enter"], () => answer(card, label), { class: "primary" }, badge(label), ` ${percent(confidence)}`),
+        others.map((other) => button(() => answer(card, other), {}, badge(other)))),
+      aside(reason));
   }
   const [title, text] = card.blind ? ["A check", "This random row has no suggestion, so your answer is a fair test of the accuracy. A skip counts as a miss."]
     : card.label !== null ? ["Already labelled", "Choose a class to change it, or go on."]
-    : page.classes.length ? ["No suggestion yet", "Suggestions begin once two classes have a label."]
-    : ["Start here", "Read the row, press n, and type its class. From then on, one key gives that class."];
-  return html("section", { id: "suggestion" }, html("h3", {}, title), html("p", { class: "aside reason" }, text));
+    : frame.classes.length ? ["No suggestion yet", frame.refitting ? "The model is catching up." : "Suggestions begin once two classes have a label."]
+    : ["Start here", "Read the row, type its class and press Enter. From then on, one key gives that class."];
+  return html("div", { id: "suggestion" }, html("h3", {}, title), aside(text));
 }
 
-function classes({ card, classes: names, target }) {
-  const field = html("input", { id: "new-class", list: "known", autocomplete: "off", maxlength: 200, "aria-label": "New class",
-    placeholder: names.length ? "New class, or search" : "New class", keydown: (event) => event.key === "Escape" && document.querySelector("main").focus() });
-  const submit = (event) => {
-    event.preventDefault();
-    if (field.value.trim()) answer(card, field.value);
-  };
-  page.keys.n = () => field.focus();
-  return html("section", {}, html("h3", {}, target),
-    html("div", { class: "buttons", id: "classes" }, names.slice(0, CLASS_KEYS.length).map((name, at) =>
-      keyed(CLASS_KEYS[at], () => answer(card, name), {}, html("span", { class: `badge ${colourOf(name)}` }, name)))),
-    html("form", { submit }, html("kbd", {}, "n"), field, html("button", {}, "Save"),
-      html("datalist", { id: "known" }, names.map((name) => html("option", { value: name })))));
+// Back is the browser's own, so that it retraces the user's steps. A fresh tab goes by the order of the answers.
+function back() {
+  if (history.state?.from) return history.back();
+  load(withOptions("label", { row: currentAddress().row }), ({ card }) => {
+    if (card?.previous == null) return;
+    rewrite(addressOf(card.previous));
+    labelView({}, card.previous);
+  });
 }
 
-function moves({ card, last, previous }) {
-  const open = card && card.label === null && !card.skipped;
-  const undone = () => `Took back ${last.label === null ? "the skip of" : `${last.label} for`} ${last.name}.`;
+function moves(card) {
+  const isOpen = card.label === null && !card.skipped;
+  const clear = () => save("answers", { versions: { [card.row]: card.version } }, { what: `${card.name} has no answer`, row: card.row });
   return html("div", { class: "buttons moves" },
-    card && keyed("s", () => (open ? answer(card, null) : page.go("label")), {}, open ? "Skip" : "Go on"),
-    keyed("b", () => page.go("label", previous), { disabled: previous === null }, "Back"),
-    keyed("u", () => send("undo", { number: last.number }, undone), { disabled: !last }, last ? `Undo ${last.name}` : "Undo"));
+    keyed(["b", "ArrowLeft"], () => whenSaved(back), { disabled: !history.state?.from && card.previous === null }, "Back"),
+    keyed(["s", "ArrowRight"], () => (isOpen ? answer(card, null) : go(addressOf())), {}, isOpen ? "Skip" : "Go on"),
+    card.answered && keyed(["Delete"], clear, {}, "Clear"),
+    checksOnly() && html("a", { href: address("label") }, "Stop asking only checks"));
 }
 
 function company(card) {
-  const list = (title, rows) => rows.length > 0 && html("section", {}, html("h3", {}, title),
-    html("ul", {}, rows.map((row) => html("li", {}, rowLink(row), row.label === null ? html("i", {}, "no label") : badge(row.label)))));
-  return html("div", { class: "company" }, list("Nearest labelled rows", card.nearest), list("Linked rows", card.linked));
+  const list = (title, found, options) => found?.rows.length > 0 && html("section", {}, html("h3", {}, title),
+    html("ul", { class: "listed" }, found.rows.map((row) => html("li", {}, html("div", {}, rowLink(row), " ", labelOf(row)), digest(row)))),
+    found.total > found.rows.length && html("a", { href: address("rows", options) }, `and ${number(found.total - found.rows.length)} more`));
+  return [
+    list("Nearest labelled rows", card.nearest, { like: card.row, who: "labelled" }),
+    list("Linked rows", card.linked, { linked: card.row }),
+    !card.blind && html("p", {}, html("a", { href: address("rows", { like: card.row }) }, "All rows, the most like this one first")),
+  ];
 }

@@ -1,35 +1,59 @@
-// Switches between the views, and hands keys to the one that is open.
+// Opens the view that the address names.
 
+import { undo, whenSaved } from "./changes.js";
+import { classesView } from "./classes.js";
+import { main, say, show } from "./dom.js";
+import { exportView } from "./export.js";
+import { groupsView } from "./groups.js";
+import { listen } from "./keys.js";
 import { labelView } from "./label.js";
-import { answersView, exportView, reviewView } from "./lists.js";
-import { page, say, show } from "./page.js";
 import { progressView } from "./progress.js";
+import { reviewView } from "./review.js";
+import { rowsView } from "./rows.js";
+import { address, beginTurn, currentAddress, go } from "./view.js";
 
-const VIEWS = { label: labelView, answers: answersView, progress: progressView, review: reviewView, export: exportView };
-const tabs = [...document.querySelectorAll("nav button")];
+const VIEWS = { label: labelView, groups: groupsView, rows: rowsView, classes: classesView, progress: progressView, review: reviewView, export: exportView };
+let opened = null;
 
-page.go = (name, row) => {
-  page.turn += 1;
-  page.keys = {};
-  for (const tab of tabs) tab.ariaCurrent = tab.dataset.view === name ? "page" : null;
-  say("");
-  show();
-  document.querySelector("main").focus({ preventScroll: true });
-  VIEWS[name](row);
-};
+function open() {
+  const { name: asked, row, options } = currentAddress();
+  const name = Object.hasOwn(VIEWS, asked) ? asked : "label";
+  beginTurn();
+  if (name !== opened) {
+    for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.hash === `#/${name}` ? "page" : null;
+    if (opened) say("");
+    show();
+    scrollTo(0, 0);
+    main.focus({ preventScroll: true });
+  }
+  opened = name;
+  // Until the new view is drawn, what is left of the old one must not be answered.
+  main.inert = true;
+  Promise.resolve(VIEWS[name](options, row)).finally(() => (main.inert = false));
+}
 
-for (const tab of tabs) tab.addEventListener("click", () => page.go(tab.dataset.view));
+addEventListener("popstate", open);
+addEventListener("open", open);
 
-document.addEventListener("keydown", (event) => {
-  const typing = event.target.matches("input");
-  const pressing = event.key === "Enter" && event.target.matches("button, summary");
-  if (typing || pressing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const key = event.key.toLowerCase();
-  const view = event.shiftKey && Object.keys(VIEWS).find((name) => name[0] === key);
-  const action = view ? () => page.go(view) : page.keys[key];
-  if (!action) return;
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#/']");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  action();
+  whenSaved(() => go(link.getAttribute("href")));
 });
 
-page.go("label");
+const opening = (name, options) => () => whenSaved(() => go(address(name, options)));
+
+listen({
+  u: () => undo(),
+  L: opening("label"),
+  G: opening("groups"),
+  T: opening("rows"),
+  A: opening("rows", { who: "you", sort: "-answered" }),
+  C: opening("classes"),
+  P: opening("progress"),
+  R: opening("review"),
+  E: opening("export"),
+});
+
+open();

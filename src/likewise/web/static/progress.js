@@ -1,62 +1,65 @@
-// The Progress view: accuracy, counts, and the map of the rows.
+// The Progress view: the accuracy, what can be promised, and the classes' shares.
 
-import { badge, colourOf, counted, grid, html, later, load, page, percent, rowLink, show, svg } from "./page.js";
+import { badge, colourOf } from "./content.js";
+import { aside, counted, grid, html, main, number, percent, sentence, show } from "./dom.js";
+import { curve, map } from "./plots.js";
+import { frame, load } from "./server.js";
+import { address, later } from "./view.js";
 
 export const progressView = () => load("progress", (screen) => {
-  const map = html("section", { id: "map" }, html("h2", {}, "Map"), html("p", { class: "aside" }, "Drawing…"));
-  const counts = screen.classes.map((one) => [badge(one.name), one.given.toLocaleString("en"), one.filled.toLocaleString("en")]);
+  const drawn = main.querySelector("#map") ?? html("section", { id: "map" }, html("h2", {}, "Map"), aside("Drawing…"));
   show(html("div", { class: "columns" },
-    html("div", {}, accuracy(screen), html("section", {}, html("h2", {}, "Classes"), grid(["Class", "Given", "Filled"], counts)),
-      html("details", {}, html("summary", {}, "How the table was taken"), screen.notes.map((note) => html("p", { class: "aside" }, note)))),
-    map));
-  if (screen.refitting) later(progressView, 700);
-  else load("map", ({ dots }) => drawMap(map, dots, screen.rows));
+    html("div", {}, screen.find && search(screen.find), accuracy(screen), promise(screen), drawn),
+    html("div", {}, shares(screen), html("details", {}, html("summary", {}, "How the table was taken"), html("div", { class: "aside" }, screen.notes.map(sentence))))));
+  if (frame.refitting) later(progressView, 700);
+  else load("map", ({ dots }) => map(drawn, dots, screen.rows));
 });
 
 // A range is rounded outwards, as in a summary.
-const between = ({ low, high }) => `likely between ${Math.floor(100 * low + 1e-6)}% and ${Math.ceil(100 * high - 1e-6)}%`;
+function range({ low, high }, tenths = false) {
+  const steps = tenths ? 10 : 1;
+  return `${Math.floor(100 * steps * low + 1e-6) / steps}% to ${Math.ceil(100 * steps * high - 1e-6) / steps}%`;
+}
 
-function accuracy({ expected, checks, curve, given, rows, informative, remarks, precision, classes }) {
-  const figure = (id, value, title, text) => html("div", { id }, html("b", {}, value), html("span", {}, title), html("span", { class: "aside" }, text));
+const figure = (id, value, title, text) => html("div", { id }, html("b", {}, value), html("span", {}, title), html("span", { class: "aside" }, text));
+const toChecks = (text) => html("a", { href: address("label", { checks: true }) }, text);
+
+function accuracy({ expected, checks, curve: points, given, rows, informative, remarks, has_model: hasModel }) {
   const missing = (need) => (given < rows ? need : "every row has a label");
   const answered = counted(checks.asked - checks.skipped, "check");
-  const filled = classes.reduce((sum, one) => sum + one.filled, 0);
-  return html("section", {}, html("h2", {}, `${counted(given, "label")} for ${counted(rows, "row")}`),
+  return html("section", {}, html("h2", {}, `${counted(given, "label")} for ${counted(rows, "row")}`, frame.refitting && html("small", {}, " updating…")),
     html("div", { class: "figures" },
-      figure("expected", expected ? percent(expected.value) : "–", "expected to be right", expected ? between(expected) : missing("needs ten labels and two classes")),
-      figure("measured", checks.range ? percent(checks.range.value) : "–", `measured by ${answered}`, checks.range ? between(checks.range) : missing("needs ten checks"))),
-    precision !== null && html("p", { id: "promise" }, `Export fills ${filled.toLocaleString("en")} of the ${counted(rows - given, "unlabelled row")}, at --precision ${precision}.`),
+      figure("expected", expected ? percent(expected.value) : "–", "of the others expected right", expected ? `likely ${range(expected)}` : missing("needs ten labels and two classes")),
+      figure("measured", checks.range ? percent(checks.range.value) : "–", `measured by ${answered}`, checks.range ? `likely ${range(checks.range)}` : missing("needs ten checks"))),
     !informative && html("p", { class: "problem" }, "So far the columns do no better than guessing the commonest class."),
-    html("div", { id: "remarks" }, remarks.map((remark) => html("p", {}, remark.split("`").map((part, at) => (at % 2 ? html("code", {}, part) : part))))),
-    curve.length > 1 && drawCurve(curve),
-    html("p", { class: "aside" }, "Every fifth question here is a check. You can stop when the measured range is good enough."));
+    html("div", { id: "remarks" }, remarks.map(sentence)),
+    checks.ended > 0 && html("p", {}, `${counted(checks.ended, "earlier check is a plain label", "earlier checks are plain labels")} now: you have since answered many rows at once, and the rest may be harder.`),
+    points.length > 1 && curve(points),
+    hasModel && given < rows && aside("Every fifth question is a check, and all are scored by the model as it is now. ", toChecks("Answer only checks")));
 }
 
-function drawCurve(curve) {
-  const [first, last] = [curve[0].labels, curve.at(-1).labels];
-  const floor = Math.floor(4 * Math.min(0.75, ...curve.map((point) => point.low))) / 4;
-  const x = (labels) => 42 + (440 * (labels - first)) / (last - first);
-  const y = (share) => 10 + (150 * (1 - share)) / (1 - floor);
-  const points = (key) => curve.map((point) => `${x(point.labels)},${y(point[key])}`);
-  return svg("svg", { id: "curve", viewBox: "0 0 490 186", role: "img", "aria-label": "Expected accuracy against the number of labels" },
-    [floor, (floor + 1) / 2, 1].map((share) => [svg("line", { x1: 42, x2: 482, y1: y(share), y2: y(share) }),
-      svg("text", { x: 36, y: y(share) + 4, "text-anchor": "end" }, percent(share))]),
-    svg("polygon", { points: [...points("high"), ...points("low").reverse()].join(" ") }),
-    svg("polyline", { points: points("value").join(" ") }),
-    svg("text", { x: 42, y: 178 }, counted(first, "label")),
-    svg("text", { x: 482, y: 178, "text-anchor": "end" }, counted(last, "label")));
+function promise({ promise: found, precision, given, rows }) {
+  if (precision === null || given === rows) return null;
+  const more = found?.more;
+  return html("section", { id: "promise" }, html("h2", {}, `At ${Number((100 * precision).toFixed(4))}% precision`),
+    html("p", {}, `Export fills ${number(found?.rows ?? 0)} of the ${counted(rows - given, "unlabelled row")}.`),
+    more ? html("p", {}, toChecks(`About ${number(more.checks)} more checks`), ` would raise that to about ${number(more.rows)}, if they go like those so far.`)
+      : found && found.rows < rows - given && aside("More checks are unlikely to raise that. More labels may."));
 }
 
-function drawMap(section, dots, rows) {
-  const about = (dot) => `${dot.name}: ${dot.label ?? "no label"}${dot.given || !dot.label ? "" : ` (${percent(dot.confidence)})`}`;
-  const ringed = dots.filter((dot) => dot.given).length < dots.length / 4;
-  const circle = (dot) => svg("circle", { cx: 10 + 480 * dot.x, cy: 10 + 400 * dot.y, r: dot.given ? 4.5 : 3.8,
-    class: `${colourOf(dot.label)}${dot.given && ringed ? " given" : ""}`, "fill-opacity": 0.15 + 0.85 * dot.confidence ** 2,
-    click: () => page.go("label", dot.row) }, svg("title", {}, about(dot)));
-  const doubtful = dots.filter((dot) => dot.label && !dot.given).sort((one, other) => one.confidence - other.confidence).slice(0, 6);
-  const some = dots.length < rows ? `A random ${counted(dots.length, "row")}. ` : "";
-  section.replaceChildren(...[html("h2", {}, "Map"),
-    html("p", { class: "aside" }, `${some}Similar rows lie together. Pale dots are doubtful${ringed ? ", and ringed ones have a given label" : ""}. Click one to open it.`),
-    svg("svg", { viewBox: "0 0 500 420", role: "img", "aria-label": "The rows, coloured by class" }, dots.sort((one, other) => one.given - other.given).map(circle)),
-    doubtful.length > 0 && html("p", { class: "buttons aside" }, "Least sure:", doubtful.map(rowLink))].filter(Boolean));
+const search = ({ name, found, left }) => html("section", { id: "find" }, html("h2", {}, "Looking for ", badge(name)),
+  html("div", { class: "figures" }, figure("found", number(found), "found", ""),
+    figure("hidden", left ? number(left.value) : "–", "probably left", left ? `likely ${number(left.low)} to ${number(left.high)}` : "needs ten labels and two classes")));
+
+function shares({ classes }) {
+  const widest = Math.max(...classes.map(({ share }) => share?.high ?? share?.value ?? 0));
+  const bar = ({ name, share }) => html("div", { class: "bar", "--class": colourOf(name), "--value": share.value / widest,
+    "--low": (share.low ?? 0) / widest, "--high": (share.high ?? 0) / widest });
+  const line = (one) => {
+    const isSmall = one.share?.value < 0.095;
+    return [html("a", { class: "plain", href: address("rows", { label: one.name }) }, badge(one.name)), number(one.given),
+      one.share && [isSmall ? `${(100 * one.share.value).toFixed(1)}%` : percent(one.share.value),
+        "low" in one.share && html("small", {}, ` ${range(one.share, isSmall)}`), bar(one)]];
+  };
+  return html("section", { id: "shares" }, html("h2", {}, "Classes"), grid(["Class", "Labels", "Share of all rows, and likely range"], classes.map(line)));
 }

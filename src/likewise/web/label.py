@@ -1,0 +1,92 @@
+"""The Label view, and the routes that save, clear and undo answers."""
+
+from dataclasses import asdict
+
+import numpy as np
+from fastapi import APIRouter, Body
+
+from likewise.errors import InputError
+from likewise.methods.explain import SIMILAR_ROWS
+from likewise.web.page import FOLDED_ROWS, AppPage, Page, Screen
+
+api = APIRouter()
+# The nearest labelled rows are sought among so many, so that a key never waits for it.
+COMPARED_LABELS = 5000
+
+
+@api.post("/answer")
+def answer(
+    page: AppPage,
+    row: int = Body(),
+    version: int = Body(),
+    label: str | None = Body(None),
+    new: bool = Body(False),
+    then: str | None = Body(None),
+) -> Screen:
+    """Without a label, a skip. `then` asks for the "next" question or the next "check" in the reply."""
+    batch = page.session.answer(row, version, label, new=new)
+    screen = (
+        label_screen(page, checks=then == "check") if then else page.screen(version=page.session.history.versions[row])
+    )
+    return screen | {"batch": batch}
+
+
+@api.post("/answers")
+def answer_many(
+    page: AppPage, versions: dict[int, int] = Body(), label: str | None = Body(None), new: bool = Body(False)
+) -> Screen:
+    """Without a label, their answers are cleared."""
+    return page.screen(batch=page.session.answer_many(versions, label, new=new))
+
+
+@api.post("/undo")
+def undo(page: AppPage, batch: int = Body(embed=True)) -> Screen:
+    with page.session.lock:
+        rows = page.session.undo(batch)
+        return page.screen(versions={row: page.session.history.versions[row] for row in rows})
+
+
+@api.get("/label")
+def label_screen(page: AppPage, row: int | None = None, checks: bool = False) -> Screen:
+    """The next question, or this `row`."""
+    session = page.session
+    with session.lock:
+        session.refresh()
+        question = session.question(checks) if row is None else session.questions.current
+        if row is None:
+            if question is None:
+                return page.screen(card=None)
+            row = question.row
+        if not 0 <= row < session.table.size:
+            raise InputError("The table has no such row.")
+        blind, [card] = session.questions.is_blind(row), page.rows([row], whole=True)
+        card |= {"why": question.why if question and question.row == row else None, "blind": blind}
+        card |= {"previous": _previous(page, row), "left_out": max(len(page.input_rows(row)) - FOLDED_ROWS, 0)}
+        card |= {"nearest": None, "linked": None} if blind else _neighbours(page, row)
+    suggestion = session.suggestion(row)
+    return page.screen(card=card | {"suggestion": suggestion and asdict(suggestion)})
+
+
+def _previous(page: Page, row: int) -> int | None:
+    """The row that was first answered before this one was, for a tab that has seen none."""
+    rows = [other for other, event in page.session.history.latest.items() if event.action != "bulk"]
+    before = rows[: rows.index(row)] if row in rows else rows
+    return before[-1] if before else None
+
+
+def _neighbours(page: Page, row: int) -> Screen:
+    """The nearest labelled rows, and the linked ones with the labelled first, each with how many there are."""
+    session = page.session
+    is_labelled = session.target.codes >= 0
+    is_labelled[answered := list(session.history.answers())] = True
+    is_labelled[row] = False
+    known, linked = np.flatnonzero(is_labelled & bool(session.table.columns)), page.search.linked(row)
+    some = np.setdiff1d(np.r_[known[:: len(known) // COMPARED_LABELS + 1], answered[-100:] if len(known) else []], row)
+    nearest = some.astype(int)[np.argsort(page.search.distances(row, some.astype(int)), kind="stable")][:SIMILAR_ROWS]
+    shown = page.rows(
+        [*nearest.tolist(), *linked[np.argsort(~is_labelled[linked], kind="stable")][:SIMILAR_ROWS].tolist()]
+    )
+    return {
+        "nearest": {"rows": shown[: len(nearest)], "total": len(known)},
+        "linked": {"rows": shown[len(nearest) :], "total": len(linked)},
+    }

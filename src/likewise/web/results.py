@@ -1,0 +1,54 @@
+"""The Review and Export views."""
+
+from urllib.parse import quote
+
+from fastapi import APIRouter, Response
+
+from likewise.errors import InputError
+from likewise.web.page import AppPage, Screen
+
+api = APIRouter()
+PAGE_SUSPECTS = 30
+
+
+@api.get("/review")
+def review_screen(page: AppPage, after: int = 0) -> Screen:
+    """The suspects that have no verdict yet, but for so many that the view already lists."""
+    session, suspects = page.session, page.review.suspects()
+    if suspects is None:
+        return page.screen(suspects=None)
+    some = suspects[max(after, 0) :][:PAGE_SUSPECTS]
+    with session.lock:
+        rows, checks = [one.row for one in some], {*session.history.checks, *session.target.checks.tolist()}
+        session.mark_shown([row for row in rows if session.questions.is_blind(row)])
+        session.under_review.update(rows)
+        listed = [
+            shown | {"suggested": one.suggested, "chance": one.chance, "reason": one.reason, "check": one.row in checks}
+            for one, shown in zip(some, page.rows(rows), strict=True)
+        ]
+    return page.screen(suspects=listed, total=len(suspects), labels=page.review.labels)
+
+
+@api.get("/export")
+def export_screen(page: AppPage) -> Screen:
+    with page.session.lock:
+        page.session.refresh()
+        unmatched = [{"name": one.name, "label": one.label} for one in page.session.history.unmatched]
+    return page.screen(precision=page.session.precision, unmatched=unmatched)
+
+
+@api.post("/export")
+def export(page: AppPage) -> Screen:
+    """Labels every row, and gives what `label` would say. The file waits at its own address."""
+    name, content, summary = page.session.export()
+    page.exported = name, content
+    remarks = [part for part in summary.parts if isinstance(part, str)]
+    return page.screen(name=name, headline=summary.headline, remarks=remarks, notes=summary.notes)
+
+
+@api.get("/export/file")
+def exported_file(page: AppPage) -> Response:
+    if not page.exported:
+        raise InputError("Nothing has been exported yet.")
+    name, content = page.exported
+    return Response(content, headers={"content-disposition": f"attachment; filename*=UTF-8''{quote(name)}"})

@@ -1,0 +1,100 @@
+"""The Rows and Groups views, and the table's pictures."""
+
+from functools import lru_cache
+from typing import Annotated
+
+import numpy as np
+from fastapi import APIRouter, Body, Depends, Response
+
+from likewise.arrays import Array
+from likewise.errors import InputError
+from likewise.files.pictures import thumbnail
+from likewise.jobs.serve.search import Query
+from likewise.jobs.serve.session import Labels, Source
+from likewise.table.columns import Kind
+from likewise.table.kinds.image import picture_of
+from likewise.web.page import AppPage, Page, Screen
+
+api = APIRouter()
+PAGE_ROWS = 48
+# So many rows are answered at once, and so many groups are offered.
+MAX_BATCH, OFFERED_GROUPS = 5000, 12
+SMALL_SIDE, LARGE_SIDE = 240, 800
+AskedQuery = Annotated[Query, Depends()]
+_thumbnail = lru_cache(256)(thumbnail)
+
+
+@api.get("/rows")
+def rows_screen(page: AppPage, query: AskedQuery, start: int = 0) -> Screen:
+    page.session.refresh()
+    rows = page.search.rows(query, labels := page.session.labels())
+    start = min(max(start, 0), max(len(rows) - 1, 0) // PAGE_ROWS * PAGE_ROWS)
+    with page.session.lock:
+        unmatched = [{"name": one.name, "label": one.label} for one in page.session.history.unmatched]
+    return page.screen(
+        rows=_listed(page, rows[start : start + PAGE_ROWS], labels),
+        start=start,
+        step=PAGE_ROWS,
+        total=len(rows),
+        columns=[{"at": at, "name": page.search.columns[at]} for at in page.listed_columns],
+        more_columns=len(page.search.columns) - len(page.listed_columns) - bool(page.session.table.id),
+        selectable=not query.is_ranked and len(rows) <= MAX_BATCH,
+        knows_meaning=page.search.knows_meaning,
+        about=page.session.table.names([row for row in (query.like, query.linked) if row is not None]),
+        unmatched=unmatched,
+    )
+
+
+@api.get("/matching")
+def matching(page: AppPage, query: AskedQuery) -> Screen:
+    """The version of every row that a query finds."""
+    with page.session.lock:
+        rows = page.search.rows(query, page.session.labels())
+        if len(rows) > MAX_BATCH:
+            raise InputError(f"At most {MAX_BATCH:,} rows are answered at once. Narrow the search.")
+        return page.screen(versions={row: page.session.history.versions.get(row, 0) for row in rows.tolist()})
+
+
+@api.get("/groups")
+def groups_screen(page: AppPage, label: str | None = None) -> Screen:
+    """The group of this class, or else the best one, and the classes of the next best."""
+    page.session.refresh()
+    labels = page.session.labels()
+    with page.session.lock:
+        passed = np.array([*page.passed, *page.session.history.latest], int)
+    groups = {labels.classes[labels.codes[rows[0]]]: rows for rows in page.search.groups(labels, passed)}
+    chosen = label if label in groups else next(iter(groups), None)
+    return page.screen(
+        label=chosen,
+        rows=[] if chosen is None else _listed(page, groups[chosen], labels),
+        offered=list(groups)[:OFFERED_GROUPS],
+        more=max(len(groups) - OFFERED_GROUPS, 0),
+        has_model=page.session.snapshot.labelled is not None,
+    )
+
+
+@api.post("/pass")
+def pass_over(page: AppPage, rows: list[int] = Body(embed=True)) -> Screen:
+    """Keeps rows out of later groups, for as long as the server runs."""
+    with page.session.lock:
+        page.passed.update(rows)
+    return page.screen()
+
+
+def _listed(page: Page, rows: Array, labels: Labels) -> list[Screen]:
+    listed = page.rows(rows.tolist())
+    for one, row in zip(listed, rows, strict=True):
+        one["source"] = Source(labels.sources[row]).name.lower()
+        if labels.sources[row] == Source.MODEL:
+            one |= {"suggested": labels.classes[labels.codes[row]], "confidence": float(labels.confidence[row])}
+    return listed
+
+
+@api.get("/picture/{row}/{column}")
+def picture(page: AppPage, row: int, column: int, large: bool = False) -> Response:
+    """By its cell, so that no request can name a file."""
+    table, names, content = page.session.table, page.search.columns, None
+    if 0 <= row < len(table.entity) and 0 <= column < len(names) and table.schema[names[column]].kind is Kind.IMAGE:
+        found = picture_of(table.sheet.cells[names[column]].iloc[row], table.sheet.folder)
+        content = found and _thumbnail(found, LARGE_SIDE if large else SMALL_SIDE)
+    return Response(content, media_type="image/jpeg") if content else Response(status_code=404)
