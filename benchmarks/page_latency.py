@@ -17,7 +17,7 @@ from playwright.sync_api import sync_playwright
 ANSWERS = 150
 PRESS_AND_WAIT = """async (label) => {
   const row = () => document.querySelector("#question").dataset.row;
-  const button = [...document.querySelectorAll("#classes button")].find((one) => one.lastChild.textContent === label);
+  const button = [...document.querySelectorAll(".choices button")].find((one) => one.lastChild.textContent === label);
   const [before, started] = [row(), performance.now()];
   const drawn = new Promise((done) => new MutationObserver((_, observer) => {
     if (row() !== before) done(observer.disconnect());

@@ -1,7 +1,10 @@
 """Seeded tables with a known answer."""
 
+import io
+
 import numpy as np
 import pandas as pd
+from PIL import Image, ImageDraw
 
 KINDS = np.array(["ant", "bee", "cat"])
 
@@ -146,3 +149,39 @@ def complaints(rows=90, seed=0):
         rng.choice(openings) + COMPLAINTS[team][row // 3 % 3] + rng.choice(endings) for row, team in enumerate(teams)
     ]
     return pd.DataFrame({"message": [f"{text} Ref {100 + row}" for row, text in enumerate(texts)], "team": teams})
+
+
+def drawn(shape, seed):
+    """As PNG. Colour, size and place say nothing of the shape."""
+    rng = np.random.default_rng(seed)
+    image, colour = Image.new("RGB", (96, 64), "white"), tuple(rng.integers(160, size=3).tolist())
+    x, y, size = rng.integers(20, 40, 3).tolist()
+    if shape == "disc":
+        ImageDraw.Draw(image).circle((x, y), size // 2, colour)
+    for left in range(0, 96, size // 2) if shape == "stripes" else ():
+        ImageDraw.Draw(image).rectangle((left, 0, left + 4, 64), colour)
+    image.save(data := io.BytesIO(), "PNG")
+    return data.getvalue()
+
+
+def messages(rows=480, seed=0):
+    """Short texts in 60 classes such as `warranty_refund`, in the column `topic`. Each has its class's two words."""
+    things = "warranty billing parcel card screen battery invoice voucher account printer".split()  # noqa: SIM905
+    wishes = "refund repair delay damage question upgrade".split()  # noqa: SIM905
+    rng, pairs = np.random.default_rng(seed), [(thing, wish) for thing in things for wish in wishes]
+    starts, ends = ["Hello, about my", "I write about the", "Please look at this"], ["thanks", "today", "again"]
+    chosen = [pairs[at % 60] for at in range(rows)]
+    texts = [f"{rng.choice(starts)} {thing} {wish} {rng.choice(ends)}, case {at}" for at, (thing, wish) in enumerate(chosen)]
+    return pd.DataFrame({"message": texts, "topic": ["_".join(pair) for pair in chosen]})
+
+
+def genes(count=120, seed=0):
+    """Two rows a gene, with sets and gaps, and links that mostly join genes of one `place`. The first has many."""
+    rng, codes = np.random.default_rng(seed), np.arange(count) % 3
+    names, places = [f"G{1000 + at}" for at in range(count)], np.array(["nucleus", "cytoplasm", "membrane"])[codes]
+    rows = [
+        (name, f"motif{code}|motif{rng.integers(3, 9)}", rng.choice([f"complex {code}", None]), place)
+        for name, code, place in zip(names * 2, [*codes] * 2, [*places] * 2, strict=True)
+    ]
+    links = [(names[at], names[(at + 3) % count]) for at in range(count)] + [(names[0], other) for other in names[6:36:3]]
+    return pd.DataFrame(rows, columns=["gene", "motifs", "complex", "place"]), pd.DataFrame(links, columns=["a", "b"])

@@ -139,8 +139,8 @@ def test_find_without_text_needs_labels():
 
 def test_the_page_suggests_by_names_and_looks_for_a_class(tmp_path):
     session = Session(open_sheet(BARE), tmp_path / "answers.sqlite", "team", classes=TEAMS, find="login")
-    card = page.label_screen(session, None)["card"]
-    assert TRUTH["team"][card["row"]] == card["suggestion"]["label"] == "login"
+    row = session.question().row
+    assert TRUTH["team"][row] == session.suggestion(row).label == "login"
 
 
 def test_a_stream_starts_from_names_and_resumes_as_if_it_had_not_stopped(tmp_path, monkeypatch):

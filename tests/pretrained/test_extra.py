@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from PIL import Image, ImageDraw
 from running import run
-from tables import animals, complaints, keeping, saved
+from tables import animals, complaints, drawn, keeping, saved
 
 import likewise
 from likewise.files import pictures
@@ -25,19 +25,6 @@ from likewise.web import page
 pytestmark = pytest.mark.xdist_group("torch")
 
 SHAPES = ["disc", "stripes"] * 5
-
-
-def drawn(shape, seed):
-    """As PNG. Colour, size and place say nothing of the shape."""
-    rng = np.random.default_rng(seed)
-    image, colour = Image.new("RGB", (96, 64), "white"), tuple(rng.integers(160, size=3).tolist())
-    x, y, size = rng.integers(20, 40, 3).tolist()
-    if shape == "disc":
-        ImageDraw.Draw(image).circle((x, y), size // 2, colour)
-    for left in range(0, 96, size // 2) if shape == "stripes" else ():
-        ImageDraw.Draw(image).rectangle((left, 0, left + 4, 64), colour)
-    image.save(data := io.BytesIO(), "PNG")
-    return data.getvalue()
 
 
 @pytest.fixture(scope="module")
@@ -68,12 +55,6 @@ def test_a_model_of_paths_predicts_bytes(photos, tmp_path):
     likewise.train(photos, "shape").save(tmp_path / "model")
     later = pd.DataFrame({"image": [drawn("disc", 20), drawn("stripes", 21)]})
     assert likewise.load(tmp_path / "model").predict(later).labels.tolist() == SHAPES[:2]
-
-
-def test_the_page_shows_the_picture(photos, tmp_path):
-    session = Session(open_sheet(photos, wanted="shape"), tmp_path / "answers.sqlite", "shape")
-    [cell] = page.label_screen(session, 0)["card"]["cells"]
-    assert Image.open(io.BytesIO(base64.b64decode(cell["pictures"][0].split(",")[1]))).size == (96, 64)
 
 
 def test_a_url_is_never_fetched_and_counts_as_empty(photos):

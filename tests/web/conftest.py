@@ -7,12 +7,14 @@ import threading
 
 import pytest
 import uvicorn
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from likewise.jobs.serve import Session
 from likewise.table.opening import open_sheet
-from likewise.web.page import make_app
+from likewise.web.app import make_app
 from likewise.web.server import Guard, listen
+
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -36,8 +38,10 @@ def address_of():
     """Serves a table on a thread, which saves the imports of a new process."""
     running = []
 
-    def start(path):
-        session, listener = Session(open_sheet(path), path.with_suffix(".sqlite"), "kind"), listen(0)
+    def start(path, target="kind", refits=True, **options):
+        session, listener = Session(open_sheet(path, wanted=target), path.with_suffix(".sqlite"), target, **options), listen(0)
+        if not refits:
+            session.request_refit = lambda: None
         config = uvicorn.Config(Guard(make_app(session, "token"), "token"), log_config=None, lifespan="off", ws="none")
         server = uvicorn.Server(config)
         running.append((server, thread := threading.Thread(target=server.run, args=[[listener]])))
@@ -55,3 +59,21 @@ def browser():
     installed = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=installed)
+
+
+@pytest.fixture
+def opened(browser):
+    """Opens an address in a tab of its own. An error in a script fails the test."""
+    pages, errors = [], []
+
+    def open_page(address, width=1100, scheme="light"):
+        pages.append(page := browser.new_page(viewport={"width": width, "height": 700}, color_scheme=scheme))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(address)
+        expect(page.locator("main section").first).to_be_visible()
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert errors == []

@@ -23,13 +23,14 @@ def test_a_kill_loses_no_confirmed_answer_and_answers_follow_their_rows(serve, t
     process, address = serve(saved(ROWS, tmp_path / "zoo.csv"))
     with client_of(address) as client:
         for row in range(12):
-            client.post("answer", json={"row": row, "version": 0, "label": TRUTH["kind"][row]}).raise_for_status()
+            given = {"row": row, "version": 0, "label": TRUTH["kind"][row], "new": row not in TRUTH.index[TRUTH.duplicated("kind")]}
+            client.post("answer", json=given).raise_for_status()
     process.kill()
 
     changed = pd.concat([TRUTH[1:], animals(20, seed=1)], ignore_index=True).sort_values("mass")
     path = saved(changed.drop(columns="kind"), tmp_path / "zoo.csv")
     with client_of(serve(path)[1]) as client:
-        listed = client.get("answers").json()
+        listed = client.get("rows?who=you").json()
     assert (len(listed["rows"]), [one["label"] for one in listed["unmatched"]]) == (11, [TRUTH["kind"][0]])
     given = likewise.label(path, "kind", labels=tmp_path / "zoo.answers.sqlite").table["kind"].to_numpy()
     assert given[given != ""].tolist() == changed["kind"][changed.index < 11].tolist()
@@ -48,7 +49,7 @@ def test_only_this_users_browser_gets_in(serve, tmp_path):
             client.post("answer", json=answer, headers={"Origin": "http://elsewhere.example"}),
         ]
         assert [reply.status_code for reply in refused] == [403] * 5
-        assert client.get("answers").json()["rows"] == []
+        assert client.get("rows?who=you").json()["rows"] == []
 
 
 def test_every_fifth_question_is_a_check_without_a_suggestion(address_of, tmp_path):
@@ -57,9 +58,9 @@ def test_every_fifth_question_is_a_check_without_a_suggestion(address_of, tmp_pa
         card = client.get("label").json()["card"]
         for _ in range(50):
             cards.append(card)
-            given = {"row": card["row"], "version": card["version"], "label": TRUTH["kind"][card["row"]]}
+            given = {"row": card["row"], "version": card["version"], "label": TRUTH["kind"][card["row"]], "then": "next"}
             card = client.post("answer", json=given).json()["card"]
-        while (progress := client.get("progress").json())["refitting"] or progress["given"] < 59:
+        while (progress := client.get("progress").json())["frame"]["refitting"] or progress["given"] < 59:
             time.sleep(0.05)
     assert progress["checks"]["asked"] == 10
     assert [at for at, card in enumerate(cards, 1) if card["blind"]] == list(range(5, 51, 5))
@@ -73,7 +74,7 @@ def test_a_user_who_outruns_the_refit_is_asked_no_more_checks(tmp_path, monkeypa
     asked = []
     for _ in range(60):
         asked.append(question := session.question())
-        session.answer(question.row, 0, table["team"][question.row])
+        session.answer(question.row, 0, label := table["team"][question.row], new=label not in session.classes.slots())
     assert len({question.row for question in asked}) == 60
     assert [at for at, question in enumerate(asked, 1) if question.blind] == list(range(5, 61, 5))
 

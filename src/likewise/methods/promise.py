@@ -38,7 +38,8 @@ SIDE_BETS, SIDE_STAKES = (0.5, 0.8), (0.03, 0.01)
 MIN_PROJECTED_ERRORS = 3
 # Beyond this many more checks (for a high precision, as many as hold this many errors), better labels are cheaper.
 MAX_MORE_CHECKS, MAX_MORE_ERRORS = 1000, 50
-OUTLOOK_CHECKS = (25, 50, 100, 200, 400, 800)
+# The outlook is for so many more checks. In it, the error that the confidences claim counts as so many checks.
+OUTLOOK_CHECKS, CLAIM_WEIGHT = (25, 50, 100, 200, 400, 800), 30
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Promise:
 
     The `checks` include the `skipped` ones. Where nothing can be promised the threshold is infinite, and `more_needed`
     is about how many more checks it takes, or None if they are unlikely to help. Otherwise it is 0.
-    `outlook` has the thresholds that so many more checks would reach, if they are like those so far.
+    `outlook` has the thresholds that so many more checks are expected to reach.
     """
 
     precision: float
@@ -63,8 +64,8 @@ def promise(
 ) -> Promise:
     """From each check's confidence without its own label, and whether that prediction was right. A skipped one is not.
 
-    `unlabelled` holds the confidences of the unlabelled rows, or of a random sample. They only choose where the
-    sequence starts.
+    `unlabelled` holds the confidences of the unlabelled rows, or of a random sample. They choose where the
+    sequence starts, and give the outlook.
     """
     if not 0 < precision < 1:
         raise ValueError(f"The precision must lie strictly between 0 and 1, not {precision}.")
@@ -73,14 +74,13 @@ def promise(
     accepted, errors = _count_from(confidence, thresholds), _count_from(confidence[wrong], thresholds)
     start = _start(thresholds, unlabelled if len(confidence) else None)
     shown = _shown(accepted, errors, precision, start)
-    later = {more: _shown_after(more, accepted, errors, precision, start) for more in OUTLOOK_CHECKS}
     return Promise(
         precision,
         float(thresholds[shown].min(initial=np.inf)),
         len(confidence),
         int(np.count_nonzero(skipped)),
         0 if shown.any() else _more_needed(accepted, errors, precision, start),
-        tuple((more, float(thresholds[mask].min())) for more, mask in later.items() if mask.any()),
+        _outlook(accepted, errors, precision, unlabelled) if unlabelled is not None and len(unlabelled) else (),
     )
 
 
@@ -124,20 +124,28 @@ def _shown(accepted: Array, errors: Array, precision: float, start: int) -> Arra
     return certified(log_wealth, starts)
 
 
-def _shown_after(more: int, accepted: Array, errors: Array, precision: float, start: int) -> Array:
-    """The thresholds that so many further checks certify, if they are like those so far."""
-    share = (accepted + 1) / (accepted[-1] + 1)  # with no checks yet, every row may be confident
-    error_rate = errors / np.maximum(accepted, MIN_PROJECTED_ERRORS / (1 - precision))
-    return _shown(accepted + more * share, errors + more * share * error_rate, precision, start)
+def _outlook(accepted: Array, errors: Array, precision: float, unlabelled: Array) -> tuple[tuple[int, float], ...]:
+    """Further checks fall as the `unlabelled` rows do, and err as those so far, shrunk to what confidences claim."""
+    thresholds, surest = expit(logit(precision) - LOG_ODDS), np.sort(unlabelled)[::-1]
+    rows, start = _count_from(unlabelled, thresholds), _start(thresholds, unlabelled)
+    claimed = np.r_[0, np.cumsum(1 - surest)][rows] / rows.clip(1)
+    share, rate = rows / len(unlabelled), (errors + CLAIM_WEIGHT * claimed) / (accepted + CLAIM_WEIGHT)
+    shown = {
+        more: _shown(accepted + more * share, errors + more * share * rate, precision, start) for more in OUTLOOK_CHECKS
+    }
+    return tuple((more, float(thresholds[mask].min())) for more, mask in shown.items() if mask.any())
 
 
 def _more_needed(accepted: Array, errors: Array, precision: float, start: int) -> int | None:
-    """The fewest further checks that certify a threshold."""
+    """The fewest further checks that certify a threshold, if they are like those so far."""
+    checks = int(accepted[-1])
+    share = (accepted + 1) / (checks + 1)  # with no checks yet, every row may be confident
+    error_rate = errors / np.maximum(accepted, MIN_PROJECTED_ERRORS / (1 - precision))
 
     def suffice(more: int) -> bool:
-        return bool(_shown_after(more, accepted, errors, precision, start).any())
+        return bool(_shown(accepted + more * share, errors + more * share * error_rate, precision, start).any())
 
-    most = max(MAX_MORE_CHECKS, round(MAX_MORE_ERRORS / (1 - precision)), int(accepted[-1]))
+    most = max(MAX_MORE_CHECKS, round(MAX_MORE_ERRORS / (1 - precision)), checks)
     return bisect_left(range(most), True, key=suffice) if suffice(most) else None
 
 

@@ -14,8 +14,8 @@ def check_remarks(found: Assessment, in_page: bool) -> list[str]:
     checks, remarks = found.checks, []
     if checks and found.unlabelled.rows and len(checks.codes):
         remarks.append(_measurement(checks, found.measured, found.accuracy != found.measured))
-    if checks and found.unlabelled.rows and checks.promise:
-        remarks.append(_promise(checks.promise, found.unlabelled.rows, in_page))
+    if checks and found.unlabelled.rows and checks.promise and not in_page:
+        remarks.append(_promise(checks.promise, found.unlabelled.rows))
     return remarks
 
 
@@ -28,7 +28,7 @@ def _measurement(checks: Checks, measured: Accuracy | None, with_figure: bool) -
     return counts + f", so the measured accuracy is {measured}" * with_figure + f".{skipped}"
 
 
-def _promise(promise: Promise, rows: int, in_page: bool) -> str:
+def _promise(promise: Promise, rows: int) -> str:
     wanted, more = f"{100 * promise.precision:g}%", promise.more_needed
     skipped = f" ({promise.skipped:,} skipped, and taken for wrong)" * bool(promise.skipped)
     checks = counted(promise.checks, "check") + skipped
@@ -36,15 +36,14 @@ def _promise(promise: Promise, rows: int, in_page: bool) -> str:
         return f"By {checks}, at least {wanted} of the filled labels are right, with 90% confidence."
     nothing = f"No row was filled: a promise that {wanted} are right"
     if more is None:
-        better = "More labels" if in_page else "Labelling the rows that `likewise pick` chooses"
-        better = "Answering the skipped ones" if promise.skipped else better
+        better = "Answering the skipped ones" if promise.skipped else "Labelling the rows that `likewise pick` chooses"
         return f"{nothing} is out of reach after {checks}. {better} may help, or a lower --precision."
     if more >= rows:
         return f"{nothing} needs more checks than there are rows left. Try a lower --precision."
     how = (
         " First answer any that are left in your files of checks. For more, give those files as --labels to "
         f"`likewise pick --check -n {more}`."
-    ) * (not in_page)
+    )
     if not promise.checks:
         return f"{nothing} needs at least {counted(more, 'random check')}.{how}"
     return f"{nothing} needs about {counted(more, 'more check')}, after {checks}.{how}"

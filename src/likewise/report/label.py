@@ -61,7 +61,7 @@ def label_summary(table: Table, counts: LabelCounts, found: Assessment) -> Summa
 
 
 def label_remarks(found: Assessment, table: Table, *, in_page: bool = False) -> list[str]:
-    """`serve`'s page asks for checks by itself, and so needs no advice on them."""
+    """`serve`'s page asks for checks and states the promise by itself."""
     assert table.target
     advice = "" if in_page else TO_CHECK
     return [*shift_remarks(found, table.schema, table.target.classes, advice), *check_remarks(found, in_page)]

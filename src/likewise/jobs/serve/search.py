@@ -158,7 +158,9 @@ class Search:
         return unit(sum(row_vectors(one) for one in self.session.table.columns if text_encoder([one])))  # type: ignore[arg-type]
 
     def distances(self, row: int, others: Array | slice) -> Array:
-        points = self.session.snapshot.pool.coordinates
+        """By meaning where there is text, which is what a reader compares."""
+        has_text = any(one.kind is Kind.TEXT and text_encoder([one]) for one in self.session.table.columns)
+        points = self._embedding if has_text else self.session.snapshot.pool.coordinates
         offsets = points[others] - points[row]
         return np.asarray(np.einsum("ij,ij->i", offsets, offsets))
 

@@ -27,6 +27,7 @@ from likewise.jobs.serve.questions import Question, Questions
 from likewise.jobs.serve.snapshot import Snapshot, Suggestion
 from likewise.methods.ensemble.zero_shot import can_label
 from likewise.methods.layout import Layout
+from likewise.report.label import label_remarks
 from likewise.report.summary import Summary
 from likewise.table.names import check_new_target
 from likewise.table.replay import with_logged_classes
@@ -254,7 +255,9 @@ class Session:
         name = sheet.default_output("label").name
         with TemporaryDirectory() as folder:
             notes = result.write(Path(folder, name))
-            return name, Path(folder, name).read_bytes(), replace(result.summary, notes=[*notes, *result.summary.notes])
+            content, summary = Path(folder, name).read_bytes(), result.summary
+        parts = [*label_remarks(result.assessment, result.source, in_page=True), *summary.parts[len(result.remarks) :]]
+        return name, content, replace(summary, parts=parts, notes=[*notes, *summary.notes])
 
 
 def _rows_and_labels(answers: dict[int, str]) -> tuple[Array, pd.Series]:

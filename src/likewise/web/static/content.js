@@ -17,9 +17,9 @@ export const badge = (label) => html("span", { class: "badge", "--class": colour
 export const rowLink = (row) => html("a", { class: "name", href: address(`label/${row.row}`) }, row.name);
 
 export function labelOf(row) {
-  if (row.label !== null) return [badge(row.label), row.source && html("small", {}, row.source === "you" ? " by you" : " in the table")];
+  if (row.label !== null) return [badge(row.label), " ", row.source && html("small", {}, row.source === "you" ? "by you" : "in the table")];
   if (row.suggested === undefined) return html("i", {}, row.skipped ? "skipped" : "no label");
-  return html("span", { class: "suggested" }, badge(row.suggested), html("small", {}, ` ${percent(row.confidence)}${row.skipped ? ", skipped" : ""}`));
+  return html("span", { class: "suggested" }, badge(row.suggested), " ", html("small", {}, `${percent(row.confidence)}${row.skipped ? ", skipped" : ""}`));
 }
 
 export function pictures(cell, large = false) {

@@ -64,11 +64,12 @@ function cells(card) {
       cell.values.map((value) => html("span", { dir: "auto" }, marked(value, cell.evidence ? words : [])))));
   return html("section", { id: "cells" },
     html("h2", {}, html("span", { id: "name" }, card.name), " ", (card.label !== null || card.skipped) && labelOf(card)),
-    card.why && aside(`Why this row: ${card.why}.`),
     html("dl", {}, shown.map(line)),
     shown.length < card.cells.length && aside(`${counted(card.cells.length - shown.length, "more column is", "more columns are")} empty.`),
     card.left_out > 0 && aside(`${counted(card.left_out, "more row")} with this id ${card.left_out === 1 ? "is" : "are"} not shown.`),
-    shown.some((cell) => !cell.evidence) && aside("Grey columns are not used as evidence."));
+    shown.some((cell) => !cell.evidence) && aside("Grey columns are not used as evidence."),
+    card.suggestion && html("p", { class: "aside", id: "reason" }, "Why ", badge(card.suggestion.label), `: ${card.suggestion.reason}`),
+    card.why && aside(`Why this row: ${card.why}.`));
 }
 
 function keyed(keys, action, attributes, ...children) {
@@ -78,11 +79,10 @@ function keyed(keys, action, attributes, ...children) {
 
 function suggestion(card) {
   if (card.suggestion) {
-    const { label, confidence, reason, others } = card.suggestion;
+    const { label, confidence, others } = card.suggestion;
     return html("div", { id: "suggestion" }, html("h3", {}, "Suggestion"),
       html("div", { class: "buttons" }, keyed(["Enter"], () => answer(card, label), { class: "primary" }, badge(label), ` ${percent(confidence)}`),
-        others.map((other) => button(() => answer(card, other), {}, badge(other)))),
-      aside(reason));
+        others.map((other) => button(() => answer(card, other), {}, badge(other)))));
   }
   const [title, text] = card.blind ? ["A check", "This random row has no suggestion, so your answer is a fair test of the accuracy. A skip counts as a miss."]
     : card.label !== null ? ["Already labelled", "Choose a class to change it, or go on."]
@@ -116,8 +116,8 @@ function company(card) {
     html("ul", { class: "listed" }, found.rows.map((row) => html("li", {}, html("div", {}, rowLink(row), " ", labelOf(row)), digest(row)))),
     found.total > found.rows.length && html("a", { href: address("rows", options) }, `and ${number(found.total - found.rows.length)} more`));
   return [
-    list("Nearest labelled rows", card.nearest, { like: card.row, who: "labelled" }),
     list("Linked rows", card.linked, { linked: card.row }),
+    list("Nearest labelled rows", card.nearest, { like: card.row, who: "labelled" }),
     !card.blind && html("p", {}, html("a", { href: address("rows", { like: card.row }) }, "All rows, the most like this one first")),
   ];
 }

@@ -42,8 +42,9 @@ function promise({ promise: found, precision, given, rows }) {
   if (precision === null || given === rows) return null;
   const more = found?.more;
   return html("section", { id: "promise" }, html("h2", {}, `At ${Number((100 * precision).toFixed(4))}% precision`),
-    html("p", {}, `Export fills ${number(found?.rows ?? 0)} of the ${counted(rows - given, "unlabelled row")}.`),
-    more ? html("p", {}, toChecks(`About ${number(more.checks)} more checks`), ` would raise that to about ${number(more.rows)}, if they go like those so far.`)
+    html("p", {}, `Export fills ${number(found?.rows ?? 0)} of the ${counted(rows - given, "unlabelled row")}`,
+      found?.rows > 0 ? ", of which at least that share is right, with 90% confidence." : ": the checks vouch for none yet."),
+    more ? html("p", {}, toChecks(`About ${number(more.checks)} more checks`), ` would probably raise that to about ${number(more.rows)}.`)
       : found && found.rows < rows - given && aside("More checks are unlikely to raise that. More labels may."));
 }
 

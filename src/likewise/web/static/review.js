@@ -40,7 +40,7 @@ function suspect(row, update) {
   const verdict = html("div", { class: "buttons" });
   const item = html("li", { "data-row": row.row }, digest(row, SHOWN_CELLS),
     html("div", {}, html("p", {}, rowLink(row), " is ", badge(row.label), html("small", {}, ` ${percent(Math.min(row.chance, 0.99))} likely to be wrong`)),
-      aside("For ", badge(row.suggested), `: ${row.reason}.`, row.check && html("b", {}, " This is a check: a change counts as a miss.")), verdict));
+      aside("For ", badge(row.suggested), `: ${row.reason}`), row.check && aside("This is a check: a change counts as a miss."), verdict));
 
   const decide = (label, done) => () => save("answer", { row: row.row, version: row.version, label }, { what: `${row.name} is ${label}`, row: row.row, then: (screen) => {
     item.classList.add("decided");

@@ -13,6 +13,8 @@ const WHO = [["", "All rows"], ["unlabelled", "Without a label"], ["labelled", "
 const CONFIDENCE = [["", "Any confidence"], ["0.9-1", "90% or more"], ["0.7-0.9", "70 to 90%"], ["0.5-0.7", "50 to 70%"], ["0-0.5", "Under 50%"]];
 const SORTS = [["", "The table's order"], ["confidence", "Least sure first"], ["-confidence", "Surest first"], ["class", "By class"], ["-answered", "Last answered first"]];
 
+const LONG_CELL = 30;
+
 // The ticks outlast a change of page, but not of search.
 let ticked = new Map();
 let tickedIn = "";
@@ -77,7 +79,8 @@ function table(options, { rows, columns }, { boxes, clickOn }, change) {
     const sort = () => change({ sort: order === "ascending" ? `-${by}` : by, like: null, ...(options.meaning && { meaning: null, text: null }) });
     return html("th", { "aria-sort": order }, button(sort, { class: "link" }, name));
   };
-  const cell = (one) => html("td", { class: one.prose ? "prose" : "cell", "data-column": one.column, dir: "auto" }, one.values.map((text) => marked(text, words)));
+  const cell = (one) => html("td", { class: one.prose ? "prose" : one.values[0]?.length > LONG_CELL ? "cell long" : "cell", "data-column": one.column },
+    html("div", { class: !one.prose && "clamped", dir: "auto" }, one.values.map((text) => marked(text, words))));
   const line = (row, at) => html("tr", { "data-row": row.row, click: clickOn(at) },
     html("td", { class: "tick" }, boxes[at]), html("td", { class: "row" }, rowLink(row)), html("td", { class: "class" }, labelOf(row)), row.cells.map(cell));
   return rows.length > 0 && html("div", { class: "scrolling" }, html("table", {},
