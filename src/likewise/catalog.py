@@ -19,15 +19,18 @@ GRAPHS: Choices = {
 }
 
 LABEL_METHODS: Choices = {
-    "auto": "a stack of graphs, trees and ridge models, weighed on your labels",
+    "auto": "graphs, decision trees and linear models vote, weighed on your labels",
     "propagation": "labels spread along shared values or links",
     "relaxation": "labels adjust to which classes tend to be neighbours",
-    "poisson": "Poisson learning, made for very few labels",
+    "poisson": "labels spread between close rows, in a way made for very few labels",
     "naive-bayes": "each column votes alone; a baseline",
-    "kaogss": "labels spread over the K-associated graph of all rows",
-    "kaog": "the nearest labelled rows vote, by their K-associated graph",
-    "abdg": "values and pairs of values vote, by their attribute graph",
+    "kaogss": "labels spread through groups of close rows that agree on a class",
+    "kaog": "the nearest labelled rows vote, more so where their group is of one class",
+    "abdg": "values and pairs of values vote for the classes they were seen with",
 }
+
+# `evaluate` scores this beside the methods. It cannot be chosen.
+GUESSES: Choices = {"commonest class": "every row gets the class with the most labels; a baseline"}
 
 TRAIN_METHODS: Choices = {
     "auto": "the model of `label`, which learns from the unlabelled rows too",
@@ -55,13 +58,13 @@ SHAPES: Choices = {
 PICK_STRATEGIES: Choices = {
     "auto": "rows that stand for many others which are still in doubt",
     "degree": "rows with the most neighbours",
-    "eigenvector": "rows whose neighbours are central",
-    "pagerank": "rows that a random walk visits most",
-    "coverage": "rows whose neighbours have few others",
-    "scarcity-boost": "coverage, divided by the share of the predicted class",
-    "scarcity-sample": "coverage, passing over rows of common classes",
+    "eigenvector": "rows whose neighbours are themselves well connected",
+    "pagerank": "rows reached most often by stepping from neighbour to neighbour",
+    "coverage": "rows whose neighbours have few other neighbours",
+    "scarcity-boost": "rows whose neighbours have few others, favouring rare classes",
+    "scarcity-sample": "rows whose neighbours have few others, passing over common classes",
     "margin": "rows whose two likeliest classes are closest",
-    "random": "a baseline",
+    "random": "rows drawn by chance; a baseline",
 }
 
 AUDIT_METHODS: Choices = {

@@ -22,7 +22,8 @@ from likewise.methods.metrics import classification_metrics
 from likewise.methods.registry import WITH_FORMS, WITH_GRAPHS, Setting
 from likewise.methods.validation import some_labelled
 from likewise.parallel import in_parallel
-from likewise.report.evaluate import Evaluation, evaluation_page, evaluation_summary
+from likewise.report.contests import USES_ANSWERS, Evaluation, evaluation_summary
+from likewise.report.evaluate import evaluation_page
 from likewise.report.summary import Summary
 from likewise.table.classes import match_classes
 from likewise.table.opening import Source
@@ -150,7 +151,7 @@ def _contests(
     for name in (*(strategies or DEFAULT_STRATEGIES), "random"):
         uses_answers = form == "published" and name.startswith("scarcity")
         contender = Contender(first_method) if name == "random" else Contender(first_method, name, graph, uses_answers)
-        by_strategy[name + " (uses the answers)" * uses_answers] = contender
+        by_strategy[name + USES_ANSWERS * uses_answers] = contender
     return {"method": by_method, "graph": by_graph, "strategy": by_strategy}
 
 

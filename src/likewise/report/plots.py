@@ -1,7 +1,9 @@
 """Plots: the one palette, style and way to save, and pictures of models and streams. None touches pyplot."""
 
+import io
+import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
@@ -38,6 +40,8 @@ PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#3
 GREY = "#8A8F98"
 FAINT = "#E4E6EA"
 INK = "#22262B"
+# What stands in for the colours that would be lost, or glare, on a dark page.
+_ON_DARK = {INK: "#E4E6EA", FAINT: "#3A3F47", PALETTE[0]: "#2F86E0", PALETTE[6]: "#B3A6FF", PALETTE[8]: "#E8476F"}
 
 # Each format, with the metadata that leaves the date out, so that the same plot gives the same bytes.
 FORMATS: dict[str, dict[str, Any]] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
@@ -58,6 +62,8 @@ _STYLE = {
     "savefig.dpi": 130,
     "svg.hashsalt": "likewise",
 }
+# Text stays text, and a point is a pixel where the plot is shown at its own width.
+_PAGE_STYLE = {"svg.fonttype": "none", "font.size": 12, "xtick.color": INK, "ytick.color": INK}
 SHOWN_COLUMNS, SHOWN_VERTICES, SHOWN_ROWS, SHOWN_COMPONENTS = 6, 9, 1500, 14
 # A vertex is a bar of this half width, where columns lie 1 apart.
 HALF_BAR = 0.24
@@ -95,6 +101,25 @@ def save_figure(figure: Figure, path: Path) -> None:
     ending = path.suffix.lower()
     with replacing(path) as temporary:
         figure.savefig(temporary, format=ending[1:], metadata=FORMATS[ending])
+
+
+def themed(shade: str) -> str:
+    """A colour as CSS, for a light and a dark page.
+
+    >>> themed(INK), themed(GREY)
+    ('light-dark(#22262B, #E4E6EA)', '#8A8F98')
+    """
+    return f"light-dark({shade}, {dark})" if (dark := _ON_DARK.get(shade.upper())) else shade
+
+
+def inline_svg(width: int, height: int, draw: Callable[..., None], *arguments: Any) -> str:
+    """What `draw` puts on axes of this size in pixels, as an <svg> element that follows the page's theme."""
+    with new_figure(width / 72, height / 72) as figure, style.context(_PAGE_STYLE), io.StringIO() as file:
+        draw(figure.subplots(), *arguments)
+        no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        figure.savefig(file, format="svg", transparent=True, metadata=no_metadata)
+        svg = file.getvalue()
+    return re.sub(r"(?<=: )#[0-9a-f]{6}", lambda found: themed(found[0]), svg[svg.index("<svg") :])
 
 
 def draw_model(
