@@ -171,7 +171,9 @@ def messages(rows=480, seed=0):
     rng, pairs = np.random.default_rng(seed), [(thing, wish) for thing in things for wish in wishes]
     starts, ends = ["Hello, about my", "I write about the", "Please look at this"], ["thanks", "today", "again"]
     chosen = [pairs[at % 60] for at in range(rows)]
-    texts = [f"{rng.choice(starts)} {thing} {wish} {rng.choice(ends)}, case {at}" for at, (thing, wish) in enumerate(chosen)]
+    texts = [
+        f"{rng.choice(starts)} {thing} {wish} {rng.choice(ends)}, case {at}" for at, (thing, wish) in enumerate(chosen)
+    ]
     return pd.DataFrame({"message": texts, "topic": ["_".join(pair) for pair in chosen]})
 
 
@@ -183,5 +185,7 @@ def genes(count=120, seed=0):
         (name, f"motif{code}|motif{rng.integers(3, 9)}", rng.choice([f"complex {code}", None]), place)
         for name, code, place in zip(names * 2, [*codes] * 2, [*places] * 2, strict=True)
     ]
-    links = [(names[at], names[(at + 3) % count]) for at in range(count)] + [(names[0], other) for other in names[6:36:3]]
+    links = [(names[at], names[(at + 3) % count]) for at in range(count)] + [
+        (names[0], other) for other in names[6:36:3]
+    ]
     return pd.DataFrame(rows, columns=["gene", "motifs", "complex", "place"]), pd.DataFrame(links, columns=["a", "b"])

@@ -15,7 +15,6 @@ from likewise.jobs.serve import Session
 from likewise.models import LikewiseClassifier
 from likewise.table.opening import open_sheet
 from likewise.table.table import load_table
-from likewise.web import page
 
 TRUTH, TEAMS = complaints(), list(COMPLAINTS)
 BARE = TRUTH.drop(columns="team")

@@ -1,25 +1,20 @@
 """The extra `encoders`: pictures, and other models of text, on PyTorch."""
 
-import base64
 import io
 import socket
 
-import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image
 from running import run
 from tables import animals, complaints, drawn, keeping, saved
 
 import likewise
 from likewise.files import pictures
-from likewise.jobs.serve import Session
 from likewise.pretrained import encoder
 from likewise.pretrained.encoder import Encoder
 from likewise.pretrained.hub import TEXT_MODEL
-from likewise.table.opening import open_sheet
 from likewise.table.table import load_table
-from likewise.web import page
 
 # One worker of the test run takes them all, and so imports PyTorch once.
 pytestmark = pytest.mark.xdist_group("torch")

@@ -39,7 +39,10 @@ def address_of():
     running = []
 
     def start(path, target="kind", refits=True, **options):
-        session, listener = Session(open_sheet(path, wanted=target), path.with_suffix(".sqlite"), target, **options), listen(0)
+        session, listener = (
+            Session(open_sheet(path, wanted=target), path.with_suffix(".sqlite"), target, **options),
+            listen(0),
+        )
         if not refits:
             session.request_refit = lambda: None
         config = uvicorn.Config(Guard(make_app(session, "token"), "token"), log_config=None, lifespan="off", ws="none")

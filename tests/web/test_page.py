@@ -8,7 +8,15 @@ from tables import accuracy, animals, drawn, genes, keeping, messages, saved
 pytestmark = pytest.mark.xdist_group("browser")
 
 TRUTH, MESSAGES = animals(200, spread=0.6), messages()
-VIEWS = {"label": "#question", "groups": ".ticks", "rows": "[data-row]", "classes": "#classes li", "progress": "#map circle", "review": "#left", "export": "#download"}
+VIEWS = {
+    "label": "#question",
+    "groups": ".ticks",
+    "rows": "[data-row]",
+    "classes": "#classes li",
+    "progress": "#map circle",
+    "review": "#left",
+    "export": "#download",
+}
 # The controls and pictures that reach past the window's edge, but for those in a table that scrolls.
 CUT_OFF = """[...document.querySelectorAll("button, a, input, select, img")]
     .filter((one) => !one.closest(".scrolling") && one.getBoundingClientRect().right > innerWidth).length
@@ -82,7 +90,11 @@ def test_from_no_labels_through_answers_and_undo_to_the_export(opened, serve, tm
 def test_typing_finds_one_of_sixty_classes_and_labels_nothing_by_itself(opened, topics):
     page = opened(topics())
     given = {}
-    for typed, meant in (("warranty_ref", "warranty_refund"), ("billing_up", "billing_upgrade"), ("scr dam", "screen_damage")):
+    for typed, meant in (
+        ("warranty_ref", "warranty_refund"),
+        ("billing_up", "billing_upgrade"),
+        ("scr dam", "screen_damage"),
+    ):
         page.keyboard.type(typed)
         assert (answers(page), page.locator(".picker input").input_value()) == (given, typed)
         given[row := asked_row(page)] = meant
@@ -136,7 +148,8 @@ def test_back_retraces_the_steps_and_never_offers_to_overwrite(opened, topics):
 def test_each_tab_undoes_its_own_and_is_told_of_the_other_s_answers(opened, address_of, tmp_path):
     address = address_of(saved(keeping(TRUTH, 12), tmp_path / "zoo.csv"), refits=False)
     first, second = opened(address), opened(address)
-    assert asked_row(second) == (row := answer(first, "ant"))
+    row = answer(first, "ant")
+    assert asked_row(second) == row
     second.keyboard.press("2")
     said(second, "Not saved. row")
     second.get_by_role("link", name="Label", exact=True).click()
@@ -152,7 +165,7 @@ def test_a_mended_class_keeps_its_key_and_colour_and_its_old_name_goes(opened, t
 
     def keys():
         return page.locator("#classes li > :first-child").evaluate_all(
-            "all => all.map((one) => [one.querySelector('kbd')?.textContent, one.querySelector('.badge').style.cssText])"
+            "all => all.map((li) => [li.querySelector('kbd')?.textContent, li.querySelector('.badge').style.cssText])"
         )
 
     before = keys()
@@ -244,7 +257,8 @@ def test_review_lists_all_stays_in_place_and_forgets_what_was_confirmed(opened, 
 def test_on_a_narrow_screen_the_next_row_and_a_failure_are_in_sight(opened, topics, width):
     table = keeping(MESSAGES, 240, "topic").assign(message=MESSAGES["message"] + " and so on" * 600 + " the end")
     page = opened(topics(table), width)
-    assert page.locator("#cells dd").text_content() == table["message"][row := asked_row(page)]
+    row = asked_row(page)
+    assert page.locator("#cells dd").text_content() == table["message"][row]
     page.locator(".choices button").first.click()
     moved_on(page, row)
     expect(page.locator("#name")).to_be_in_viewport()
@@ -294,7 +308,9 @@ def test_every_view_of_sixty_classes_fits_and_the_map_colours_them_all(opened, t
     page = check_every_view(opened, address := topics())
     page.goto(address + "#/progress")
     expect(page.locator("#map circle")).to_have_count(480)
-    assert len(set(page.locator("#map circle").evaluate_all("all => all.map((one) => getComputedStyle(one).fill)"))) == 60
+    assert (
+        len(set(page.locator("#map circle").evaluate_all("all => all.map((one) => getComputedStyle(one).fill)"))) == 60
+    )
     expect(page.locator("#shares tbody tr")).to_have_count(60)
 
 
@@ -312,7 +328,9 @@ def test_pictures_are_a_grid_and_only_the_table_s_are_served(opened, address_of,
     shapes = ["disc", "stripes"] * 6
     for at, shape in enumerate([*shapes, "disc"]):
         (tmp_path / f"{at}.png").write_bytes(drawn(shape, at))
-    table = pd.DataFrame({"photo": [f"{at}.png" for at in range(12)], "note": "12.png", "kind": shapes[:4] + [None] * 8})
+    table = pd.DataFrame(
+        {"photo": [f"{at}.png" for at in range(12)], "note": "12.png", "kind": shapes[:4] + [None] * 8}
+    )
     page = check_every_view(opened, address := address_of(saved(table, tmp_path / "photos.csv"), ignore="note"))
     page.goto(address + "#/rows")
     expect(pictures := page.locator(".pictures img")).to_have_count(12)

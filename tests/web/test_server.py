@@ -23,7 +23,12 @@ def test_a_kill_loses_no_confirmed_answer_and_answers_follow_their_rows(serve, t
     process, address = serve(saved(ROWS, tmp_path / "zoo.csv"))
     with client_of(address) as client:
         for row in range(12):
-            given = {"row": row, "version": 0, "label": TRUTH["kind"][row], "new": row not in TRUTH.index[TRUTH.duplicated("kind")]}
+            given = {
+                "row": row,
+                "version": 0,
+                "label": TRUTH["kind"][row],
+                "new": row not in TRUTH.index[TRUTH.duplicated("kind")],
+            }
             client.post("answer", json=given).raise_for_status()
     process.kill()
 
@@ -58,7 +63,12 @@ def test_every_fifth_question_is_a_check_without_a_suggestion(address_of, tmp_pa
         card = client.get("label").json()["card"]
         for _ in range(50):
             cards.append(card)
-            given = {"row": card["row"], "version": card["version"], "label": TRUTH["kind"][card["row"]], "then": "next"}
+            given = {
+                "row": card["row"],
+                "version": card["version"],
+                "label": TRUTH["kind"][card["row"]],
+                "then": "next",
+            }
             card = client.post("answer", json=given).json()["card"]
         while (progress := client.get("progress").json())["frame"]["refitting"] or progress["given"] < 59:
             time.sleep(0.05)

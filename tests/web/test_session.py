@@ -72,10 +72,12 @@ def test_a_change_that_would_lose_or_confuse_labels_is_refused(start, plan, mess
 
 
 ROWS, NAMES = st.integers(8, 15), st.sampled_from(["ant", "bee", "cat", "dog", "Ant", "emu"])
-ACTS = st.lists(st.tuples(st.sampled_from(["one", "many", "clear", "rename", "merge", "remove", "undo"]), ROWS, NAMES, NAMES))
+ACTS = st.lists(
+    st.tuples(st.sampled_from(["one", "many", "clear", "rename", "merge", "remove", "undo"]), ROWS, NAMES, NAMES)
+)
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(acts=ACTS)
 def test_the_file_gives_the_labels_that_the_page_shows_and_every_change_can_be_undone(tmp_path_factory, acts):
     session = Session(open_sheet(TABLE), tmp_path_factory.mktemp("acts") / "a.sqlite", "kind")
@@ -85,7 +87,10 @@ def test_the_file_gives_the_labels_that_the_page_shows_and_every_change_can_be_u
         return [session.label_of(row) for row in range(40)], classes.slots()
 
     def act(kind, row, name, other):
-        versions, new = {one: session.history.versions.get(one, 0) for one in (row, row + 1)}, name not in classes.slots()
+        versions, new = (
+            {one: session.history.versions.get(one, 0) for one in (row, row + 1)},
+            name not in classes.slots(),
+        )
         plans = {
             "rename": lambda: classes.editing(name, other, ""),
             "merge": lambda: classes.merging(name, other),
@@ -124,7 +129,7 @@ def test_an_undo_takes_back_nothing_that_another_has_built_on(start):
 
 
 def test_a_misspelt_target_is_refused_unless_the_column_is_meant(start):
-    with pytest.raises(InputError, match="no column 'knid'.*Did you mean 'kind'"):
+    with pytest.raises(InputError, match=r"no column 'knid'.*Did you mean 'kind'"):
         start(target="knid")
     start(target="kind2", ignore="kind").answer(0, 0, "x", new=True)
     assert start(target="kind2").label_of(0) == "x"

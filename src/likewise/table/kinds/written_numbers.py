@@ -63,13 +63,13 @@ class WrittenNumbers(WrittenQuantities):
         return pc.struct_field(self.parts, name).fill_null("")
 
     def _shared_unit(self) -> str:
-        """12A and 12B are flats or seats, 2XL is a size, and 174 Broadway an address."""
+        """12A and 12B are flats or seats, 2XL is a size, 174 Broadway an address, and 12.png a file."""
         units, counts = self._units.texts, np.bincount(self._units.codes, self.values.counts)
         counts[matches(units, "^$")] = 0
         unit = str(units[counts.argmax()].as_py())
         is_spread = np.sort(counts)[-_MAX_SPELLINGS:].sum() * 2 <= self.values.counts.sum()
         are_letters = re.fullmatch("[A-Z]", unit) and matches(pc.unique(self._part("suffix")), "^[A-Z]$").sum() > 1
-        if is_spread or are_letters or _NO_UNIT.fullmatch(unit):
+        if is_spread or are_letters or matches(self.digits, r"\.$").mean() > 0.5 or _NO_UNIT.fullmatch(unit):
             return ""
         is_name = re.fullmatch("[A-Z][A-Za-z]+", unit) and unit not in MULTIPLES and not unit_name(unit)
         return "" if is_name else unit
