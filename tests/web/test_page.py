@@ -43,12 +43,11 @@ def moved_on(page, row):
 
 
 def answer(page, label):
-    """By keyboard alone. A new class takes a second Enter."""
+    """By keyboard alone. A new class takes Shift."""
     row, names = asked_row(page), page.locator(".choices .badge").all_text_contents()
     page.keyboard.press("/")
     page.keyboard.insert_text(label)
-    for _ in range(1 + (bool(names) and label not in names)):
-        page.keyboard.press("Enter")
+    page.keyboard.press("Enter" if label in names else "Shift+Enter")
     moved_on(page, row)
     return row
 
@@ -77,7 +76,7 @@ def test_from_no_labels_through_answers_and_undo_to_the_export(opened, serve, tm
     page.keyboard.press("Shift+E")
     expect(page.locator("#download")).to_be_focused()
     with page.expect_download() as download:
-        page.keyboard.press("Enter")
+        page.keyboard.press("Space")
     expect(page.locator("#summary")).to_contain_text("Filled 180 labels in kind, from 20 given.")
     exported = pd.read_csv(download.value.path())
     pd.testing.assert_frame_equal(exported[TRUTH.columns[:4]], TRUTH.iloc[:, :4])
@@ -95,14 +94,16 @@ def test_typing_finds_one_of_sixty_classes_and_labels_nothing_by_itself(opened, 
         ("billing_up", "billing_upgrade"),
         ("scr dam", "screen_damage"),
     ):
-        page.keyboard.type(typed)
+        page.keyboard.press(typed[0])
+        expect(page.locator(".picker input")).to_have_value(typed[0])
+        page.keyboard.type(typed[1:])
         assert (answers(page), page.locator(".picker input").input_value()) == (given, typed)
         given[row := asked_row(page)] = meant
         page.keyboard.press("Enter")
         moved_on(page, row)
-    page.keyboard.type("zebra\n")
+    page.keyboard.type("zebra\n\n")
     assert answers(page) == given
-    expect(page.locator(".choices [aria-selected=true]")).to_contain_text("Add the class")
+    expect(page.locator(".choices")).to_contain_text("No class has this name")
     page.keyboard.press("Escape")
     expect(page.locator(".choices button")).to_have_count(60)
 
@@ -137,12 +138,26 @@ def test_back_retraces_the_steps_and_never_offers_to_overwrite(opened, topics):
     expect(page.locator("#company")).to_contain_text("and 235 more")
     page.locator("#company a.name").first.click()
     moved_on(page, row)
-    page.keyboard.press("b")
+    page.keyboard.press("ArrowLeft")
     expect(page.locator("#question")).to_have_attribute("data-row", str(row))
     page.reload()
     page.get_by_role("button", name="Clear").click()
     said(page, "has no answer")
     assert (asked_row(page), answers(page)) == (row, {})
+
+
+def test_a_second_enter_is_ignored_and_a_letter_after_an_answer_is_not(opened, address_of, tmp_path):
+    page = opened(address_of(saved(keeping(TRUTH, 12).replace("bee", "fly"), tmp_path / "zoo.csv"), refits=False))
+    page.clock.install()
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
+    row = answer(page, "ant")
+    page.keyboard.press("Enter")
+    assert answers(page) == {row: "ant"}
+    row = asked_row(page)
+    page.keyboard.type("1b")
+    moved_on(page, row)
+    page.clock.fast_forward(500)
+    expect(page.locator("#question")).to_have_attribute("data-row", str(row))
 
 
 def test_each_tab_undoes_its_own_and_is_told_of_the_other_s_answers(opened, address_of, tmp_path):
@@ -185,6 +200,7 @@ def test_a_mended_class_keeps_its_key_and_colour_and_its_old_name_goes(opened, t
     page.get_by_label("What belongs in it").fill("adverts")
     page.keyboard.press("Enter")
     expect(page.locator("[data-class=spam]")).to_contain_text("adverts")
+    expect(page.get_by_label("Name of the new class")).to_be_focused()
     page.locator("[data-class=spam]").get_by_role("button", name="Remove").click()
     page.get_by_role("button", name="Yes, remove it").click()
     expect(page.locator("#classes > li")).to_have_count(59)
@@ -220,10 +236,17 @@ def test_a_group_is_confirmed_without_its_odd_rows(opened, topics):
     name, items = page.locator("#group h2 .badge").text_content(), page.locator(".ticks li")
     odd, *rest = items.evaluate_all("all => all.map((one) => Number(one.dataset.row))")
     items.first.locator(".digest").click()
-    for _ in range(2):
-        page.keyboard.down("Enter")
+    page.clock.install()
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
+    page.reload()
+    expect(items.first.locator("input")).not_to_be_checked()
+    for pause in (2000, 500):
+        page.clock.fast_forward(pause)
+        page.keyboard.press("Enter")
         expect(page.locator("#group h2 .badge")).not_to_have_text(name)
     assert answers(page) == dict.fromkeys(rest, name)
+    page.keyboard.press("Control+z")
+    expect(page.locator("#group h2 .badge")).to_have_text(name)
     assert set(MESSAGES["topic"][[odd, *rest]]) == {name}
 
 

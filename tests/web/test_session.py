@@ -1,5 +1,6 @@
 """Classes, batches and searches, as the answers file keeps them and as `--labels` reads them."""
 
+import io
 import shutil
 from pathlib import Path
 
@@ -115,6 +116,42 @@ def test_the_file_gives_the_labels_that_the_page_shows_and_every_change_can_be_u
                 done.append((act(kind, *details), before))
             except InputError:
                 assert state() == before
+
+
+def test_the_classes_follow_a_table_that_is_edited_between_runs(start):
+    session = start(TABLE.assign(kind=TABLE["kind"].mask(TABLE.index == 39, "typo")))
+    slots = session.classes.slots()
+    session.answer(20, 0, "ant")
+    session.answer(21, 0, "emu", new=True)
+    edited = TABLE.assign(kind=TABLE["kind"].replace("ant", "Ant").mask(TABLE.index == 30, "emu"))
+    session = start(edited)
+    assert session.classes.slots() == {"Ant": slots["ant"], "bee": slots["bee"], "cat": slots["cat"], "emu": 4}
+    session.change(lambda: session.classes.merging("emu", "bee"))
+    target = from_file(session, edited)
+    assert (target.classes, target.cells[[20, 21, 30]].tolist()) == (("Ant", "bee", "cat"), ["Ant", "bee", "bee"])
+    assert labels(target) == list(map(session.label_of, range(40)))
+
+
+def test_listed_classes_are_kept_in_the_file(start):
+    start(classes={"ant": "small", "owl": "hoots"})
+    assert from_file(session := start()).listed == {"ant": "small", "bee": "", "cat": "", "owl": "hoots"}
+    assert session.classes.description("owl") == "hoots"
+    session = start(classes={"ant": "tiny", "yak": ""})
+    assert from_file(session).listed == {"ant": "tiny", "bee": "", "cat": "", "yak": ""}
+
+
+def test_the_export_renames_even_if_no_answer_matches_a_row(start):
+    session = start()
+    session.change(lambda: session.classes.editing("ant", "emmet", ""))
+    session.answer(39, 0, "bee")
+    exported = pd.read_csv(io.BytesIO(start(TABLE[:39]).export()[1]))
+    assert set(exported["kind"].dropna()) == {"emmet", "bee", "cat"}
+
+
+def test_a_class_01_is_not_the_class_1(start):
+    session = start(table := TABLE.assign(kind=TABLE["kind"].map({"ant": "1", "bee": "2", "cat": "3"})))
+    session.answer(20, 0, "01", new=True)
+    assert labels(from_file(session, table))[20] == "01"
 
 
 def test_an_undo_takes_back_nothing_that_another_has_built_on(start):

@@ -28,7 +28,7 @@ class Event:
     A row gets its `label` by "answer", by "review", or with others in "bulk". It may get a "skip" or a "clear". It is
     logged as "shown" when the user first sees a suggestion for it, and again if it is then drawn as a check.
 
-    A class is "known" from the table or the options, or "described" by the user, with the description as its `label`.
+    A class is "known" from the table or the options, or "described" by the user, with any description as its `label`.
     Its `slot` gives its key and colour. It may get a "rename" to a `label`, which merges it if that is a class, or a
     "remove". An "undo" takes back one event, and the events of one `batch` are taken back together.
 

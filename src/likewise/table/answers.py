@@ -170,7 +170,12 @@ class AnswerFinder:
             found[keyed] = self.by_key(texts.filter(keyed), lambda lost: self._prints(sheet, rows[keyed][lost]))
         # The user cannot take a stale answer out of serve's file, so a few of those must not bar the others.
         lost = np.flatnonzero((found < 0) & answered[rows])
-        if len(lost) and (sheet.format is not Format.ANSWERS or len(lost) == answered.sum()):
+        is_foreign = (
+            len(lost)
+            and len(lost) == answered.sum()
+            and not any(one.renamed for one in replays_of([sheet], self.target))
+        )
+        if len(lost) and (sheet.format is not Format.ANSWERS or is_foreign):
             naming = keys if keyed[lost[0]] or ids is None else ids
             raise self._unmatched(sheet, rows[lost], naming, naming is keys)
         read = checks.assign(answered=answered, file=sheet.called("answers")).iloc[rows]

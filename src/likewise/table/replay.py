@@ -18,17 +18,18 @@ MAX_BULK_SHARE = 0.05
 
 @dataclass(frozen=True)
 class LoggedClass:
-    """Only a class that the user has added or described has a `description`, which may be empty."""
+    """A class that the user has listed, added or described has a `description`, which may be empty."""
 
     slot: int
     description: str | None = None
+    is_edited: bool = False  # in the page, whose description then outlasts that of the options
 
 
 class Replay:
     """`latest` has each key's last answer or skip, under its class's present name.
 
-    `renamed` gives the present name of each class that came from the table or the options, if it has another now.
-    Those that were `removed` have none.
+    `known` has each class that came from the table or the options, with any description that they gave. `renamed`
+    gives its present name, if it has another now, and those that were `removed` have none.
     """
 
     def __init__(self, target: str, events: Iterable[Event] = ()) -> None:
@@ -39,42 +40,60 @@ class Replay:
 
     def _start(self) -> None:
         self.latest, self.classes = dict[str, Event](), dict[str, LoggedClass]()
-        self.renamed, self.removed = dict[str, str](), set[str]()
-        self._renames, self._bulk, self._known = list[Event](), list[int](), set[str]()
+        self.known, self.renamed, self.removed = dict[str, str | None](), dict[str, str](), set[str]()
+        self._renames, self._bulk, self._by_key = list[Event](), list[int](), dict[str, list[Event]]()
 
     def extend(self, events: Iterable[Event]) -> list[Event]:
         """Takes in the events that are about this target, and gives them."""
         added = [one for one in events if name_key(one.target) == self._target]
         self.events += added
         self._drawn += [one for one in added if one.drawn_from]
-        steps = [one for one in added if one.action not in ("undo", "shown")]
-        self.active |= {one.number: one for one in steps}
-        if undone := [one.undoes for one in added if one.undoes in self.active]:
-            for number in undone:
-                self.active.pop(number, None)
+        self.active |= {one.number: one for one in added if one.action not in ("undo", "shown")}
+        undone = [self.active.pop(one.undoes) for one in added if one.undoes in self.active]
+        if any(not one.key for one in undone):
             self._start()
             steps = list(self.active.values())
+        else:
+            steps = [one for one in added if one.number in self.active]
         for event in steps:
             self._apply(event)
+        if undone:
+            self._bulk = [number for number in self._bulk if number in self.active]
+        for key in {one.key for one in undone} - {""}:
+            self._by_key[key] = [one for one in self._by_key.get(key, ()) if one.number in self.active]
+            self._settle(key)
         return added
 
     def _apply(self, event: Event) -> None:
-        if event.action in ("known", "described"):
-            taken = {one.slot for one in self.classes.values()}
-            slot = next(at for at in (event.slot, *range(len(taken) + 1)) if at is not None and at not in taken)
-            self.classes[event.name] = replace(self.classes.get(event.name, LoggedClass(slot)), description=event.label)
-            self.removed.discard(event.name)
-            self._known.update([event.name] * (event.action == "known"))
+        if event.key:
+            self._by_key.setdefault(event.key, []).append(event)
+            self._settle(event.key)
+            if event.action == "bulk":
+                self._bulk.append(event.number)
         elif event.action == "rename":
             self._rename(event, event.name, str(event.label))
         elif event.action == "remove":
             self.classes.pop(event.name, None)
-            self.removed.add(event.name)
-        elif event.action == "clear":
-            self.latest.pop(event.key, None)
+            self.removed |= {event.name, *(first for first, now in self.renamed.items() if now == event.name)}
+            self.renamed = {first: now for first, now in self.renamed.items() if now != event.name}
         else:
-            self.latest[event.key] = event
-            self._bulk += [event.number] * (event.action == "bulk")
+            self._describe(event)
+
+    def _settle(self, key: str) -> None:
+        if (events := self._by_key[key]) and events[-1].action != "clear":
+            self.latest[key] = self._as_named_now(events[-1])
+        else:
+            self.latest.pop(key, None)
+
+    def _describe(self, event: Event) -> None:
+        name, is_edit = self.renamed.get(event.name, event.name), event.action == "described"
+        is_free = event.slot is not None and all(one.slot != event.slot for one in self.classes.values())
+        logged = self.classes.setdefault(name, LoggedClass(event.slot or 0 if is_free else self.free_slot()))
+        if is_edit or (event.label is not None and not logged.is_edited):
+            self.classes[name] = LoggedClass(logged.slot, event.label, is_edit)
+        if not is_edit:
+            self.known[event.name] = event.label
+        self.removed.discard(name)
 
     def _rename(self, event: Event, old: str, new: str) -> None:
         self._renames.append(event)
@@ -82,7 +101,7 @@ class Replay:
         self.removed.discard(new)
         self.latest = {key: replace(one, label=new) if one.label == old else one for key, one in self.latest.items()}
         renamed = {first: new if now == old else now for first, now in self.renamed.items()}
-        renamed |= {old: new} if old in self._known else {}
+        renamed |= {old: new} if old in self.known else {}
         self.renamed = {first: now for first, now in renamed.items() if first != now}
 
     def free_slot(self, taken: Iterable[int] = ()) -> int:
@@ -111,13 +130,14 @@ class Replay:
 
 
 def with_logged_classes(target: Target, listed: Mapping[str, str], replays: Sequence[Replay], of_row: Array) -> Target:
-    """The target with its `listed` classes, after the user's changes to them. Adding one class lists them all."""
+    """The target with its `listed` classes, after the user's changes to them. Listing one class lists them all."""
     for replay in replays:
         target = target.renamed(replay.renamed, of_row)
         merged = {replay.renamed[name]: text for name, text in listed.items() if name in replay.renamed}
         merged |= {name: text for name, text in listed.items() if name not in replay.renamed}
         listed = {name: text for name, text in merged.items() if name not in replay.removed}
         own = {name: one.description for name, one in replay.classes.items() if one.description is not None}
+        own |= {name: text for name, text in listed.items() if name in own and not replay.classes[name].is_edited}
         if own and len(every := dict.fromkeys(target.classes, "") | listed | own) > 1:
             listed = every
     return target.with_listed(listed if len({*listed, *target.classes}) > 1 else {})

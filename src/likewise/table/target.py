@@ -211,7 +211,7 @@ class Target:
         """
         if not len(entities):
             return self
-        texts = _as_classes(Distinct.of(texts_of(answers)), self.classes)
+        texts = _as_classes(Distinct.of(texts_of(answers)), tuple(dict.fromkeys([*self.classes, *apart])))
         given = text_array(self.classes).take(self.codes[self.known])
         meant = [*{*self.listed, *apart}] or meant_spellings(Distinct.of(pa.concat_arrays([given, texts])))
         known = self._with_classes(Distinct.of(texts), meant)

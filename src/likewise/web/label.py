@@ -5,7 +5,6 @@ from dataclasses import asdict
 import numpy as np
 from fastapi import APIRouter, Body
 
-from likewise.errors import InputError
 from likewise.methods.explain import SIMILAR_ROWS
 from likewise.web.page import FOLDED_ROWS, AppPage, Page, Screen
 
@@ -33,10 +32,17 @@ def answer(
 
 @api.post("/answers")
 def answer_many(
-    page: AppPage, versions: dict[int, int] = Body(), label: str | None = Body(None), new: bool = Body(False)
+    page: AppPage,
+    versions: dict[int, int] = Body(),
+    label: str | None = Body(None),
+    new: bool = Body(False),
+    passed: list[int] = Body([]),
 ) -> Screen:
-    """Without a label, their answers are cleared."""
-    return page.screen(batch=page.session.answer_many(versions, label, new=new))
+    """Without a label, their answers are cleared. The `passed` rows are those of a group that were unticked."""
+    with page.session.lock:
+        batch = page.session.answer_many(versions, label, new=new)
+        page.passed.update(passed)
+    return page.screen(batch=batch)
 
 
 @api.post("/undo")
@@ -51,14 +57,14 @@ def label_screen(page: AppPage, row: int | None = None, checks: bool = False) ->
     """The next question, or this `row`."""
     session = page.session
     with session.lock:
-        session.refresh()
-        question = session.question(checks) if row is None else session.questions.current
         if row is None:
-            if question is None:
+            if (question := session.question(checks)) is None:
                 return page.screen(card=None)
             row = question.row
-        if not 0 <= row < session.table.size:
-            raise InputError("The table has no such row.")
+        else:
+            session.refresh()
+            session.history.check_row(row)
+            question = session.questions.current
         blind, [card] = session.questions.is_blind(row), page.rows([row], whole=True)
         card |= {"why": question.why if question and question.row == row else None, "blind": blind}
         card |= {"previous": _previous(page, row), "left_out": max(len(page.input_rows(row)) - FOLDED_ROWS, 0)}
@@ -69,7 +75,7 @@ def label_screen(page: AppPage, row: int | None = None, checks: bool = False) ->
 
 def _previous(page: Page, row: int) -> int | None:
     """The row that was first answered before this one was, for a tab that has seen none."""
-    rows = [other for other, event in page.session.history.latest.items() if event.action != "bulk"]
+    rows = page.session.history.asked
     before = rows[: rows.index(row)] if row in rows else rows
     return before[-1] if before else None
 
@@ -77,8 +83,7 @@ def _previous(page: Page, row: int) -> int | None:
 def _neighbours(page: Page, row: int) -> Screen:
     """The nearest labelled rows, and the linked ones with the labelled first, each with how many there are."""
     session = page.session
-    is_labelled = session.target.codes >= 0
-    is_labelled[answered := list(session.history.answers())] = True
+    is_labelled, answered = ~session.questions.unlabelled(), list(session.history.answers())
     is_labelled[row] = False
     known, linked = np.flatnonzero(is_labelled & bool(session.table.columns)), page.search.linked(row)
     some = np.setdiff1d(np.r_[known[:: len(known) // COMPARED_LABELS + 1], answered[-100:] if len(known) else []], row)

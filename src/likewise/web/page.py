@@ -46,6 +46,10 @@ class Page:
             }
         return {"frame": frame, **own}
 
+    def unmatched(self) -> list[Screen]:
+        with self.session.lock:
+            return [{"name": one.name, "label": one.label} for one in self.session.history.unmatched]
+
     def input_rows(self, row: int) -> Sequence[int]:
         return self._by_entity[self._starts[row] : self._starts[row + 1]].tolist()  # type: ignore[no-any-return]
 

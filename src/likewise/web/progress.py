@@ -37,6 +37,7 @@ def progress_screen(page: AppPage) -> Screen:
         "given": len(target.known),
         "expected": expected and asdict(expected),
         "informative": not labelled or labelled.stack.discount.informative,
+        "by_names": labelled is not None and is_zero_shot(labelled.stack),
         "has_model": labelled is not None,
         "curve": _learning_curve(snapshot, events),
         "checks": checks | {"range": measured and asdict(measured)},

@@ -31,10 +31,8 @@ def review_screen(page: AppPage, after: int = 0) -> Screen:
 
 @api.get("/export")
 def export_screen(page: AppPage) -> Screen:
-    with page.session.lock:
-        page.session.refresh()
-        unmatched = [{"name": one.name, "label": one.label} for one in page.session.history.unmatched]
-    return page.screen(precision=page.session.precision, unmatched=unmatched)
+    page.session.refresh()
+    return page.screen(precision=page.session.precision, unmatched=page.unmatched())
 
 
 @api.post("/export")

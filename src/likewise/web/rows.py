@@ -7,30 +7,28 @@ import numpy as np
 from fastapi import APIRouter, Body, Depends, Response
 
 from likewise.arrays import Array
-from likewise.errors import InputError
 from likewise.files.pictures import thumbnail
 from likewise.jobs.serve.search import Query
-from likewise.jobs.serve.session import Labels, Source
+from likewise.jobs.serve.session import MAX_BATCH, Labels, Source
 from likewise.table.columns import Kind
 from likewise.table.kinds.image import picture_of
 from likewise.web.page import AppPage, Page, Screen
 
 api = APIRouter()
 PAGE_ROWS = 48
-# So many rows are answered at once, and so many groups are offered.
-MAX_BATCH, OFFERED_GROUPS = 5000, 12
+OFFERED_GROUPS = 12
 SMALL_SIDE, LARGE_SIDE = 240, 800
-AskedQuery = Annotated[Query, Depends()]
 _thumbnail = lru_cache(256)(thumbnail)
 
 
 @api.get("/rows")
-def rows_screen(page: AppPage, query: AskedQuery, start: int = 0) -> Screen:
+def rows_screen(page: AppPage, query: Annotated[Query, Depends()], start: int = 0) -> Screen:
     page.session.refresh()
     rows = page.search.rows(query, labels := page.session.labels())
     start = min(max(start, 0), max(len(rows) - 1, 0) // PAGE_ROWS * PAGE_ROWS)
     with page.session.lock:
-        unmatched = [{"name": one.name, "label": one.label} for one in page.session.history.unmatched]
+        may_tick_all = not query.is_ranked and len(rows) <= MAX_BATCH
+        versions = {row: page.session.history.versions.get(row, 0) for row in rows.tolist()} if may_tick_all else None
     return page.screen(
         rows=_listed(page, rows[start : start + PAGE_ROWS], labels),
         start=start,
@@ -38,21 +36,11 @@ def rows_screen(page: AppPage, query: AskedQuery, start: int = 0) -> Screen:
         total=len(rows),
         columns=[{"at": at, "name": page.search.columns[at]} for at in page.listed_columns],
         more_columns=len(page.search.columns) - len(page.listed_columns) - bool(page.session.table.id),
-        selectable=not query.is_ranked and len(rows) <= MAX_BATCH,
+        versions=versions,
         knows_meaning=page.search.knows_meaning,
         about=page.session.table.names([row for row in (query.like, query.linked) if row is not None]),
-        unmatched=unmatched,
+        unmatched=page.unmatched(),
     )
-
-
-@api.get("/matching")
-def matching(page: AppPage, query: AskedQuery) -> Screen:
-    """The version of every row that a query finds."""
-    with page.session.lock:
-        rows = page.search.rows(query, page.session.labels())
-        if len(rows) > MAX_BATCH:
-            raise InputError(f"At most {MAX_BATCH:,} rows are answered at once. Narrow the search.")
-        return page.screen(versions={row: page.session.history.versions.get(row, 0) for row in rows.tolist()})
 
 
 @api.get("/groups")

@@ -38,15 +38,27 @@ class Classes:
         return self.history.replay.renamed.get(name, name)
 
     def noting_known(self) -> list[Step]:
-        """Gives a slot to each class that has none, so that it keeps its key whatever the table becomes."""
-        replay, slots = self.history.replay, list[int]()
+        """Brings the logged classes in line with the table and the options. Each keeps its slot, and so its key."""
+        replay, steps, slots = self.history.replay, list[Step](), list[int]()
         labelled = {name for name, count in zip(self.own.classes, self.own.counts, strict=True) if count}
-        wanted = (name for name in self._from_outside if name in labelled or name not in replay.removed)
-        names = dict.fromkeys([*map(self.present_name, wanted), *self.history.answers().values()])
-        new = [name for name in names if name not in replay.classes]
-        for _ in new:
-            slots.append(replay.free_slot(slots))
-        return [Step(name, "known", {"slot": slot}) for name, slot in zip(new, slots, strict=True)]
+        outside = [name for name in self._from_outside if name not in replay.removed or name in labelled]
+        present = set(map(self.present_name, outside))
+        answered = dict.fromkeys(one.label for one in replay.latest.values() if one.label is not None)
+        for name in [*outside, *(one for one in answered if one not in replay.classes and one not in present)]:
+            logged = self._matching(self.present_name(name))
+            if logged and logged != self.present_name(name) and logged not in present:  # the table has respelled it
+                steps.append(Step(logged, "rename", {"label": name}))
+                present.add(logged)
+            elif self.present_name(name) not in replay.classes:
+                slots.append(replay.free_slot(slots))
+            listed = self.own.listed.get(name)
+            if name not in replay.known or name in replay.removed or listed not in (None, replay.known[name]):
+                steps.append(Step(name, "known", {"label": listed, "slot": slots[-1] if slots else None}))
+        for name, one in replay.classes.items():
+            is_listed = one.is_edited or (one.description is not None and not self.own.listed)
+            if not (is_listed or name in present or name in answered):
+                steps.append(Step(name, "remove"))
+        return steps
 
     def slots(self) -> dict[str, int]:
         """In the order of the slots."""
@@ -55,9 +67,7 @@ class Classes:
         )
 
     def description(self, name: str) -> str:
-        logged = self.history.replay.classes[name].description
-        listed = (text for old, text in self.own.listed.items() if self.present_name(old) == name)
-        return next(listed, "") if logged is None else logged
+        return self.history.replay.classes[name].description or ""
 
     def in_table(self) -> Counter[str]:
         counts = Counter[str]()
@@ -80,7 +90,7 @@ class Classes:
 
     def editing(self, name: str, new_name: str, description: str) -> list[Step]:
         name, description = self.existing(name), _tidy(description)[:MAX_DESCRIPTION_LENGTH]
-        steps = [Step(name, "described", {"label": description})] * (description != self.description(name))
+        steps = [Step(name, "described", {"label": description})] if description != self.description(name) else []
         if (other := self._matching(new_name)) not in (None, name):
             raise InputError(f"'{other}' is a class already. To make the two one, merge them.")
         if _tidy(new_name) != _tidy(name):

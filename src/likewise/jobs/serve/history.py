@@ -51,7 +51,7 @@ class History:
         self.versions |= {self.rows[one.key]: one.number for one in about_rows if one.action != "shown"}
         self.shown |= {self.rows[one.key] for one in about_rows if self._reveals(one)}
         changed = dict.fromkeys(one.key for one in about_rows)
-        if any(one.action in ("undo", "rename") for one in added):
+        if any(not one.key and one.action in ("undo", "rename") for one in added):
             self.latest, changed = {}, dict.fromkeys(self.replay.latest)
         for key in (key for key in changed if self.rows[key] >= 0):
             if key in self.replay.latest:
@@ -113,20 +113,23 @@ class History:
                 self.refresh()
                 return batch
 
+    def check_row(self, row: int) -> None:
+        if not 0 <= row < self.table.size:
+            raise InputError("The table has no such row.")
+
     def check_versions(self, versions: Mapping[int, int]) -> None:
         """Refuse to change rows that are no longer as the user saw them."""
         for row, version in versions.items():
-            if not 0 <= row < self.table.size:
-                raise InputError("The table has no such row. Reload the page.")
+            self.check_row(row)
             if version != self.versions.get(row, 0):
                 label = self.latest[row].label if row in self.latest else None
                 now = f"is now '{label}'" if label else "has no answer now"
-                raise StaleError(f"{self.table.names([row])[0]} was changed in another tab, and {now}.")
+                raise StaleError(f"{self.table.names([row])[0]} was changed in another tab or view, and {now}.")
 
     def undoing(self, batch: int) -> list[Step]:
         """The steps that take a batch back, unless something that still stands has built on it."""
         events = [one for one in self.replay.active.values() if (one.batch or one.number) == batch]
-        if not events:
+        if not events or any(one.action == "known" for one in events):
             raise StaleError("That has been undone already.")
         keys, classes = {one.key for one in events} - {""}, [one for one in events if one.action in CLASS_ACTIONS]
         names = {one.name for one in classes} | {one.label for one in classes if one.action == "rename"}
@@ -138,6 +141,15 @@ class History:
     @property
     def unmatched(self) -> list[Event]:
         return [one for key, one in self.replay.latest.items() if self.rows[key] < 0 and one.label is not None]
+
+    @property
+    def skipped(self) -> list[int]:
+        return [row for row, event in self.latest.items() if event.action == "skip"]
+
+    @property
+    def asked(self) -> list[int]:
+        """The rows that were answered or skipped one by one, in that order."""
+        return [row for row, event in self.latest.items() if event.action != "bulk"]
 
     def answers(self) -> dict[int, str]:
         return {row: event.label for row, event in self.latest.items() if event.label is not None}

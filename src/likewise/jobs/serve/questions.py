@@ -52,9 +52,9 @@ class Questions:
 
     def draw(self) -> dict[str, int]:
         """What the log keeps of a check that is drawn now."""
-        return {"drawn_from": self._history.table.size, "drawn_among": int(np.count_nonzero(self._unlabelled()))}
+        return {"drawn_from": self._history.table.size, "drawn_among": int(np.count_nonzero(self.unlabelled()))}
 
-    def _unlabelled(self) -> Array:
+    def unlabelled(self) -> Array:
         unlabelled = self._given < 0
         unlabelled[list(self._history.answers())] = False
         return np.asarray(unlabelled)
@@ -63,8 +63,7 @@ class Questions:
         return row not in self._history.latest and self._given[row] < 0
 
     def _choose(self, snapshot: Snapshot, only_checks: bool) -> Question | None:
-        history = self._history
-        asked = [row for row, event in history.latest.items() if event.action != "bulk"]
+        history, asked = self._history, self._history.asked
         check = next((row for row in history.checks if self._is_open(row) and self.is_blind(row)), None)
         if check is None and snapshot.labelled and (only_checks or len(asked) % CHECK_EVERY == CHECK_EVERY - 1):
             check = self._draw_check()
@@ -84,7 +83,7 @@ class Questions:
 
         One that was skipped or seen with a suggestion is a skipped check: to pass it over would favour the easy rows.
         """
-        history, free = self._history, self._unlabelled()
+        history, free = self._history, self.unlabelled()
         free[[*history.table.drawn, *history.checks]] = False
         for row in map(int, self._shuffled[free[self._shuffled]]):
             if row not in history.shown and row not in history.latest:

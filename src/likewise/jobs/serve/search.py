@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from likewise.arrays import Array, unit
-from likewise.errors import InputError
 from likewise.features.content import embed, row_vectors, text_encoder
 from likewise.files.cell_text import column_text, text_array, text_scalar
 from likewise.jobs.serve.session import Labels, Session, Source
@@ -69,8 +68,8 @@ class Search:
 
     def rows(self, query: Query, labels: Labels) -> Array:
         table, kept = self.session.table, self._filter(query, labels)
-        if not all(row is None or 0 <= row < table.size for row in (query.like, query.linked)):
-            raise InputError("The table has no such row.")
+        for row in (query.like, query.linked):
+            self.session.history.check_row(row or 0)
         if query.linked is not None:
             kept &= np.isin(np.arange(table.size), self.linked(query.linked))
         order = self._sort_values(query.sort.removeprefix("-"), labels) * (-1 if query.sort.startswith("-") else 1)
@@ -89,8 +88,7 @@ class Search:
         kept = np.isin(labels.sources, _SOURCES.get(query.who, list(Source)))
         if query.who == "skipped":
             with self.session.lock:
-                skipped = [row for row, one in self.session.history.latest.items() if one.action == "skip"]
-            kept &= np.isin(np.arange(len(kept)), skipped)
+                kept &= np.isin(np.arange(len(kept)), self.session.history.skipped)
         if query.label is not None:
             kept &= labels.codes == (labels.classes.index(query.label) if query.label in labels.classes else -2)
         if query.low > 0 or query.high < 1:

@@ -34,6 +34,9 @@ from likewise.table.replay import with_logged_classes
 from likewise.table.sheet import Sheet
 from likewise.table.table import Table, TableOptions, load_table, several
 
+# So many rows are answered at once.
+MAX_BATCH = 5000
+
 
 class Source(IntEnum):
     """Where a row's class comes from."""
@@ -76,6 +79,7 @@ class Session:
         check_new_target(
             target, source.cells.columns, answered, [*several(options.get("ignore")), *(options.get("kinds") or ())]
         )
+        options["labels"] = [one for one in several(options.get("labels")) if not _is_same_file(one, answers)]
         self.table, self._options = load_table(source, target, need_target=False, **options), options
         self.target, self.precision, self._find = target_of(self.table), precision, find and find.strip()
         check_evidence(self.table)
@@ -117,7 +121,7 @@ class Session:
 
     def _fit(self) -> Snapshot:
         with self.lock:
-            skipped = [row for row, event in self.history.latest.items() if event.action == "skip"]
+            skipped = self.history.skipped
             current, find = self.questions.current, self.find
         excluded = np.array([*skipped, *self.table.drawn], int)
         return Snapshot.of(
@@ -179,7 +183,7 @@ class Session:
         """None for a check and for a row that has a label. No later answer to a row that got one is a check."""
         with self.lock:
             snapshot = None if self.questions.is_blind(row) or self.label_of(row) else self.current_snapshot()
-            if not (snapshot and snapshot.labelled and snapshot.labelled.target.codes[row] < 0):
+            if not (snapshot and snapshot.predicts(row)):
                 return None
             self.mark_shown([row])
         return snapshot.suggestion(row)
@@ -218,8 +222,12 @@ class Session:
 
         def plan() -> list[Step]:
             self.history.check_versions(versions)
+            if not 0 < len(versions) <= MAX_BATCH:
+                raise InputError(f"From 1 to {MAX_BATCH:,} rows are answered at once.")
             if text is not None:
                 name, steps = self._class(text, new)
+                if (asked := self.questions.current) and asked.row in versions and self.questions.is_blind(asked.row):
+                    steps.append(Step(asked.row, "shown", self.questions.draw()))  # a check is never passed over
                 return [*steps, *(Step(row, "bulk", {"label": name}) for row in versions)]
             if not (answered := [row for row in versions if row in self.history.latest]):
                 raise InputError("There is no answer to clear. The table's own labels stay.")
@@ -249,7 +257,7 @@ class Session:
         if not can_label(self.views.columns, target_of(self.answered_table())):
             raise InputError("Label rows of at least two classes first.")
         with self.lock:
-            fits = self.history.answers() or not self.history.unmatched
+            fits = self.history.answers() or self.history.replay.renamed or not self.history.unmatched
         options["labels"] = [*several(options.get("labels")), *([self.history.log.path] if fits else [])]
         result = label(sheet, self.target.name, precision=self.precision, seed=self.views.seed, **options)
         name = sheet.default_output("label").name
@@ -258,6 +266,10 @@ class Session:
             content, summary = Path(folder, name).read_bytes(), result.summary
         parts = [*label_remarks(result.assessment, result.source, in_page=True), *summary.parts[len(result.remarks) :]]
         return name, content, replace(summary, parts=parts, notes=[*notes, *summary.notes])
+
+
+def _is_same_file(source: Any, path: Path) -> bool:
+    return isinstance(source, str | Path) and Path(source).resolve() == path.resolve()
 
 
 def _rows_and_labels(answers: dict[int, str]) -> tuple[Array, pd.Series]:

@@ -63,10 +63,12 @@ class Snapshot:
         remarks = label_remarks(labelled.assessment, table, in_page=True) if labelled else []
         return cls(table, pool, labelled, queue, reasons, remarks)
 
-    def suggestion(self, row: int) -> Suggestion | None:
-        """For a row that had no label when this was fitted."""
-        if not self.labelled or self.labelled.target.codes[row] >= 0:
-            return None
+    def predicts(self, row: int) -> bool:
+        """Only for a row that had no label when this was fitted."""
+        return bool(self.labelled and self.labelled.target.codes[row] < 0)
+
+    def suggestion(self, row: int) -> Suggestion:
+        assert self.labelled
         classes, prediction = self.labelled.target.classes, self.labelled.prediction
         reason = self.reasons.get(row) or str(self.labelled.reasons(np.array([row]))[0])
         probabilities, code = prediction.probabilities[row], prediction.codes[row]

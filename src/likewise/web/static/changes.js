@@ -17,23 +17,24 @@ function remember() {
 }
 
 // A change that comes while another is on its way is dropped: it would land on something that the user has not seen.
-// `what` words it, `row` is the one row that it is about, and `then` draws the reply if the view is still open.
-export function save(route, body, { what, row, then = reopen }) {
+// `what` words it, `row` is the one row that it is about, and `then` draws the reply if the view is still open. `stale`
+// does so if the rows have changed meanwhile.
+export function save(route, body, { what, row, then = reopen, stale = reopen }) {
   if (saving) return;
   const turn = view.turn;
   saving = call(route, body).then((screen) => {
-    done.push({ batch: screen.batch, what, row });
+    done.push({ batch: screen.batch, what, row, label: body.label });
     remember();
     if (turn === view.turn) then(screen);
     say(`Saved: ${what}.`);
   }).catch((error) => {
-    if (error.stale && turn === view.turn) reopen();
+    if (error.stale && turn === view.turn) stale();
     say(`Not saved. ${error.message}`, true);
   }).finally(() => (saving = null));
 }
 
 export async function whenSaved(action) {
-  await saving;
+  while (saving) await saving;
   action();
 }
 

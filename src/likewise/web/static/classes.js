@@ -1,6 +1,6 @@
 // The Classes view: add, describe, rename, merge and remove.
 
-import { save } from "./changes.js";
+import { save, whenSaved } from "./changes.js";
 import { badge } from "./content.js";
 import { aside, button, counted, fill, form, html, number, show } from "./dom.js";
 import { keyOf, matching, picker } from "./picker.js";
@@ -12,32 +12,41 @@ const FEW_CLASSES = 12;
 
 const field = (label, value, maxlength) => html("input", { value, maxlength, placeholder: label, "aria-label": label, autocomplete: "off" });
 
-export const classesView = (options) => load("classes", ({ classes }) => {
-  const list = html("ul", { id: "classes" });
+export const classesView = (options) => load("classes", (first) => {
+  const [list, heading] = [html("ul", { id: "classes" }), html("h2")];
   const search = html("input", { type: "search", value: options.text, placeholder: "Find a class", "aria-label": "Find a class", input: () => draw() });
-  const byName = new Map(classes.map((one) => [one.name, one]));
-  function draw() {
+  let byName;
+  function draw(screen) {
+    if (screen) byName = new Map(screen.classes.map((one) => [one.name, one]));
     rewrite(address("classes", { text: search.value }));
-    fill(list, matching(search.value.trim()).map((name) => line(byName.get(name))));
+    search.hidden = byName.size <= FEW_CLASSES && !search.value;
+    fill(heading, counted(byName.size, "class", "classes"));
+    fill(list, matching(search.value.trim()).filter((name) => byName.has(name)).map((name) => line(byName.get(name))));
   }
-  const scrolled = scrollY;
-  show(adding(), html("section", {},
-    html("div", { class: "heading" }, html("h2", {}, counted(classes.length, "class", "classes")), (classes.length > FEW_CLASSES || options.text) && search), list));
+  const [scrolled, add] = [scrollY, adding(() => load("classes", draw))];
+  show(add, html("section", {}, html("div", { class: "heading" }, heading, search), list));
+  view.takesAnyWord = true;
   view.typed = (text) => {
-    if (!search.isConnected) return;
-    search.focus();
-    search.value = text;
+    const box = search.hidden ? add.querySelector("input") : search;
+    box.focus();
+    box.value = text;
     draw();
   };
-  draw();
+  draw(first);
   scrollTo(0, scrolled);
 });
 
-function adding() {
+// The form stays, and is emptied at once, so that one name can be typed after another.
+function adding(then) {
   const [name, description] = [field("Name of the new class", "", 200), field("What belongs in it (optional)", "", 1000)];
-  const add = () => save("classes/add", { name: name.value, description: description.value }, { what: `${name.value.trim()} is a new class` });
+  function add() {
+    const body = { name: name.value, description: description.value };
+    name.value = description.value = "";
+    name.focus();
+    whenSaved(() => save("classes/add", body, { what: `${body.name.trim()} is a new class`, then }));
+  }
   return html("section", {}, html("h2", {}, "Add a class"), form(add, { class: "fields", id: "add-class" }, name, description, html("button", {}, "Add")),
-    aside("With a column of text, names and descriptions help to find a class's rows before it has labels."));
+    aside("With a column of text, names and descriptions help to find a class's rows before it has labels. For a long list, start serve with --classes FILE."));
 }
 
 function line(one) {

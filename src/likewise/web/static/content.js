@@ -1,6 +1,6 @@
 // How a class and a row's cells are shown.
 
-import { html, percent } from "./dom.js";
+import { aside, counted, grid, html, percent } from "./dom.js";
 import { frame } from "./server.js";
 import { address } from "./view.js";
 
@@ -46,3 +46,8 @@ export function marked(text, words) {
   const escaped = words.map((word) => whole(word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")));
   return text.split(new RegExp(`(${escaped.join("|")})`, "iu")).map((part, at) => (at % 2 ? html("mark", {}, part) : part));
 }
+
+export const unmatchedAnswers = (answers) => answers.length > 0 && html("section", { id: "unmatched" },
+  html("h2", {}, `${counted(answers.length, "answer matches", "answers match")} no row`),
+  aside("Their rows have changed or gone, so they are in no export. They stay in the answers file, and count again if the rows come back."),
+  grid(["Row, as it was called", "Label"], answers.map((one) => [one.name, badge(one.label)])));

@@ -1,7 +1,7 @@
 // The Export view: the file, and what `label` says of it.
 
+import { unmatchedAnswers } from "./content.js";
 import { aside, button, fill, html, say, sentence, show } from "./dom.js";
-import { unmatchedAnswers } from "./rows.js";
 import { call, load } from "./server.js";
 
 export const exportView = () => load("export", ({ precision, unmatched }) => {

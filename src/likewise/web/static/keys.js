@@ -1,51 +1,50 @@
-// The keyboard. A key that may begin a word waits for the next one, so that typing a class's name only ever searches.
+// The keyboard. Typing a class's name only ever searches, and an Enter that is held or doubled counts once.
 
 import { frame } from "./server.js";
-import { view } from "./view.js";
+import { currentAddress, view } from "./view.js";
 
-// Keys that follow each other within so many milliseconds are one word.
-const WORD_GAP = 400;
+// Keys that follow each other within so many milliseconds are one word, or one press of Enter.
+const GAP = 400;
 let held = null;
-let lastLetter = -Infinity;
+let [lastLetter, lastEnter] = [-Infinity, -Infinity];
 
-const beginsClass = (start) => frame.classes.some((name) => name.length > 1 && name.toLowerCase().startsWith(start));
-
-function release() {
-  const { action, timer, turn } = held;
-  clearTimeout(timer);
-  held = null;
-  if (turn === view.turn) action();
-}
+export const beginsClass = (start) => frame.classes.some((name) => name.length > 1 && name.toLowerCase().startsWith(start));
 
 function type(text) {
   lastLetter = performance.now();
   view.typed?.(text);
 }
 
-function press(event, everywhere) {
-  const { key } = event;
-  const isLetter = /^\p{L}$/u.test(key);
-  if (held && key.length === 1 && (key !== held.key || beginsClass(key + key))) {
-    // n opens the search by itself, so what follows it is the word, unless a class begins with both.
-    const text = held.key === "n" && !beginsClass(`n${key.toLowerCase()}`) ? key : held.key + key;
+// A letter waits for the next key, since it may begin the name of a new class.
+function hold(key, action) {
+  const { name } = currentAddress();
+  const release = () => {
     clearTimeout(held.timer);
     held = null;
-    type(text);
+    if (name === currentAddress().name) action();
+  };
+  held = { key, release, timer: setTimeout(release, GAP) };
+}
+
+// Gives whether the key was taken.
+function press({ key, shiftKey }, everywhere) {
+  const isCharacter = key.length === 1;
+  if (held && key !== held.key) {
+    const first = held.key === "n" ? "" : held.key; // n only opens the search
+    clearTimeout(held.timer);
+    held = null;
+    if (isCharacter) type(first + key);
     return true;
   }
-  if (held) {
-    const repeats = key === held.key;
-    release();
-    if (!repeats) return true;
-  }
-  const name = isLetter ? (event.shiftKey ? key.toUpperCase() : key.toLowerCase()) : key;
-  const action = performance.now() - lastLetter < WORD_GAP && key.length === 1 ? null : view.keys[name] ?? everywhere[name];
-  if (!action) {
-    if (key.length === 1 && key !== " ") type(key);
-    return key.length === 1 && key !== " ";
-  }
-  const mayBeTyping = isLetter ? !event.shiftKey || (view.typed && beginsClass(key.toLowerCase())) : key.length === 1 && beginsClass(key);
-  if (mayBeTyping) held = { key, action, turn: view.turn, timer: setTimeout(release, WORD_GAP) };
+  held?.release();
+  const isLetter = /^\p{L}$/u.test(key);
+  const name = isLetter && !shiftKey ? key.toLowerCase() : key;
+  const action = () => (view.keys[name] ?? everywhere[name])?.();
+  const beginsWord = isLetter && view.typed && (view.takesAnyWord || beginsClass(key.toLowerCase()));
+  const isCommand = (name in view.keys || name in everywhere) && !(beginsWord && !shiftKey);
+  if (isCharacter && key !== " " && (!isCommand || performance.now() - lastLetter < GAP)) type(key);
+  else if (!isCommand) return false;
+  else if (isLetter && (beginsWord || !shiftKey)) hold(key, action);
   else action();
   return true;
 }
@@ -54,8 +53,13 @@ export function listen(everywhere) {
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
     const isTyping = target.matches("input:not([type=checkbox]), textarea, select");
-    if (event.repeat && (key === "Enter" || (!isTyping && (key.length === 1 || key in view.keys)))) return event.preventDefault();
-    if (isTyping || event.altKey || key === "Shift" || (["Enter", " "].includes(key) && target.matches("button, a, summary"))) return;
+    if (key === "Enter") {
+      if (event.repeat || (!isTyping && performance.now() - lastEnter < GAP)) return event.preventDefault();
+      lastEnter = performance.now();
+    }
+    if (isTyping || event.altKey || key === "Shift") return;
+    if (event.repeat && (key.length === 1 || key in view.keys)) return event.preventDefault();
+    if (["Enter", " "].includes(key) && target.matches("button, a, summary")) return;
     if (event.ctrlKey || event.metaKey) {
       if (key !== "z") return;
       event.preventDefault();

@@ -9,6 +9,7 @@ import { address, beginTurn, currentAddress, enter, go, later, rewrite, view } f
 
 // With more cells than this, the empty ones are only counted.
 const MANY_CELLS = 20;
+const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", Delete: "Del" };
 
 const checksOnly = () => "checks" in currentAddress().options;
 const addressOf = (row) => address(row === undefined ? "label" : `label/${row}`, { checks: checksOnly() });
@@ -29,7 +30,7 @@ function draw({ card }) {
   const classes = picker((label, isNew) => answer(card, label, isNew)).takeKeys();
   show(html("div", { id: "question", "data-row": card.row },
     cells(card),
-    html("section", { id: "answer" }, suggestion(card), moves(card), html("h3", {}, frame.target), classes),
+    html("section", { id: "answer" }, suggestion(card), moves(card), html("h3", {}, `${frame.target}: ${counted(frame.classes.length, "class", "classes")}`), classes),
     html("div", { id: "company" }, company(card))));
   if (frame.refitting && !card.suggestion && !card.blind && card.label === null) later(() => refresh(card), 400);
 }
@@ -74,7 +75,7 @@ function cells(card) {
 
 function keyed(keys, action, attributes, ...children) {
   for (const key of keys) view.keys[key] = action;
-  return button(action, attributes, html("kbd", {}, keys[0] === "Delete" ? "Del" : keys[0]), children);
+  return button(action, attributes, html("kbd", {}, KEY_NAMES[keys[0]] ?? keys[0]), children);
 }
 
 function suggestion(card) {
@@ -86,14 +87,16 @@ function suggestion(card) {
   }
   const [title, text] = card.blind ? ["A check", "This random row has no suggestion, so your answer is a fair test of the accuracy. A skip counts as a miss."]
     : card.label !== null ? ["Already labelled", "Choose a class to change it, or go on."]
-    : frame.classes.length ? ["No suggestion yet", frame.refitting ? "The model is catching up." : "Suggestions begin once two classes have a label."]
+    : frame.classes.length ? ["No suggestion yet", frame.refitting ? "The model is catching up." : "Suggestions begin once two classes have a label or, with text, a name."]
     : ["Start here", "Read the row, type its class and press Enter. From then on, one key gives that class."];
   return html("div", { id: "suggestion" }, html("h3", {}, title), aside(text));
 }
 
-// Back is the browser's own, so that it retraces the user's steps. A fresh tab goes by the order of the answers.
+// From a row that a link or an answer led to, Back is the browser's own. Else it goes by the order of the answers.
+const wasLedHere = () => /^#\/label\/\d/.test(history.state?.asked);
+
 function back() {
-  if (history.state?.from) return history.back();
+  if (wasLedHere()) return history.back();
   load(withOptions("label", { row: currentAddress().row }), ({ card }) => {
     if (card?.previous == null) return;
     rewrite(addressOf(card.previous));
@@ -105,8 +108,8 @@ function moves(card) {
   const isOpen = card.label === null && !card.skipped;
   const clear = () => save("answers", { versions: { [card.row]: card.version } }, { what: `${card.name} has no answer`, row: card.row });
   return html("div", { class: "buttons moves" },
-    keyed(["b", "ArrowLeft"], () => whenSaved(back), { disabled: !history.state?.from && card.previous === null }, "Back"),
-    keyed(["s", "ArrowRight"], () => (isOpen ? answer(card, null) : go(addressOf())), {}, isOpen ? "Skip" : "Go on"),
+    keyed(["ArrowLeft", "b"], () => whenSaved(back), { disabled: !wasLedHere() && card.previous === null }, "Back"),
+    keyed(["ArrowRight", "s"], () => (isOpen ? answer(card, null) : go(addressOf())), {}, isOpen ? "Skip" : "Go on"),
     card.answered && keyed(["Delete"], clear, {}, "Clear"),
     checksOnly() && html("a", { href: address("label") }, "Stop asking only checks"));
 }

@@ -2,14 +2,15 @@
 
 import { badge } from "./content.js";
 import { aside, button, fill, form, html, main } from "./dom.js";
+import { beginsClass } from "./keys.js";
 import { frame } from "./server.js";
 import { view } from "./view.js";
 
-// The first ten slots have a digit. A class that is named by a digit has that one.
+// The first ten slots have a digit, unless a class's name begins with it. A class that is named by a digit has that one.
 export function keyOf(name) {
   if (/^\d$/.test(name)) return name;
   const key = "1234567890"[frame.slots.get(name)];
-  return frame.slots.has(key) ? undefined : key;
+  return frame.slots.has(key) || beginsClass(key) ? undefined : key;
 }
 
 const wordsOf = (text) => text.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2").normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase()
@@ -40,19 +41,24 @@ export function matching(text) {
 }
 
 // `choose` gets a name, and whether it is new. The `folded` list shows only while the search has the focus.
-export function picker(choose, { folded = false, mayAdd = true, placeholder = "Type to find a class" } = {}) {
+export function picker(chosen, { folded = false, mayAdd = true, placeholder = "Type to find a class" } = {}) {
   const list = html("div", { class: "choices", role: "listbox", "aria-label": "Classes", mousedown: (event) => event.preventDefault() });
   const field = html("input", { autocomplete: "off", spellcheck: "false", maxlength: 200, role: "combobox", "aria-label": placeholder,
     placeholder: frame.classes.length ? placeholder : "The first class", input: () => draw(), keydown: move });
   let [choices, at] = [[], -1];
+
+  function choose(name, isNew) {
+    main.focus({ preventScroll: true });
+    chosen(name, isNew);
+  }
 
   function draw() {
     const text = field.value.trim();
     const names = matching(text);
     const isNew = mayAdd && text !== "" && !frame.slots.has(text);
     choices = names.map((name) => button(() => choose(name, false), { role: "option", tabindex: -1 }, keyOf(name) && html("kbd", {}, keyOf(name)), badge(name)));
-    if (isNew) choices.push(button(() => choose(text, true), { role: "option", tabindex: -1, class: "new" }, `Add the class “${text}”`));
-    fill(list, text && names.length === 0 && frame.classes.length > 0 && aside(isNew ? "No class has this name. Press Enter twice to add it." : "No class has this name."), choices);
+    if (isNew) choices.push(button(() => choose(text, true), { role: "option", tabindex: -1, class: "new" }, html("kbd", {}, "Shift+Enter"), `Add the class “${text}”`));
+    fill(list, text && names.length === 0 && frame.classes.length > 0 && aside("No class has this name."), choices);
     highlight(text && (names.length > 0 || frame.classes.length === 0) ? 0 : -1);
   }
 
@@ -67,20 +73,23 @@ export function picker(choose, { folded = false, mayAdd = true, placeholder = "T
       field.value = "";
       draw();
       main.focus({ preventScroll: true });
+    } else if (event.key === "Enter" && event.shiftKey && !event.repeat) {
+      event.preventDefault();
+      list.querySelector(".new")?.click();
     } else if (["ArrowDown", "ArrowUp"].includes(event.key) && choices.length > 0) {
       event.preventDefault();
       highlight(event.key === "ArrowDown" ? (at + 1) % choices.length : (Math.max(at, 0) || choices.length) - 1);
     }
   }
 
-  const enter = () => (at >= 0 ? choices[at].click() : field.value.trim() && choices.length > 0 && highlight(0));
   draw();
-  const node = form(enter, { class: folded ? "picker folded" : "picker" }, field, list);
+  const node = form(() => choices[at]?.click(), { class: folded ? "picker folded" : "picker" }, field, list);
 
   // Gives the picker the view's digits, and whatever is typed outside a field.
   node.takeKeys = () => {
     for (const name of frame.classes.filter(keyOf)) view.keys[keyOf(name)] = () => choose(name, false);
     view.keys["/"] = view.keys.n = () => field.focus();
+    view.takesAnyWord = false;
     view.typed = (text) => {
       field.focus();
       field.value = text;

@@ -2,7 +2,7 @@
 
 import { save, undo } from "./changes.js";
 import { badge, digest, rowLink } from "./content.js";
-import { aside, button, counted, fill, html, number, percent, show } from "./dom.js";
+import { aside, button, counted, fill, html, main, number, percent, show } from "./dom.js";
 import { load } from "./server.js";
 import { reopen, view } from "./view.js";
 
@@ -19,7 +19,7 @@ export function reviewView() {
     function update() {
       const left = undecided() + unlisted;
       fill(headline, left > 0 ? `${number(left)} of the ${counted(labels, "label")} ${left === 1 ? "is" : "are"} left to review, the most suspect first.`
-        : `None of the ${counted(labels, "label")} is left to review.`);
+        : `Of the ${counted(labels, "label")}, none is left that looks wrong.`);
       fill(more, unlisted > 0 && button(() => load(`review?after=${undecided()}`, append), {}, `Show more (${number(unlisted)} left)`));
     }
 
@@ -37,6 +37,7 @@ export function reviewView() {
 }
 
 function suspect(row, update) {
+  let wasKeyed = false;
   const verdict = html("div", { class: "buttons" });
   const item = html("li", { "data-row": row.row }, digest(row, SHOWN_CELLS),
     html("div", {}, html("p", {}, rowLink(row), " is ", badge(row.label), html("small", {}, ` ${percent(Math.min(row.chance, 0.99))} likely to be wrong`)),
@@ -46,13 +47,13 @@ function suspect(row, update) {
     item.classList.add("decided");
     fill(verdict, html("b", {}, done), button(() => undo(screen.batch), {}, "Undo"));
     const next = item.parentNode.querySelector(`[data-row="${row.row}"] ~ li:not(.decided) button`) ?? verdict.lastChild;
-    next.focus({ preventScroll: !item.wasKeyed });
+    (wasKeyed ? next : main).focus({ preventScroll: !wasKeyed });
     update();
   } });
 
   const offer = () => fill(verdict, button(decide(row.label, "Kept"), {}, "Keep"),
     row.suggested !== row.label && button(decide(row.suggested, `Changed to ${row.suggested}`), {}, "Change to ", badge(row.suggested)));
-  item.addEventListener("click", (event) => (item.wasKeyed = event.detail === 0), true);
+  item.addEventListener("click", (event) => (wasKeyed = event.detail === 0), true);
   item.restore = ({ versions }) => {
     row.version = versions[row.row];
     item.classList.remove("decided");

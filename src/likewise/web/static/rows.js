@@ -1,8 +1,8 @@
 // The Rows view: the table itself, to search, filter and sort, and to answer many rows at once.
 
 import { save } from "./changes.js";
-import { badge, hasPictures, labelOf, marked, rowLink } from "./content.js";
-import { aside, button, counted, fill, form, grid, html, main, number, select, show } from "./dom.js";
+import { hasPictures, labelOf, marked, rowLink, unmatchedAnswers } from "./content.js";
+import { aside, button, counted, fill, form, html, main, number, select, show } from "./dom.js";
 import { picker } from "./picker.js";
 import { frame, load, withOptions } from "./server.js";
 import { tickBoxes, tickedList } from "./ticks.js";
@@ -22,10 +22,11 @@ let tickedIn = "";
 export const rowsView = (options) => load(withOptions("rows", options), (screen) => {
   const search = address("rows", { ...options, start: null });
   if (search !== tickedIn) [ticked, tickedIn] = [new Map(), search];
+  for (const { row, version } of screen.rows) if (ticked.get(row) !== version) ticked.delete(row);
   const change = (changes) => go(address("rows", { ...options, start: null, ...changes }));
   const bar = html("div", { id: "selection" });
   const controls = filters(options, screen, change);
-  const ticks = tickBoxes(screen.rows, ticked, () => drawSelection(bar, options, screen, ticks, controls.querySelector("input")));
+  const ticks = tickBoxes(screen.rows, ticked, () => drawSelection(bar, screen, ticks, controls.querySelector("input")));
   show(html("section", { id: "rows" }, controls, heading(options, screen, ticks, change),
     hasPictures(screen.rows) ? tickedList(screen.rows, ticks) : table(options, screen, ticks, change), pages(options, screen),
     screen.more_columns > 0 && aside(`${counted(screen.more_columns, "more column is", "more columns are")} searched too. Open a row to see all.`)),
@@ -49,7 +50,8 @@ function offerUpdate(options) {
 }
 
 function filters(options, screen, change) {
-  const field = html("input", { type: "search", value: options.text, "aria-label": "Search", placeholder: "Words, an id or a row's number" });
+  const field = html("input", { type: "search", value: options.text, "aria-label": "Search", placeholder: "Words, an id or a row's number",
+    input: () => fill(main.querySelector("#newer"), html("i", {}, "Press Enter to search.")) });
   const find = (meaning) => change({ text: field.value.trim(), meaning, like: null, sort: meaning ? null : options.sort });
   const classes = [["", "Any class"], ...frame.classes.toSorted((one, other) => one.localeCompare(other)).map((name) => [name, name])];
   const band = (value) => change({ low: value.split("-")[0], high: value.split("-")[1] });
@@ -94,33 +96,30 @@ function pages(options, { start, step, total }) {
     html("span", {}, `${number(start + 1)} to ${number(Math.min(start + step, total))} of ${number(total)}`), link(start + step, "Next"));
 }
 
-function drawSelection(bar, options, screen, ticks, searchField) {
+function drawSelection(bar, screen, ticks, searchField) {
   view.keys = { "/": () => searchField.focus() };
+  view.takesAnyWord = true;
   view.typed = (text) => {
     searchField.focus();
     searchField.value = text;
+    searchField.dispatchEvent(new Event("input"));
   };
   bar.hidden = ticked.size === 0;
   if (bar.hidden) return;
   const rows = counted(ticked.size, "row");
-  const send = (label, isNew, what) => save("answers", { versions: Object.fromEntries(ticked), label, new: isNew }, { what, then: untick });
-  const everyRow = () => load(withOptions("matching", options), ({ versions }) => {
-    for (const [row, version] of Object.entries(versions)) ticked.set(Number(row), version);
+  const send = (label, isNew, what) => save("answers", { versions: Object.fromEntries(ticked), label, new: isNew }, { what, then: untick, stale: untick });
+  const everyRow = () => {
+    for (const [row, version] of Object.entries(screen.versions)) ticked.set(Number(row), version);
     ticks.update();
-  });
+  };
   const none = () => {
     ticked.clear();
     ticks.update();
   };
   fill(bar, html("b", {}, `${rows} ticked`),
     picker((label, isNew) => send(label, isNew, `${rows} ${ticked.size === 1 ? "is" : "are"} ${label}`), { folded: true, placeholder: "Type their class" }).takeKeys(),
-    screen.selectable && ticked.size < screen.total && button(everyRow, {}, `Tick all ${number(screen.total)}`),
+    screen.versions && ticked.size < screen.total && button(everyRow, {}, `Tick all ${number(screen.total)}`),
     button(() => send(null, false, `the answers of ${rows} are cleared`), {}, "Clear answers"),
     button(none, {}, "Untick"));
   view.keys.Escape = none;
 }
-
-export const unmatchedAnswers = (answers) => answers.length > 0 && html("section", { id: "unmatched" },
-  html("h2", {}, `${counted(answers.length, "answer matches", "answers match")} no row`),
-  aside("Their rows have changed or gone, so they are in no export. They stay in the answers file, and count again if the rows come back."),
-  grid(["Row, as it was called", "Label"], answers.map((one) => [one.name, badge(one.label)])));

@@ -28,10 +28,10 @@ function framed(screen) {
 }
 
 // Draws the reply, unless the user has gone elsewhere meanwhile.
-export async function load(route, draw) {
+export async function load(route, draw, body) {
   const turn = view.turn;
   try {
-    const screen = await call(route);
+    const screen = await call(route, body);
     if (turn === view.turn) draw(screen);
   } catch (error) {
     if (turn === view.turn) say(error.message, true);

@@ -1,8 +1,8 @@
 // The open view, and its address: #/NAME/ROW?OPTIONS.
 
 // `turn` counts the views opened, so that a late reply can be dropped. A view may set the `keys` that it takes, what to
-// do with `typed` letters, and what to do when something was `undone`.
-export const view = { turn: 0, keys: {}, typed: null, undone: null };
+// do with `typed` letters, whether it `takesAnyWord` or only a class's name, and what to do when something was `undone`.
+export const view = { turn: 0, keys: {}, typed: null, takesAnyWord: false, undone: null };
 
 export function address(name, options = {}) {
   const query = new URLSearchParams(Object.entries(options).filter(([, value]) => ![undefined, null, "", false].includes(value)));
@@ -16,12 +16,12 @@ export function currentAddress() {
 }
 
 export function beginTurn() {
-  Object.assign(view, { turn: view.turn + 1, keys: {}, typed: null, undone: null });
+  Object.assign(view, { turn: view.turn + 1, keys: {}, typed: null, takesAnyWord: false, undone: null });
 }
 
-// An entry of the history knows whether the one before it is of this page, so that going back never leaves it.
+// An entry of the history keeps the address that was asked for, which `rewrite` may replace.
 export function enter(to) {
-  if (to !== location.hash) history.pushState({ from: location.hash }, "", to);
+  if (to !== location.hash) history.pushState({ asked: to }, "", to);
 }
 
 export const rewrite = (to) => history.replaceState(history.state, "", to);
