@@ -116,7 +116,7 @@ def test_the_advice_on_more_labels_follows_the_curve(evaluated, budgets, curve, 
         ({"method": {"auto": [70, 29], "kaog": [30, 50]}}, "Do not rely on auto"),
         ({"graph": {"links": [40, 72]}}, "9.0 points ahead of links on average; at 40 labels it is 2.0 behind."),
         ({"graph": {"links": [80, 90]}, "repeats": [0]}, "is 20.0 points ahead of hypergraph on average, which one"),
-        ({"strategy": {"auto": [60, 80]}}, "the best, auto, is 5.0 points behind random on average."),
+        ({"strategy": {"auto": [60, 80]}}, "the best of them, auto, is 5.0 points behind random on average."),
         (
             {"strategy": {"auto": [76, 86], "margin": [74, 84]}, "repeats": [-15, 0, 15]},
             "Pick rows with margin: it is 4.0 points ahead of random on average. "

@@ -140,7 +140,7 @@ def _strategy(evaluation: Evaluation) -> str:
     if best == "random":
         which = " that works without the answers" * (len(fair) < len(accuracy.columns) - 1)
         compared = _compared(accuracy, fair[0], best)
-        return f"No strategy{which} is shown to beat random rows here: the best, {fair[0]}, is {compared}."
+        return f"No strategy{which} is shown to beat random rows here: the best of them, {fair[0]}, is {compared}."
     sentence = f"Pick rows with {best}: it is {_compared(accuracy, best, 'random')}."
     if fair[0] != best:
         sentence += f" The strategy {fair[0]} is {_compared(accuracy, fair[0], best)}."
