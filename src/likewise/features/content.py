@@ -75,12 +75,16 @@ def row_vectors(column: Column, empty: float = 0.0) -> Array:
     return np.asarray(np.pad(vectors, ((0, 1), (0, 0)), constant_values=empty)[codes])
 
 
+def text_embedding(columns: Sequence[Column]) -> Array:
+    """Of all of each row's texts that have an encoder, at length 1 and without centring."""
+    return unit(np.sum([row_vectors(column) for column in columns if text_encoder([column])], axis=0))
+
+
 def name_cosines(columns: Sequence[Column], meanings: Sequence[str]) -> Array | None:
     """Rows × classes, without centring, and NaN for a class with no meaning. None if none has, or without encoder."""
     if not ((encoder := text_encoder(columns)) and any(meanings)):
         return None
-    rows = unit(np.sum([row_vectors(column) for column in columns if text_encoder([column])], axis=0))
-    cosines = (rows.astype(float) @ embed(encoder, text_array(meanings)).T).round(6)
+    cosines = (text_embedding(columns).astype(float) @ embed(encoder, text_array(meanings)).T).round(6)
     return np.where(list(map(bool, meanings)), cosines, np.nan)
 
 

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from likewise.errors import InputError
 from likewise.files.limits import HEAD_ROWS, MAX_CELL_BYTES, overlong_cell
+from likewise.files.text import line_at
 
 QUOTES = ("double", "backslash", "none")
 BAD_QUOTE = "opens a quote that is not closed at the end of its cell"
@@ -36,7 +37,7 @@ class QuoteError(RecordError):
 
     def __init__(self, data: bytes, offset: int, message: str = BAD_QUOTE) -> None:
         super().__init__(message)
-        self.line = len(data[: offset + 1].splitlines())
+        self.line = line_at(data, offset)
         self.is_open = re.compile(_QUOTED).match(data, offset) is None
         self.remedy = "If quotes are plain text in this file, give --quotes none. "
         if message != BAD_QUOTE:

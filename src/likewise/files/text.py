@@ -107,7 +107,7 @@ def decode(data: bytes, encoding: str | None, name: str) -> tuple[bytes, Encodin
         if encoding is None or not encoding.lower().startswith(("utf", "ascii")):
             _check_not_mixed(data, name)
     if encoding is None:
-        where = f", such as a NUL in line {len(data[: data.find(0) + 1].splitlines()):,}" * (0 in data)
+        where = f", such as a NUL in line {line_at(data, data.find(0)):,}" * (0 in data)
         raise InputError(
             f"{name} holds bytes that are not text{where}, and it is no workbook or Parquet file. "
             "If it is text, name its encoding, such as --encoding utf-8, cp1251, cp932 or gb18030."
@@ -131,6 +131,11 @@ def decode(data: bytes, encoding: str | None, name: str) -> tuple[bytes, Encodin
     return utf8.removeprefix(codecs.BOM_UTF8), Encoding(codec, bom, newline[0].decode() if newline else "\n")
 
 
+def line_at(data: bytes, offset: int) -> int:
+    """The line, from 1, that this byte is on."""
+    return len(data[: offset + 1].splitlines())
+
+
 def _check_not_mixed(data: bytes, name: str) -> None:
     """Refuse UTF-8 that has a few bytes of another encoding, for whose sake all its accents would be garbled."""
     text = data.decode(errors="ignore")
@@ -139,7 +144,7 @@ def _check_not_mixed(data: bytes, name: str) -> None:
             data.decode()
         except UnicodeDecodeError as error:
             raise InputError(
-                f"{name} is UTF-8, but line {len(data[: error.start + 1].splitlines()):,} has a letter in another "
+                f"{name} is UTF-8, but line {line_at(data, error.start):,} has a letter in another "
                 "encoding. Type it again, or if the whole file is in that encoding, name it with --encoding."
             ) from error
 

@@ -33,9 +33,9 @@ def sampling_margin(share: float, labels: float, rows: float) -> float:
     return float(DEVIATIONS * np.sqrt(max(share * (1 - share), 0) * (1 / labels + 1 / rows)) + 1 / labels)
 
 
-def around(share: float, labels: float) -> Accuracy:
-    """For any number of rows."""
-    margin = sampling_margin(share, labels, np.inf)
+def around(share: float, labels: float, rows: float = np.inf) -> Accuracy:
+    """By default, for any number of rows."""
+    margin = sampling_margin(share, labels, rows)
     return Accuracy(share, max(share - margin, 0), min(share + margin, 1))
 
 

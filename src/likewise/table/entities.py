@@ -4,7 +4,6 @@ An answer finds its row by the key: a letter and a hash of the id, else of the c
 so a change to them would orphan the answers.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -18,7 +17,7 @@ from likewise.arrays import Array
 from likewise.files.cell_text import EXACT_NUMBER, text_array
 from likewise.table.columns import Column
 from likewise.table.distinct import Distinct, as_mask, id_spelling, matches, positions, texts_of
-from likewise.table.names import ANSWER_COLUMN, name_key, own_columns
+from likewise.table.names import ANSWER_COLUMN, data_columns, name_key
 from likewise.table.raw_column import NO_VALUE, filled_names
 
 _MOST_COPIES = 1 << 24
@@ -90,14 +89,9 @@ def cell_hashes(cells: pd.Series) -> Array:
 def row_hashes(cells: pd.DataFrame, target: str | None) -> Array:
     """A hash of each row that ignores the target, likewise's own columns, empty cells and the order of the columns."""
     total = np.zeros(len(cells), np.uint64)
-    for name in hashed_columns(cells.columns, target):
+    for name in data_columns(cells.columns, target):
         total += named_hashes(cell_hashes(cells[name]), name)
     return total
-
-
-def hashed_columns(names: Sequence[str], target: str | None) -> list[str]:
-    left_out = {target, *own_columns(names, target)}
-    return [name for name in names if name not in left_out]
 
 
 def named_hashes(hashes: Array, name: str) -> Array:

@@ -21,13 +21,12 @@ from likewise.table.entities import (
     KEY_PATTERN,
     Entities,
     cell_hashes,
-    hashed_columns,
     key_values,
     may_have_key,
     named_hashes,
     numbered_keys,
 )
-from likewise.table.names import matching_columns
+from likewise.table.names import data_columns, matching_columns
 
 # A column is a former one under a new name if it has this share of its values. A spreadsheet may have changed some.
 _SHARED_VALUES = 0.8
@@ -37,7 +36,7 @@ _PAIRINGS = 24
 
 def fingerprints(cells: pd.DataFrame, target: str | None) -> list[str]:
     """For each row, the hash of each cell by its column's name, as JSON. Users' answer files hold this."""
-    hashes = {name: cell_hashes(cells[name]).tolist() for name in hashed_columns(cells.columns, target)}
+    hashes = {name: cell_hashes(cells[name]).tolist() for name in data_columns(cells.columns, target)}
     return [json.dumps({name: column[at] for name, column in hashes.items()}) for at in range(len(cells))]
 
 
@@ -68,7 +67,7 @@ class FormerRows:
 
     @cached_property
     def _hashes(self) -> dict[str, Array]:
-        return {name: cell_hashes(self.cells[name]) for name in hashed_columns(self.cells.columns, self.target)}
+        return {name: cell_hashes(self.cells[name]) for name in data_columns(self.cells.columns, self.target)}
 
     def _total(self, pairs: dict[str, str]) -> Array:
         """Each row's hash, from columns by their former names."""

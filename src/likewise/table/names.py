@@ -96,6 +96,12 @@ def own_columns(columns: Iterable[str], target: str | None = None) -> list[str]:
     return [column for column, key in keys.items() if column != target and (key in written or key.startswith(prefixes))]
 
 
+def data_columns(columns: Sequence[str], target: str | None) -> list[str]:
+    """All but the target and the `own_columns`. The keys of rows are made from these."""
+    left_out = {target, *own_columns(columns, target)}
+    return [name for name in columns if name not in left_out]
+
+
 def probability_name(target: str, name: str) -> str:
     """The column that holds the probability of the class of this name."""
     return f"{target}_probability_{name}"

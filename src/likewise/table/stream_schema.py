@@ -7,7 +7,7 @@ for it may yet vary. One that is empty or ambiguous so far is pending.
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -111,7 +111,7 @@ class StreamSchema:
     def with_full_paths(self, names: list[str], rows: list[list[str]], folder: Path) -> None:
         """Makes the rows' paths of pictures absolute, since they may be read again when the input is another."""
         kinds = {one.name: one.kind for one in self.schema.fields if not one.why.startswith(_PENDING)}
-        kinds |= {found: Kind(kind) for name, kind in self.kinds.items() for found in matching_columns(name, names)}
+        kinds |= self._asked(names)
         for at, name in enumerate(names):
             for row in rows if kinds.get(name, Kind.IMAGE) is Kind.IMAGE else ():
                 if at < len(row) and (name in kinds or re.search(PICTURE_NAME, row[at])):
@@ -188,14 +188,17 @@ class StreamSchema:
         return schema.with_fields(aside.values())
 
     def _encoded(self, cells: pd.DataFrame, labelled: Array) -> Schema:
-        asked = [found for name in self.kinds for found in matching_columns(name, cells)]
+        asked = list(self._asked(cells))
         schema, notes = self.encoders.fit(self._infer(cells, labelled), cells, asked)
         self.notes = notes or self.notes
         return schema
 
     def _fit(self, cells: pd.DataFrame, screen: bool) -> Schema:
-        kinds = {found: Kind(kind) for name, kind in self.kinds.items() for found in matching_columns(name, cells)}
-        return Schema.fit(cells, typed=self.typed, kinds=kinds, screen=screen, **self.conventions)
+        return Schema.fit(cells, typed=self.typed, kinds=self._asked(cells), screen=screen, **self.conventions)
+
+    def _asked(self, columns: Collection[str]) -> dict[str, Kind]:
+        """The `kinds`, by the names that these columns have."""
+        return {found: Kind(kind) for name, kind in self.kinds.items() for found in matching_columns(name, columns)}
 
     def _read(self, schema: Schema, cells: pd.DataFrame) -> list[Column]:
         if self.typed:

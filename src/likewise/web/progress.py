@@ -11,7 +11,7 @@ from likewise.jobs.labelled import Labelled
 from likewise.jobs.serve.session import Source
 from likewise.jobs.serve.snapshot import Snapshot
 from likewise.methods.ensemble.zero_shot import is_zero_shot
-from likewise.methods.metrics import Accuracy, sampling_margin
+from likewise.methods.metrics import Accuracy, around
 from likewise.report.shares import class_shares
 from likewise.report.table import table_notes
 from likewise.web.page import AppPage, Screen
@@ -55,11 +55,10 @@ def _learning_curve(snapshot: Snapshot, events: list[Event]) -> list[Screen]:
     given, curve = len(snapshot.pool.target.known), {}
     for one in events:
         if one.labels and one.expected is not None and one.labels < given:
-            low, high = one.low, one.high
-            if low is None or high is None:  # schema 1 kept no range, and showed this one
-                margin = sampling_margin(one.expected, one.labels, snapshot.table.size - one.labels)
-                low, high = max(one.expected - margin, 0), min(one.expected + margin, 1)
-            curve[one.labels] = Accuracy(one.expected, low, high)
+            if one.low is None or one.high is None:  # schema 1 kept no range, and showed this one
+                curve[one.labels] = around(one.expected, one.labels, snapshot.table.size - one.labels)
+            else:
+                curve[one.labels] = Accuracy(one.expected, one.low, one.high)
     if snapshot.labelled and snapshot.labelled.accuracy:
         curve[given] = snapshot.labelled.accuracy
     return [{"labels": count, **asdict(curve[count])} for count in sorted(curve)]
@@ -71,13 +70,12 @@ def _promise(labelled: Labelled) -> Screen | None:
         return None
     confidence = labelled.prediction.confidence[labelled.target.codes < 0]
     now = int(np.count_nonzero(confidence >= promise.threshold))
-    later = ((more, int(np.count_nonzero(confidence >= threshold))) for more, threshold in promise.outlook)
-    gains = (
-        {"checks": more, "rows": rows - more * rows // len(confidence)}  # some of those rows will be the checks
-        for more, rows in later
-        if more < len(confidence) and rows - more * rows // len(confidence) > now + WORTHWHILE * len(confidence)
-    )
-    return {"rows": now, "more": next(gains, None)}
+    for more, threshold in promise.outlook:
+        rows = int(np.count_nonzero(confidence >= threshold))
+        rows -= more * rows // max(len(confidence), 1)  # some of them will be the checks
+        if more < len(confidence) and rows > now + WORTHWHILE * len(confidence):
+            return {"rows": now, "more": {"checks": more, "rows": rows}}
+    return {"rows": now, "more": None}
 
 
 def _has_ranges(labelled: Labelled | None) -> bool:
@@ -102,8 +100,8 @@ def _shares(snapshot: Snapshot) -> list[Screen]:
     ]
     if labelled:
         shares = asdict(class_shares(labelled.counts, labelled.assessment))
+        known = shares if _has_ranges(labelled) else ["value"]
         for at, one in enumerate(classes):
-            known = shares if _has_ranges(labelled) else ["value"]
             one |= {"filled": int(labelled.counts.filled[at]), "share": {key: float(shares[key][at]) for key in known}}
     return sorted(classes, key=lambda one: -(one["share"]["value"] if labelled else one["given"]))
 

@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from likewise.arrays import Array, unit
-from likewise.features.content import embed, row_vectors, text_encoder
+from likewise.arrays import Array
+from likewise.features.content import embed, text_embedding, text_encoder
 from likewise.files.cell_text import column_text, text_array, text_scalar
 from likewise.jobs.serve.session import Labels, Session, Source
 from likewise.table.columns import Categories, Kind, Numbers
 from likewise.table.distinct import Storage, as_mask, lowered, storage_of
-from likewise.table.names import own_columns
+from likewise.table.names import data_columns
 
 # A group is few enough rows to take in at a glance. It is sought among so many of a class's surest.
 GROUP_ROWS, GROUP_CANDIDATES = 20, 100
@@ -58,9 +58,7 @@ class Search:
     @cached_property
     def columns(self) -> list[str]:
         """Those that say something about a row."""
-        names, target = self.session.table.sheet.cells.columns, self.session.target.name
-        hidden = {target, *own_columns(names, target)}
-        return [name for name in names if name not in hidden]
+        return data_columns(self.session.table.sheet.cells.columns, self.session.target.name)
 
     @property
     def knows_meaning(self) -> bool:
@@ -153,7 +151,7 @@ class Search:
 
     @cached_property
     def _embedding(self) -> Array:
-        return unit(sum(row_vectors(one) for one in self.session.table.columns if text_encoder([one])))  # type: ignore[arg-type]
+        return text_embedding(self.session.table.columns)
 
     def distances(self, row: int, others: Array | slice) -> Array:
         """By meaning where there is text, which is what a reader compares."""
