@@ -170,12 +170,14 @@ class Predicted(Labelled):
 def check_earlier_results(cells: pd.DataFrame, target: str) -> None:
     """Stops before columns are replaced that have the names of the results, but not their looks."""
     taken = result_columns(cells.columns, target)
-    are_own, least = len(taken) != 1, 0  # a confidence of ours has a reason
+    are_own, has_confidence = len(taken) != 1, False
     for suffix, pattern in (("_confidence", r"^(0([.,]\d+)?|1([.,]0+)?)$"), ("_reason", OPENING)):
         if suffix in taken:
             texts = texts_of(cells[taken[suffix]])
             texts = sample(texts.filter(matches(texts, ".")))
-            are_own &= int(matches(texts, pattern).sum()) >= MOST * (least := max(len(texts), min(least, 1)))
+            expected = max(len(texts), has_confidence)  # a confidence of ours has a reason
+            are_own &= int(matches(texts, pattern).sum()) >= MOST * expected
+            has_confidence = len(texts) > 0
     if not are_own:
         raise name_clash(list(taken.values()))
 

@@ -1,6 +1,7 @@
 """What the contests of `evaluate` found, in plain words and tables. Every figure in a sentence is read from a table."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -47,14 +48,14 @@ class Evaluation:
         """The contender that was entered first: likewise's own choice, unless the user named others."""
         return str(self.scores.loc[self.scores["contest"] == contest, "contender"].iloc[0])
 
-    @property
+    @cached_property
     def best_method(self) -> str:
         """The first method, unless another is clearly ahead of it."""
         accuracy = self.accuracy("method").drop(columns=COMMONEST)
         leader, first = str(accuracy.columns[0]), self.first("method")
         return leader if _clearly_ahead(accuracy, leader, first) else first
 
-    @property
+    @cached_property
     def best_strategy(self) -> str:
         """Of those clearly ahead of random rows, auto, unless another is clearly ahead of it. With none, "random"."""
         accuracy = self.accuracy("strategy")

@@ -45,11 +45,11 @@ class Classes:
         present = set(map(self.present_name, outside))
         answered = dict.fromkeys(one.label for one in replay.latest.values() if one.label is not None)
         for name in [*outside, *(one for one in answered if one not in replay.classes and one not in present)]:
-            logged = self._matching(self.present_name(name))
-            if logged and logged != self.present_name(name) and logged not in present:  # the table has respelled it
+            logged = self._matching(now := self.present_name(name))
+            if logged and logged != now and logged not in present:  # the table has respelled it
                 steps.append(Step(logged, "rename", {"label": name}))
                 present.add(logged)
-            elif self.present_name(name) not in replay.classes:
+            elif now not in replay.classes:
                 slots.append(replay.free_slot(slots))
             listed = self.own.listed.get(name)
             if name not in replay.known or name in replay.removed or listed not in (None, replay.known[name]):

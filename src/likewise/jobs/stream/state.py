@@ -120,7 +120,7 @@ class ClassEncoder:
         text = cell_text(value).strip()
         if text not in self._codes:
             names, missing = self.names, conventions.get("missing")
-            key = keeping_case(class_keys, text_array(apart)) if apart else class_keys
+            key = keeping_case(class_keys, text_array(apart))
             code = (
                 -1 if is_new_genotype(text, names) else int(match_levels(text_array([text]), text_array(names), key)[0])
             )
