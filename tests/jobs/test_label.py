@@ -174,7 +174,7 @@ def test_the_user_s_columns_are_never_replaced_by_the_results(own, tmp_path):
 
 @pytest.mark.parametrize("removed", [[], ["kind_filled"], ["kind_reason"]])
 def test_an_earlier_run_s_results_are_replaced(removed):
-    frame = animals().assign(kind=lambda table: table["kind"].where(table.index < 30))
+    frame = keeping(animals(), 30)
     first = likewise.label(frame, "kind").table
     pd.testing.assert_frame_equal(likewise.label(first.drop(columns=removed), "kind").table, first)
 

@@ -18,6 +18,17 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
+def start(request, tmp_path, monkeypatch):
+    """Sessions on one answers file, by default for the module's TABLE. The model is fitted only when they start."""
+    monkeypatch.setattr(Session, "request_refit", lambda _: None)
+
+    def session(table=request.module.TABLE, target="kind", **options):
+        return Session(open_sheet(table), tmp_path / "answers.sqlite", target, **options)
+
+    return session
+
+
+@pytest.fixture
 def serve():
     """Starts `likewise serve`, and gives its process and its address."""
     processes = []

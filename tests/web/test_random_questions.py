@@ -26,13 +26,6 @@ TABLE = keeping(TRUTH, 18)
 SAVED = Path(__file__).parents[1] / "saved" / "format-1"
 
 
-@pytest.fixture
-def start(tmp_path, monkeypatch):
-    """Sessions on one answers file, whose model is fitted only when they start."""
-    monkeypatch.setattr(Session, "request_refit", lambda _: None)
-    return lambda table=TABLE, **options: Session(open_sheet(table), tmp_path / "answers.sqlite", "kind", **options)
-
-
 def card_of(session, row=None):
     return label.label_screen(Page(session), row)["card"]
 

@@ -21,16 +21,6 @@ TABLE = keeping(TRUTH, 12)
 SAVED = Path(__file__).parents[1] / "saved" / "format-1"
 
 
-@pytest.fixture
-def start(tmp_path, monkeypatch):
-    monkeypatch.setattr(Session, "request_refit", lambda _: None)
-
-    def session(table=TABLE, target="kind", name="answers", **options):
-        return Session(open_sheet(table), tmp_path / f"{name}.sqlite", target, **options)
-
-    return session
-
-
 def labels(target):
     return [target.classes[code] if code >= 0 else None for code in target.codes]
 
