@@ -1,9 +1,16 @@
-"""Work on blocks of rows, spread over the cores."""
+"""Work on blocks of rows, spread over the cores.
+
+BLAS and LAPACK round differently on one thread than on two, and a last digit can move a tree's split or a neighbour. So
+they run on one thread, and the cores are shared out in tasks whose bounds do not depend on their number.
+"""
 
 import os
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ContextDecorator, ExitStack
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -12,37 +19,71 @@ from threadpoolctl import ThreadpoolController
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
+_worker = threading.local()
+
+
+def _thread_pools() -> ThreadpoolController:
+    """Looked up again once SciPy has loaded its own BLAS, or scikit-learn its OpenMP."""
+    return _loaded_pools("scipy.linalg" in sys.modules, "scipy.special" in sys.modules, "sklearn" in sys.modules)
+
 
 @cache
-def _thread_pools() -> ThreadpoolController:
+def _loaded_pools(*loaded: bool) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def core_count() -> int:
-    """The threads that the numerical libraries may use, so that OMP_NUM_THREADS also limits likewise."""
-    return int(min((pool["num_threads"] for pool in _thread_pools().info()), default=os.cpu_count() or 1))
+class _SerialBlas(ContextDecorator):
+    """Keeps BLAS to one thread, and gives the number that it had before, so that OMP_NUM_THREADS limits likewise.
+
+    BLAS has one setting for the whole process, which the last thread to leave restores.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._entered, self._limits, self._cores = threading.Lock(), 0, ExitStack(), 1
+
+    def __enter__(self) -> int:
+        with self._lock:
+            if not self._entered:
+                pools = _thread_pools()
+                self._cores = min((pool["num_threads"] for pool in pools.info()), default=os.cpu_count() or 1)
+                self._limits.enter_context(pools.limit(limits=1, user_api="blas"))
+            self._entered += 1
+            return self._cores
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._entered -= 1
+            if not self._entered:
+                self._limits.close()
 
 
-def in_parallel(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator[Outcome]:
-    """`map` on one thread a core, in order, with few outcomes waiting. `work` should release the GIL."""
-    tasks, cores = list(tasks), core_count()
-    if cores == 1 or len(tasks) < 2:
-        yield from map(work, tasks)
-        return
-    with _thread_pools().limit(limits=1), ThreadPoolExecutor(cores, initializer=_use_one_thread) as pool:
-        running: deque[Future[Outcome]] = deque()
-        for task in tasks:
-            running.append(pool.submit(work, task))
-            if len(running) > 2 * cores:
+serial_blas = _SerialBlas()
+
+
+def in_parallel(work: Callable[[Task], Outcome], tasks: Iterable[Task], *, nested: bool = False) -> Iterator[Outcome]:
+    """`map` on one thread a core, in order, with few outcomes waiting. `work` should release the GIL.
+
+    Only `nested` tasks, which are few and of unlike lengths, may start threads of their own.
+    """
+    tasks = list(tasks)
+    with serial_blas as cores:
+        if cores == 1 or len(tasks) < 2 or getattr(_worker, "is_leaf", False):
+            yield from map(work, tasks)
+            return
+        with ThreadPoolExecutor(cores, initializer=_start_worker, initargs=(not nested,)) as pool:
+            running: deque[Future[Outcome]] = deque()
+            for task in tasks:
+                running.append(pool.submit(work, task))
+                if len(running) > 2 * cores and not nested:
+                    yield running.popleft().result()
+            while running:
                 yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 def map_blocks(work: Callable[[slice], Outcome], rows: int, step: int) -> Iterator[Outcome]:
     """`work` on `step` rows at a time, in order. A few rows go first, and build the caches that the threads share."""
     first = rows if rows <= step else min(step, 64)
-    yield work(slice(0, first))
+    yield from in_parallel(work, [slice(0, first)])
     yield from in_parallel(work, [slice(start, min(start + step, rows)) for start in range(first, rows, step)])
 
 
@@ -59,6 +100,7 @@ class lazy(Generic[Outcome]):
         return value
 
 
-def _use_one_thread() -> None:
+def _start_worker(is_leaf: bool) -> None:
     """OpenMP keeps its limit for each thread apart."""
+    _worker.is_leaf = is_leaf
     _thread_pools().limit(limits=1, user_api="openmp")

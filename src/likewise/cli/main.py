@@ -1,5 +1,7 @@
 """The `likewise` program: its commands, in the order that the help lists them, and its exit status."""
 
+import atexit
+import gc
 import json
 import signal
 import sys
@@ -48,6 +50,8 @@ from likewise.words import counted, listed
 
 # The signals that ask a process to end. Windows has no SIGHUP.
 ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+# Allocations between collections of cyclic garbage. Python's default is 700 or 2,000.
+GC_THRESHOLD = 100_000
 
 app = typer.Typer(
     add_completion=False,
@@ -60,6 +64,9 @@ app = typer.Typer(
 def main(arguments: list[str] | None = None) -> None:
     """Exits with 0, with 2 for what the user can mend, and with 1 otherwise."""
     make_streams_lenient()
+    if arguments is None:  # as the process's own program: collecting among the libraries' objects takes 0.3 s
+        gc.set_threshold(GC_THRESHOLD)
+        atexit.register(gc.freeze)
     try:
         with _handling(ENDING_SIGNALS, _exit):
             app(arguments, prog_name="likewise")

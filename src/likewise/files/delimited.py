@@ -1,6 +1,7 @@
 """Delimited text (CSV, TSV and their kin): splitting it into cells, and joining cells again."""
 
 import codecs
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice
@@ -15,10 +16,11 @@ from likewise.errors import InputError
 from likewise.files.cell_text import text_array, text_scalar, transposed
 from likewise.files.dialect import Dialect, QuoteError, RecordError
 from likewise.files.limits import HEAD_ROWS, check_memory, check_width
+from likewise.parallel import in_parallel
 from likewise.words import counted
 
-# Arrow parses a block at a time. Large blocks keep a wide table's columns in few pieces.
-_BLOCK_BYTES = 1 << 25
+# Arrow parses a block at a time. Small blocks stay in the cache, and large ones keep many columns in few pieces.
+_BLOCK_BYTES_A_COLUMN, _MIN_BLOCK_BYTES, _MAX_BLOCK_BYTES = 1 << 15, 1 << 21, 1 << 25
 # Rows pass through Python this many at a time, so that the file is never held twice.
 _BATCH_ROWS = 5000
 # ASCII's unit separator stands in where a file has one column.
@@ -56,6 +58,7 @@ class Delimited:
     def _arrow_columns(self, start: int, width: int) -> list[pa.Array]:
         """Arrow skips the rows of another width, and numbers them if it reads on one thread. They go in afterwards."""
         names, sep, quote = [str(at) for at in range(width)], self._dialect.sep, self._dialect.quoted and '"'
+        block = min(max(width * _BLOCK_BYTES_A_COLUMN, _MIN_BLOCK_BYTES), _MAX_BLOCK_BYTES)
         ragged: dict[int, str] = {}
 
         def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -65,7 +68,7 @@ class Delimited:
         chunked = arrow_csv.read_csv(
             pa.BufferReader(self._data),
             arrow_csv.ReadOptions(
-                use_threads=False, block_size=_BLOCK_BYTES, skip_rows=self._lines[start], column_names=names
+                use_threads=False, block_size=block, skip_rows=self._lines[start], column_names=names
             ),
             arrow_csv.ParseOptions(
                 delimiter=sep,
@@ -76,7 +79,11 @@ class Delimited:
             ),
             arrow_csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())),
         ).columns
-        columns = [chunked.pop(0).combine_chunks() for _ in names]  # each column's chunks make room for the next
+        columns = []
+        while chunked:  # each column's chunks make room for the next
+            columns.append(chunked.pop(0).combine_chunks())
+            if columns[-1].nbytes > _MIN_BLOCK_BYTES:
+                pa.default_memory_pool().release_unused()
         if not ragged:
             return columns
         rows = self._dialect.rows("".join(f"{text}\n" for text in ragged.values()).encode(), self.name)
@@ -110,10 +117,11 @@ def padded(row: list[str], width: int, min_cells: float = 0) -> list[str]:
 
 def _quote(texts: pa.Array, sep: str) -> pa.Array:
     """Quotes round the cells that need them. One with any usual separator gets them, or a reader might guess wrong."""
-    others = "" if sep == ";" else ";"  # commas stay bare, for the sake of decimal commas
-    needed = pc.match_substring_regex(texts, rf'["\r\n\t\x{ord(sep):02x}{others}]|^\x{{feff}}')
-    if not needed.true_count:
+    marks = f'"\r\n\t;{sep}'  # commas stay bare, for the sake of decimal commas
+    whole = pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), text_scalar(""))[0].as_py()
+    if not any(mark in whole for mark in f"{marks}\ufeff"):
         return texts
+    needed = pc.match_substring_regex(texts, "[" + "".join(rf"\x{{{ord(mark):x}}}" for mark in marks) + r"]|^\x{feff}")
     quote, nothing = text_scalar('"'), text_scalar("")
     enclosed = pc.binary_join_element_wise(quote, pc.replace_substring(texts, '"', '""'), quote, nothing)
     return pc.if_else(needed, enclosed, texts)
@@ -133,11 +141,15 @@ def delimited_text(
     >>> "".join(delimited_text([text_array(["1", "2"]), text_array(["a,b", ""])], {0: ["x", "y"]}, ",", "\\n"))
     'x,y\\n1,"a,b"\\n2,\\n'
     """
-    other_lines, done = dict(zip(others, join_rows(list(others.values()), sep), strict=True)), 0
-    for block in blocks(len(columns[0]) + len(others), 1, _BATCH_ROWS):
-        positions = range(block.start, block.stop)
-        count = len(positions) - len(other_lines.keys() & positions)
-        cells = [_quote(column.slice(done, count), sep) for column in columns]
-        lines = iter(pc.binary_join_element_wise(*cells, text_scalar(sep)).to_pylist())
-        done += count
-        yield newline.join(other_lines[at] if at in other_lines else next(lines) for at in positions) + newline
+    other_lines, places = dict(zip(others, join_rows(list(others.values()), sep), strict=True)), sorted(others)
+
+    def text(block: slice) -> str:
+        before, through = bisect_left(places, block.start), bisect_left(places, block.stop)
+        rows = slice(block.start - before, block.stop - through)
+        cells = [_quote(column[rows].cast(pa.large_string()), sep) for column in columns]
+        lines = pc.binary_join_element_wise(*cells, text_scalar(sep)).to_pylist()
+        for at in places[before:through]:
+            lines.insert(at - block.start, other_lines[at])
+        return newline.join([*lines, ""])
+
+    return in_parallel(text, blocks(len(columns[0]) + len(others), 1, _BATCH_ROWS))

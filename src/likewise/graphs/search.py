@@ -48,14 +48,14 @@ def _rows(codes: Array) -> Array:
     return np.asarray(codes & 0xFFFFFFFF)
 
 
-def _as_queries(points: Array) -> Array:
+def as_queries(points: Array) -> Array:
     """(q, |q|², 1), whose product with (−2p, 1, |p|²) is the squared distance."""
     points = np.asarray(points, np.float32)
     return np.column_stack([points, np.einsum("ij,ij->i", points, points), np.ones(len(points), np.float32)])
 
 
-def _as_points(points: Array) -> Array:
-    extended = _as_queries(points)
+def as_points(points: Array) -> Array:
+    extended = as_queries(points)
     return np.column_stack([-2 * extended[:, :-2], extended[:, -1], extended[:, -2]])
 
 
@@ -100,9 +100,9 @@ class _InvertedFile:
         for _ in range(KMEANS_STEPS):
             owners = np.unique(Index(centres, 0).search(some, 1).rows[:, 0], return_inverse=True)[1]
             centres = csr_array((1 / np.bincount(owners)[owners], (owners, every))) @ some
-        self._centres = _as_points(centres)
+        self._centres = as_points(centres)
         self._rows = _grouped(Index(centres, 0).search(points, 1).rows[:, 0], len(centres))
-        self._points = [_as_points(points[rows]) for rows in self._rows]
+        self._points = [as_points(points[rows]) for rows in self._rows]
 
     def search(self, queries: Array, k: int) -> Array:
         """The nearest list bounds each query's distances, and the others add only the points within that bound."""
@@ -143,7 +143,7 @@ class Index:
     """Points made ready for about `queries` searches, which may come block by block."""
 
     def __init__(self, points: Array, queries: int) -> None:
-        count, self._points, self._lists = len(points), _as_points(points), None
+        count, self._points, self._lists = len(points), as_points(points), None
         if count * queries > EXACT_PAIRS and count > 100 * TRAINING_ROWS:
             self._lists = _InvertedFile(points, min(int(np.sqrt(count * PROBES) / 2), count // TRAINING_ROWS))
 
@@ -156,7 +156,7 @@ class Index:
             BLOCK_QUERIES if self._lists else int(np.clip(64 * BLOCK_VALUES // len(self._points), 1024, BLOCK_QUERIES))
         )
         blocks = np.array_split(queries, -(-len(queries) // step))
-        codes = np.concatenate(list(in_parallel(lambda block: self._search(_as_queries(block), k), blocks)))
+        codes = np.concatenate(list(in_parallel(lambda block: self._search(as_queries(block), k), blocks)))
         return Neighbours(_rows(codes), _distances(codes))
 
     def _search(self, queries: Array, k: int) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,7 +19,7 @@ from likewise.graphs.hypergraph import Hypergraph
 from likewise.graphs.knn import DECAY, GridIndex, KnnGraph, RowGraph, indicator, neighbour_weights
 from likewise.graphs.operators import Graph, reciprocal
 from likewise.graphs.search import Neighbours
-from likewise.parallel import Outcome, lazy, map_blocks
+from likewise.parallel import Outcome, in_parallel, lazy, map_blocks
 from likewise.table.columns import Column, holds_nothing, take
 
 NO_LINKS = "--graph links needs links between the rows. Pass them with --links FILE."
@@ -74,16 +74,22 @@ class Views:
         return Views(self.columns, self.size, self.links, self.seed, space, self.ids)
 
     def map(self, work: Callable[["Views"], Outcome], space: FeatureSpace | None, width: int = 1) -> Iterator[Outcome]:
-        """`work` on blocks of the rows, placed in a `space`, on every core. It makes `width` values a row.
+        """`work` on blocks of the rows, placed in a `space`, on every core. It makes `width` values a row."""
+        return self.map_rows(lambda block, _: work(block), space, width)
+
+    def map_rows(
+        self, work: Callable[["Views", slice], Outcome], space: FeatureSpace | None, width: int
+    ) -> Iterator[Outcome]:
+        """As `map`, but `work` is also told which rows it has.
 
         The rows that the space was fitted on are encoded already, and are one block.
         """
         if space and not self.fitted and space is vars(self).get("space"):
-            return iter([work(self)])
+            return in_parallel(partial(work, self), [slice(None)])
         features = sum(one.width for one in space.encoder.dense) if space else 0
         features += space.content.text_width if space and space.content else 0
         step = max(BLOCK_VALUES // max(features, width, 100), MIN_BLOCK_ROWS)
-        return map_blocks(lambda rows: work(self.take(rows).placed_in(space)), self.size, step)
+        return map_blocks(lambda rows: work(self.take(rows).placed_in(space), rows), self.size, step)
 
     @cached_property
     def encoder(self) -> TableEncoder:

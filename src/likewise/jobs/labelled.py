@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.errors import InputError
 from likewise.files.cell_text import text_array
+from likewise.files.formats import ending
 from likewise.graphs.views import Views
 from likewise.jobs.base import Result, per_row
 from likewise.jobs.filling import Assessed, Filling
@@ -20,7 +21,6 @@ from likewise.methods.assessment import Assessment
 from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import Prediction, Stack
 from likewise.methods.tally import RowSample
-from likewise.models.trained import TrainedModel
 from likewise.report.counts import LabelCounts
 from likewise.report.label import label_summary, predict_summary
 from likewise.report.reasons import OPENING, Reasons
@@ -36,6 +36,9 @@ from likewise.table.table import Table, TableOptions, later_table
 from likewise.table.target import Target
 from likewise.table.writing import write_table
 from likewise.table.written import MOST
+
+if TYPE_CHECKING:  # it comes with all the estimators
+    from likewise.models.trained import TrainedModel
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -84,6 +87,9 @@ class Labelled(Result, Assessed):
     @cached_property
     def frame(self) -> pd.DataFrame:
         """The input with its answers, then COL_filled, COL_confidence and COL_reason in place of an earlier run's."""
+        return self._frame("str")
+
+    def _frame(self, reasons_dtype: str) -> pd.DataFrame:
         source, cells = self.source, self.source.sheet.cells
         check_earlier_results(cells, self.target.name)
         names = [self.target.name + suffix for suffix in RESULT_SUFFIXES]
@@ -101,7 +107,7 @@ class Labelled(Result, Assessed):
         rounded = (
             self.confidence.astype(float).round(3).clip(upper=0.999).mask(self.target.codes[source.entity] >= 0, 1)
         )
-        reasons = per_row(source, pd.Series(self.reasons(np.arange(source.size)), dtype="str"), "reason")
+        reasons = pd.Series(self._all_reasons[source.entity]).astype(reasons_dtype)
         frame = frame.assign(
             **{name: one.array for name, one in zip(names, (self.labels, rounded, reasons), strict=True)}
         )
@@ -114,23 +120,30 @@ class Labelled(Result, Assessed):
         return self._reasons.for_predictions(self.source, self.target, self.prediction, entities)
 
     @cached_property
+    def _all_reasons(self) -> pd.Categorical:
+        codes, sentences = pd.factorize(self.reasons(np.arange(self.source.size)), size_hint=1)
+        return pd.Categorical.from_codes(codes, pd.Index(sentences, dtype="str"))
+
+    @cached_property
     def _reasons(self) -> Reasons:
         return self.explained_by or Reasons.of(self.stack, self.source, self.target)
 
     def _write(self, path: str) -> list[str]:
-        return write_table(self.frame, path, self.source.sheet, whole=True)
+        """Reasons repeat, and in a text file each is spelled out only as it is written."""
+        frame = self._frame("category") if ending(Path(path)) in (".csv", ".tsv") else self.frame
+        return write_table(frame, path, self.source.sheet, whole=True)
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Predicted(Labelled):
     """By a trained model, whose own answer `predicted` and `proba` show also where the table gives a label."""
 
-    trained: TrainedModel
+    trained: "TrainedModel"
 
     @classmethod
     def of(
         cls,
-        trained: TrainedModel,
+        trained: "TrainedModel",
         table: Source | Sheet,
         filling: Filling,
         options: TableOptions,
@@ -182,7 +195,7 @@ def check_earlier_results(cells: pd.DataFrame, target: str) -> None:
         raise name_clash(list(taken.values()))
 
 
-def _in_the_models_classes(source: Table, trained: TrainedModel) -> tuple[Target, pd.Series]:
+def _in_the_models_classes(source: Table, trained: "TrainedModel") -> tuple[Target, pd.Series]:
     """The table's labels among the model's classes and then its own others; in its type, or else in the model's."""
     own = source.target
     if not (own and own.classes):

@@ -44,7 +44,7 @@ class Transduction:
     complete: bool = False
     beside_label: Array | None = None
 
-    def take(self, rows: Array, gather: Callable[[Array, Array], Array] = getitem) -> Self:
+    def take(self, rows: Array | slice, gather: Callable[[Array, Any], Array] = getitem) -> Self:
         scores, reached, by_links, beside = (
             None if one is None else gather(one, rows)
             for one in (self.scores, self.reached, self.link_scores, self.beside_label)

@@ -9,25 +9,28 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
-from likewise.arrays import Array
+from likewise.arrays import BLOCK_VALUES, Array, blocks
 from likewise.features.encoders import without_vectors
 from likewise.features.items import Items
 from likewise.files.codec import stored
 from likewise.graphs.search import Index
 from likewise.graphs.views import Views
-from likewise.methods.base import log_priors
+from likewise.methods.base import FittedLearner, log_priors
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.explain_words import QUOTED_WORDS, deciding_words
 from likewise.methods.learners.content import ContentModel
 from likewise.methods.learners.kaog import Kaog
 from likewise.methods.learners.naive_bayes import item_counts
 from likewise.methods.validation import MAX_LABELS, some_labelled
-from likewise.table.columns import Column, Kind, Vectors, strings_of, without_text
+from likewise.parallel import lazy
+from likewise.table.columns import Column, Kind, Vectors, strings_of, take, without_text
 from likewise.table.target import Target
 
 NAMED_ITEMS, NAMED_LINKS, SIMILAR_ROWS = 2, 2, 5
 # Each candidate costs one more scoring of the rows, so a large table tries fewer.
 MAX_CANDIDATES, MIN_CANDIDATES, SCORINGS = 8, 2, 200_000
+# The occluded copies of a few rows are scored in one call, up to so many.
+SCORED_TOGETHER = 4000
 # Evidence must move the log odds by this much, and by this share of what the strongest does.
 MIN_EFFECT, MIN_RELATIVE_EFFECT = 0.02, 0.25
 
@@ -48,6 +51,37 @@ class Attribution:
     words: Array
     text_effect: Array
     by_content: Array
+
+    @classmethod
+    def of(
+        cls,
+        items: Array,
+        effects: Array,
+        link_effect: Array,
+        vector_effect: Array | int = 0,
+        text_effect: Array | int = 0,
+    ) -> Self:
+        """Keeps the evidence that matters, from the `effects` of some `items`. It has no words and no examples yet."""
+        content_effect = np.maximum(vector_effect, text_effect)
+        largest = np.maximum(np.maximum(effects.max(axis=1), link_effect), content_effect)
+        threshold = np.maximum(MIN_EFFECT, MIN_RELATIVE_EFFECT * largest)
+        order = np.argsort(-effects, axis=1, kind="stable")[:, :NAMED_ITEMS]
+        effects, items = np.take_along_axis(effects, order, 1), np.take_along_axis(items, order, 1)
+        by_item, by_links, by_text = (one * (one >= threshold) for one in (effects[:, 0], link_effect, text_effect))
+        return cls(
+            np.where(effects >= threshold[:, None], items, -1),
+            by_item,
+            by_links,
+            np.full(len(items), -1),
+            np.zeros(len(items), int),
+            np.full((len(items), QUOTED_WORDS), "", object),
+            by_text,
+            content_effect >= threshold,
+        )
+
+    @property
+    def by_items_or_links(self) -> Array:
+        return np.asarray((self.item_effect > 0) | (self.link_effect > 0))
 
 
 @stored("items", "counts", "priors", "codes", "coordinates")
@@ -79,53 +113,45 @@ class Explainer:
 
     def explain(self, stack: Stack, views: Views, classes: Array, by_links: Array | None, total: int) -> Attribution:
         """Why each row is of its class. `by_links` are the links' logits, and the rows are a block of `total`."""
-        views = views.placed_in(stack.space)
-        links = np.float32(0) if by_links is None else by_links
-        by_cells = stack.logits(views) if stack.models else np.tile(log_priors(stack.priors), (views.size, 1))
-        whole = log_odds(by_cells + links, classes)
-        others = {name: model for name, model in stack.models.items() if not isinstance(model, ContentModel)}
-        plain, reads_content = replace(stack, models=others), len(others) < len(stack.models)
-        content_logits = by_cells - plain.logits(views) if reads_content else np.float32(0)
-
-        def effect_of(columns: Sequence[Column], with_content: bool = True) -> Array:
-            logits = plain.logits(replace(views, columns=columns)) + links + content_logits * with_content
-            return np.asarray(whole - log_odds(logits, classes))
-
-        tries = int(np.clip(SCORINGS // total, MIN_CANDIDATES, MAX_CANDIDATES))
-        candidates, effects = np.full((views.size, tries), -1), np.zeros((views.size, tries))
-        if others and len(self.items):
-            incidence = self.items.incidence(flat := without_vectors(views.columns))
-            lift = self._lift[incidence.indices, by_entry(incidence, classes)]
-            if reads_content:  # a text is then taken away as a whole, and its words are judged apart
-                lift = (
-                    lift * np.array([one.kind is not Kind.TEXT for one in flat])[self.items.owners[incidence.indices]]
-                )
-            candidates = strongest(incidence, lift, tries)
-        for at in np.flatnonzero((candidates >= 0).any(axis=0)):
-            effects[:, at] = effect_of(self._masked(views.columns, candidates[:, at])) * (candidates[:, at] >= 0)
-        (vector_effect, text_effect), every = np.zeros((2, views.size)), np.ones(views.size, bool)
-        if stack.models and any(isinstance(column, Vectors) for column in views.columns):
-            masked = [one.masked(every, every) if isinstance(one, Vectors) else one for one in views.columns]
-            vector_effect = effect_of(masked, all(one.kind is not Kind.IMAGE for one in views.columns))
-        if reads_content and any(map(strings_of, views.columns)):
-            text_effect = effect_of(list(map(without_text, views.columns)), with_content=False)
-        link_effect = whole - log_odds(by_cells, classes)
-
-        largest = np.max([effects.max(axis=1), vector_effect, text_effect, link_effect], axis=0)
-        threshold = np.maximum(MIN_EFFECT, MIN_RELATIVE_EFFECT * largest)
-        order = np.argsort(-effects, axis=1, kind="stable")[:, :NAMED_ITEMS]
-        effects, candidates = np.take_along_axis(effects, order, 1), np.take_along_axis(candidates, order, 1)
-        items = np.where(effects >= threshold[:, None], candidates, -1)
-        item_effect, link_effect = effects[:, 0] * (items[:, 0] >= 0), link_effect * (link_effect >= threshold)
-        words, by_text = np.full((views.size, QUOTED_WORDS), "", object), np.flatnonzero(text_effect >= threshold)
-        if len(by_text):
-            words[by_text] = deciding_words(stack, views.sample(by_text), classes[by_text])
-        by_content = np.maximum(vector_effect, text_effect) >= threshold
-        unexplained = by_content | ((item_effect == 0) & (link_effect == 0))
-        examples = self._examples(stack, views, classes, unexplained)
-        return Attribution(
-            items, item_effect, link_effect, *examples, words, text_effect * (text_effect >= threshold), by_content
+        occlusion = _Occlusion(
+            stack, views.placed_in(stack.space), classes, np.float32(0) if by_links is None else by_links
         )
+        views, tries = occlusion.views, int(np.clip(SCORINGS // total, MIN_CANDIDATES, MAX_CANDIDATES))
+        found = Attribution.of(
+            *self._item_effects(occlusion, tries),
+            occlusion.link_effect(),
+            occlusion.vector_effect(),
+            occlusion.text_effect(),
+        )
+        if len(by_text := np.flatnonzero(found.text_effect)):
+            found.words[by_text] = deciding_words(stack, views, by_text, classes[by_text])
+        example, agreeing = self._examples(stack, views, classes, found.by_content | ~found.by_items_or_links)
+        return replace(found, example=example, agreeing=agreeing)
+
+    def reads_items_alone(self, stack: Stack, views: Views) -> bool:
+        """Whether the cells can decide only by their items."""
+        has_vectors = any(isinstance(column, Vectors) for column in views.columns)
+        return bool(stack.models and len(self.items)) and not (has_vectors or _content_models(stack))
+
+    def item_effects(self, stack: Stack, views: Views, classes: Array, tries: int) -> tuple[Array, Array]:
+        """Rows × `tries`: the items that go most with each row's class, then -1; and the effect of each."""
+        return self._item_effects(_Occlusion(stack, views.placed_in(stack.space), classes, np.float32(0)), tries)
+
+    def _item_effects(self, occlusion: "_Occlusion", tries: int) -> tuple[Array, Array]:
+        views = occlusion.views
+        candidates, effects = np.full((views.size, tries), -1), np.zeros((views.size, tries))
+        if occlusion.plain.models and len(self.items):
+            incidence = self.items.incidence(flat := without_vectors(views.columns))
+            lift = self._lift[incidence.indices, by_entry(incidence, occlusion.classes)]
+            if _content_models(occlusion.stack):  # a text is then taken away as a whole, and its words are judged apart
+                lift *= np.array([one.kind is not Kind.TEXT for one in flat])[self.items.owners[incidence.indices]]
+            candidates = strongest(incidence, lift, tries)
+        pairs = np.argwhere(candidates >= 0)
+        for block in blocks(len(pairs), 1, max(views.size, min(SCORED_TOGETHER, BLOCK_VALUES // len(self.priors)))):
+            rows, at = pairs[block].T
+            masked = self._masked(take(views.columns, rows), candidates[rows, at])
+            effects[rows, at] = occlusion.effect(masked, rows)
+        return candidates, effects
 
     @cached_property
     def _lift(self) -> Array:
@@ -137,9 +163,9 @@ class Explainer:
         return np.where((self.counts > 0) & marked, lift, 0)
 
     def _masked(self, columns: Sequence[Column], items: Array) -> list[Column]:
-        """The columns with one item taken from each row; -1 takes none."""
-        owners, masked = np.r_[self.items.owners, -1][items], {column.name: column for column in columns}
-        for at in np.unique(owners[owners >= 0]):
+        """The columns with one item taken from each row."""
+        owners, masked = self.items.owners[items], {column.name: column for column in columns}
+        for at in np.unique(owners):
             name = self.items.attributes[at].name
             masked[name] = masked[name].masked(owners == at, items - self.items.starts[at])
         return list(masked.values())
@@ -163,6 +189,64 @@ class Explainer:
         return example, agreeing
 
 
+@dataclass(frozen=True, eq=False)
+class _Occlusion:
+    """Some rows, placed in the stack's space, and by how much the log odds of their `classes` fall with other cells."""
+
+    stack: Stack
+    views: Views
+    classes: Array
+    links: Array | np.float32
+
+    def effect(self, columns: Sequence[Column], rows: Array, with_content: bool = True) -> Array:
+        """If those `rows` had these `columns`."""
+        logits = self.plain.logits(Views(columns, len(rows), fitted=self.stack.space))
+        rest = self._whole - self._by_plain_cells if with_content else self._whole - self._by_cells
+        return np.asarray(
+            log_odds(self._whole[rows], self.classes[rows]) - log_odds(logits + rest[rows], self.classes[rows])
+        )
+
+    def link_effect(self) -> Array:
+        return link_effect(self._whole, self.links, self.classes)
+
+    def vector_effect(self) -> Array:
+        columns, every = self.views.columns, np.ones(self.views.size, bool)
+        if not (self.stack.models and any(isinstance(column, Vectors) for column in columns)):
+            return np.zeros(len(every))
+        masked = [one.masked(every, every) if isinstance(one, Vectors) else one for one in columns]
+        return self.effect(masked, np.flatnonzero(every), all(one.kind is not Kind.IMAGE for one in columns))
+
+    def text_effect(self) -> Array:
+        if not (_content_models(self.stack) and any(map(strings_of, self.views.columns))):
+            return np.zeros(self.views.size)
+        return self.effect(list(map(without_text, self.views.columns)), np.arange(self.views.size), with_content=False)
+
+    @lazy
+    def plain(self) -> Stack:
+        """Without the learners of the content, which no item changes."""
+        content = _content_models(self.stack)
+        return replace(self.stack, models={name: one for name, one in self.stack.models.items() if name not in content})
+
+    @lazy
+    def _by_plain_cells(self) -> Array:
+        if not self.stack.models:
+            return np.tile(log_priors(self.stack.priors), (self.views.size, 1))
+        return self.plain.logits(self.views)
+
+    @lazy
+    def _by_cells(self) -> Array:
+        content = replace(self.stack, models=_content_models(self.stack))
+        return np.asarray(self._by_plain_cells + content.logits(self.views) - content.intercept)
+
+    @lazy
+    def _whole(self) -> Array:
+        return np.asarray(self._by_cells + self.links)
+
+
+def _content_models(stack: Stack) -> dict[str, FittedLearner]:
+    return {name: model for name, model in stack.models.items() if isinstance(model, ContentModel)}
+
+
 def _kaog(stack: Stack) -> Kaog | None:
     return next((model for model in stack.models.values() if isinstance(model, Kaog)), None)
 
@@ -170,6 +254,11 @@ def _kaog(stack: Stack) -> Kaog | None:
 def linked_examples(links: csr_array, target: Target, classes: Array) -> Array:
     """From some rows' `links`: the linked labelled rows of each one's class, heaviest link first, and then -1."""
     return strongest(links, links.data * (target.codes[links.indices] == by_entry(links, classes)), NAMED_LINKS)
+
+
+def link_effect(logits: Array, by_links: Array | np.float32, classes: Array) -> Array:
+    """Of the `logits`, which hold those `by_links`."""
+    return np.asarray(log_odds(logits, classes) - log_odds(logits - by_links, classes))
 
 
 def log_odds(logits: Array, classes: Array) -> Array:

@@ -31,11 +31,11 @@ _UNQUOTED = (
 )
 
 
-def deciding_words(stack: Stack, views: Views, classes: Array) -> Array:
-    """Rows × `QUOTED_WORDS`, the strongest first, and then empty strings."""
-    encoder, quoted = views.content_encoder, np.full((views.size, QUOTED_WORDS), "", object)
+def deciding_words(stack: Stack, views: Views, chosen: Array, classes: Array) -> Array:
+    """The `chosen` rows × `QUOTED_WORDS`, the strongest first, and then empty strings."""
+    encoder, quoted = views.content_encoder, np.full((len(chosen), QUOTED_WORDS), "", object)
     assert encoder
-    rows, words = _words_by_row(views)
+    rows, words = _words_by_row(views.sample(chosen))
     if not len(rows):
         return quoted
     alone = encoder.of_phrases(words.texts.to_pylist(), text_encoder(views.columns))
@@ -46,7 +46,7 @@ def deciding_words(stack: Stack, views: Views, classes: Array) -> Array:
     effects = lead[words.codes, classes[rows]].clip(0)
     pointing = np.flatnonzero(effects)
     for block in blocks(len(pointing), 1, 4096):
-        word, row = alone.take(words.codes[pointing[block]]), views.content.take(rows[pointing[block]])
+        word, row = alone.take(words.codes[pointing[block]]), views.content.take(chosen[rows[pointing[block]]])
         share = np.einsum("ij,ij->i", word.dense, row.dense) + (word.sparse * row.sparse).sum(axis=1)
         effects[pointing[block]] *= share.clip(0)
     order = np.lexsort((-effects, rows))

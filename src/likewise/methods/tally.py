@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 
-from likewise import progress
 from likewise.arrays import Array
 from likewise.files.codec import stored
 from likewise.graphs.views import Views
@@ -56,8 +55,7 @@ class RowSample:
         some = np.argsort(keys)[:COMPARED_ROWS]
         views, probabilities = views.take(rows[some]), np.zeros((0, len(stack.priors)), np.float32)
         if len(some):
-            with progress.listening(None):
-                probabilities = stack.without_discounts().calibrated(views, None)[0]
+            probabilities = stack.calibrated(views, None)
         return cls(keys[some], stack.shift.support.bins(views), probabilities)
 
     def __add__(self, other: Self) -> Self:

@@ -1,8 +1,9 @@
 """Attributions in the user's words."""
 
 import re
+import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,8 @@ from likewise.arrays import Array
 from likewise.features.content import has_content, used_texts
 from likewise.graphs.views import Views
 from likewise.methods.ensemble.stacking import Prediction, Stack
-from likewise.methods.explain import SIMILAR_ROWS, Attribution, Explainer, linked_examples
+from likewise.methods.explain import SIMILAR_ROWS, Attribution, Explainer, link_effect, linked_examples
+from likewise.methods.surrogate import Surrogate
 from likewise.parallel import map_blocks
 from likewise.table.schema import Schema
 from likewise.table.table import Table
@@ -48,6 +50,7 @@ class Reasons:
     classes: Sequence[str]
     saved: bool = False
     example_texts: Sequence[str] = ()
+    _phrases: dict[tuple[int, int], str] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, stack: Stack, table: Table, target: Target) -> Self:
@@ -75,23 +78,40 @@ class Reasons:
 
     def for_classes(self, table: Table, target: Target, prediction: Prediction, rows: Array, classes: Array) -> Array:
         """What speaks for each of these entities being of that class, with the strongest evidence first."""
-        views, reasons, done = Views(table.columns, table.size), np.empty(len(rows), object), 0
+        views, reasons = Views(table.columns, table.size), np.full(len(rows), "", object)
+        surrogate, links = Surrogate.fit(self.explainer, self.stack, views, rows, classes), prediction.link_logits
 
-        def explain(block: slice) -> Array:
-            own, codes = rows[block], classes[block]
-            by_links = None if prediction.link_logits is None else prediction.link_logits[own]
-            found = self.explainer.explain(self.stack, views.take(own), codes, by_links, len(rows))
-            return self._sentences(found, codes, self._links(table, target, own, codes, found.link_effect > 0))
+        def by_surrogate(own: Array, codes: Array) -> Attribution:
+            assert surrogate
+            by_links = np.zeros(len(own)) if links is None else link_effect(prediction.logits(own), links[own], codes)
+            return surrogate.explain(views.take(own), codes, by_links)
 
-        step = BLOCK_VALUES // max(len(table.columns), len(self.classes), 200 if has_content(table.columns) else 50)
-        for words in map_blocks(explain, len(rows), step) if len(rows) else ():
-            reasons[done : (done := done + len(words))] = words
-            progress.report("Finding the reasons", 0.6 + 0.3 * done / len(rows))
+        def by_occlusion(own: Array, codes: Array) -> Attribution:
+            return self.explainer.explain(
+                self.stack, views.take(own), codes, None if links is None else links[own], len(rows)
+            )
+
+        def fill(attribute: Callable[[Array, Array], Attribution], asked: Array) -> None:
+            def explain(block: slice) -> tuple[Array, Array]:
+                own, codes = rows[asked[block]], classes[asked[block]]
+                found = attribute(own, codes)
+                return asked[block], self._sentences(
+                    found, codes, self._links(table, target, own, codes, found.link_effect > 0)
+                )
+
+            done = len(rows) - len(asked)
+            step = BLOCK_VALUES // max(len(table.columns), len(self.classes), 200 if has_content(table.columns) else 50)
+            for at, sentences in map_blocks(explain, len(asked), step) if len(asked) else ():
+                reasons[at], done = sentences, done + int((sentences != DIFFUSE).sum())
+                progress.report("Finding the reasons", 0.6 + 0.3 * done / len(rows))
+
+        if surrogate:
+            fill(by_surrogate, np.arange(len(rows)))
+        fill(by_occlusion, np.flatnonzero(reasons == DIFFUSE) if surrogate else np.arange(len(rows)))
         return reasons
 
     def _sentences(self, found: Attribution, classes: Array, linked: Array) -> Array:
-        first, second = (worded(self._shared, items, classes) for items in found.items.T)
-        shared = np.where(first == "", "", "shares " + joined(first, second, " and "))
+        shared = worded(self._shared, classes, *found.items.T)
         both = np.where(found.link_effect > found.item_effect, joined(linked, shared), joined(shared, linked))
         quoted = worded(self._quoted, classes, *found.words.T)
         text_first = found.text_effect > np.maximum(found.item_effect, found.link_effect)
@@ -106,23 +126,26 @@ class Reasons:
             f"the word{'s' * (len(quotes) > 1)} {listed(quotes)} point{'s' * (len(quotes) == 1)} to {self._class(code)}"
         )
 
-    def _shared(self, item: int, code: int) -> str:
-        if item < 0:
-            return ""
-        counts = self.explainer.counts[item].round().astype(int)
-        return f"{self._item(item)} with {counted(counts.sum(), 'labelled row')} ({counts[code]:,} {self._class(code)})"
+    def _shared(self, code: int, *items: int) -> str:
+        for item in items:
+            if item >= 0 and (item, code) not in self._phrases:
+                counts = self.explainer.counts[item].round().astype(int)
+                among = f"{counted(counts.sum(), 'labelled row')} ({counts[code]:,} {self._class(code)})"
+                self._phrases[item, code] = f"{self._item(item)} with {among}"
+        phrases = [self._phrases[item, code] for item in items if item >= 0]
+        return sys.intern(f"shares {' and '.join(phrases)}") if phrases else ""
 
     def _item(self, item: int) -> str:
         """Such as `Island = Dream`, `"refund" in Message` or `Mass over 4875`."""
         items = self.explainer.items
         attribute, level = items.attributes[items.owners[item]], int(item - items.starts[items.owners[item]])
-        field = self.schema[attribute.name]
-        if field.levels:
-            return field.describe_level(level)
+        column = self.schema[attribute.name]
+        if column.levels:
+            return column.describe_level(level)
         cuts = (
             [0.0, None] if attribute.cuts is None else [None, *attribute.cuts.tolist(), None]
         )  # a term count is over 0
-        return field.describe_interval(cuts[level], cuts[level + 1])
+        return column.describe_interval(cuts[level], cuts[level + 1])
 
     def _links(self, table: Table, target: Target, rows: Array, classes: Array, decide: Array) -> Array:
         """A partition of a distributed table does not hold its links, so it cannot name the linked rows."""
@@ -136,7 +159,7 @@ class Reasons:
         if table.links is not None:
             examples = linked_examples(table.links[rows], target, classes)
             decide = decide & (np.diff(table.links.indptr)[rows] > 0)
-        return np.where(decide, worded(words, *examples.T, classes), "")
+        return np.where(decide, worded(words, *np.where(decide, examples.T, -1), classes), "")
 
     def _similar(self, example: int, agreeing: int, by_content: bool) -> str:
         if example < 0:
@@ -175,9 +198,16 @@ def quoted_words(reason: str) -> list[str]:
 
 def worded(words: Callable[..., str], *parts: Array) -> Array:
     """`words` of each row's parts, worked out once for each combination."""
-    codes, distinct = pd.MultiIndex.from_arrays(parts).factorize()
-    return np.asarray(np.array([words(*combination) for combination in distinct], object)[codes])
+    codes = np.zeros(len(parts[0]), np.int64)
+    for part in parts:
+        own, values = pd.factorize(part)
+        codes = pd.factorize(codes * len(values) + own)[0]
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    return np.asarray(np.array(list(map(words, *(part[first].tolist() for part in parts))), object)[codes])
 
 
 def joined(first: Array, second: Array, between: str = "; ") -> Array:
-    return np.asarray(first + np.where((first != "") & (second != ""), between, "").astype(object) + second)
+    has_first, has_second = first.astype(bool), second.astype(bool)
+    sentences, both = np.where(has_first, first, second), has_first & has_second
+    sentences[both] += between + second[both]
+    return sentences

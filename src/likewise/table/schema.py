@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from likewise.arrays import Array
 from likewise.errors import InputError
@@ -168,6 +169,7 @@ def type_columns(
 
     columns = [(str(label), column) for label, column in cells.items()]
     results = list((in_parallel if len(cells) > THREADED_ROWS else map)(unless_ambiguous, columns))
+    pa.default_memory_pool().release_unused()
     fields = [result[0] for result in results if result]
     mark, order = _agreed(one.number.decimal for one in fields), _agreed(one.date.order for one in fields)
 

@@ -80,7 +80,7 @@ def _write_text(frame: pd.DataFrame, path: Path, like: Sheet, whole: bool, as_js
 
 def _rows(frame: pd.DataFrame, like: Sheet, layout: Layout | None) -> tuple[list[pa.Array], dict[int, Sequence[str]]]:
     """The columns of a text file, and its other rows by position: the header, and with a layout all that it had."""
-    texts = {name: column_text(cells, like.decimal) for name, cells in frame.items()}
+    texts = {name: _texts(cells, like.decimal) for name, cells in frame.items()}
     if layout is None:
         return list(texts.values()), {0: [like.title(name) for name in texts]}
     positions = layout.positions(list(texts))
@@ -102,6 +102,15 @@ def _rows(frame: pd.DataFrame, like: Sheet, layout: Layout | None) -> tuple[list
     # New columns need names, or a later run would take them for evidence.
     first = int(layout.rows[0])
     return columns, {first: header} | {row + (row > first): cells for row, cells in others.items()}
+
+
+def _texts(cells: pd.Series, decimal: str) -> pa.Array:
+    """Categories stay a dictionary, which is decoded a block at a time."""
+    if not isinstance(cells.dtype, pd.CategoricalDtype) or cells.hasnans:
+        return column_text(cells, decimal)
+    return pa.DictionaryArray.from_arrays(
+        cells.cat.codes.to_numpy(), column_text(pd.Series(cells.cat.categories), decimal)
+    )
 
 
 def _fits(columns: Sequence[pa.Array], others: Mapping[int, Sequence[str]], codec: str) -> bool:

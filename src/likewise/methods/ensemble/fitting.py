@@ -18,6 +18,7 @@ from likewise.methods.shift.detection import COMPARED_ROWS, MANY, Shift
 from likewise.methods.shift.recalibration import Recalibration
 from likewise.methods.shift.splits import blocked_splits
 from likewise.methods.validation import FOLDS, Folds, Sample
+from likewise.parallel import in_parallel, serial_blas
 from likewise.table.target import Target
 
 # Half as many folds do as well from this many labels on, and for a single learner, which has few weights to fit.
@@ -40,10 +41,13 @@ def fit_learners(
     """Each on the `sample`, whose `folds` these are, or if it needs all the rows on the table in the sample's space."""
     on_sample = sample.views, sample.target, folds
     on_table = sample.table(views), target, sample.in_table(folds, target)
-    fits = {name: learner.fit(*(on_table if learner.whole_table else on_sample)) for name, learner in learners.items()}
-    return {name: fit for name, fit in fits.items() if fit}
+    fits = in_parallel(
+        lambda one: one.fit(*(on_table if one.whole_table else on_sample)), learners.values(), nested=True
+    )
+    return {name: fit for name, fit in zip(learners, fits, strict=True) if fit}
 
 
+@serial_blas
 def fit_stack(
     views: Views,
     target: Target,
@@ -106,8 +110,7 @@ def stack_learners(
     recalibrations = [Recalibration.of_split(one, *stack.validated(fit(one.folds), one.folds)) for one in splits]
     probabilities = np.zeros((0, len(priors)))
     if len(others):
-        with progress.listening(None):
-            probabilities = stack.without_discounts().calibrated(views.take(others), own and of_sample(own, others))[0]
+        probabilities = stack.calibrated(views.take(others), own and of_sample(own, others))
     beside = of_sample(own, np.arange(views.size)).beside_label if own and beside_label is not None else None
     shift = Shift.fit(sample, stack.space, others, probabilities, stack.out_of_fold, recalibrations, beside)
     if shift.gap and shift.gap.share > MANY and not recalibrations:

@@ -1,7 +1,7 @@
 """Stacked generalisation (Wolpert, 1992): the one model behind every job. A named method is a stack of one learner."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, reduce
 from operator import add, or_
 from typing import Self
@@ -49,13 +49,34 @@ class Prediction:
     out_of_range: Array
     link_logits: Array | None = None
 
+    @classmethod
+    def concatenated(cls, blocks: Iterable[Self], rows: int) -> Self:
+        """Of so many rows, without the links' logits. No block is kept for longer than it takes to copy it."""
+        whole, done = dict[str, Array](), 0
+        for block in blocks:
+            own = slice(done, done := done + len(block.reached))
+            for name in (one.name for one in fields(cls) if one.name != "link_logits"):
+                values = getattr(block, name)
+                if name not in whole:
+                    whole[name] = np.empty((rows, *values.shape[1:]), values.dtype)
+                whole[name][own] = values
+            progress.report("Labelling", 0.4 + 0.2 * done / max(rows, 1))
+        return cls(**whole)
+
     @cached_property
     def codes(self) -> Array:
-        return np.asarray(self.probabilities.argmax(axis=1))
+        return np.asarray(self.probabilities.argmax(axis=1), np.int32)
 
     @cached_property
     def novel(self) -> Array:
         return np.asarray(self.reached & ((self.familiarity < NOVEL_FAMILIARITY) | (self.out_of_range >= 0)))
+
+    def logits(self, rows: Array) -> Array:
+        """The logs of some rows' probabilities before the shrinkage."""
+        uniform = 1 / self.probabilities.shape[1]
+        return np.asarray(
+            np.log((uniform + (self.probabilities[rows] - uniform) / self.shrinkage[rows, None]).clip(1e-6))
+        )
 
     def clamped(self, target: Target) -> Self:
         """With the given labels as certain."""
@@ -169,29 +190,20 @@ class Stack:
 
     def predict(self, views: Views, transduction: Transduction | None = None) -> Prediction:
         """For any rows; with their `transduction`, for rows of the fitted table."""
-        probabilities, reached, familiarity, out_of_range, membership = self.calibrated(views, transduction)
-        if self.shift.gap and self.shift.gap.cause is Cause.LINKS and transduction:
-            membership[:, 0] = ~np.asarray(transduction.beside_label)
-        found = self.discounted(probabilities, familiarity, membership)
-        found.probabilities[~reached], found.shrinkage[~reached] = self.priors, 1
-        for one in (found.confidence, found.expected, found.undiscounted):
-            one[~reached] = self.priors.max()
-        link_logits = transduction.link_scores if transduction else None
-        return replace(found, reached=reached, out_of_range=out_of_range, link_logits=link_logits)
 
-    def calibrated(self, views: Views, transduction: Transduction | None) -> tuple[Array, Array, Array, Array, Array]:
-        """The probabilities before any discount, then the rest of what `_score` gives."""
-        by_cells = self if not (transduction and transduction.complete) else replace(self, models={})
-        blocks, done = [], 0
-        for block in views.map(by_cells._score, self.space, len(self.priors)):
-            blocks.append(block)
-            progress.report("Labelling", 0.4 + 0.2 * (done := done + len(block[0])) / max(views.size, 1))
-        logits, reached, familiarity, out_of_range, membership = map(np.concatenate, zip(*blocks, strict=True))
-        del blocks
-        if transduction:
-            linked = False if transduction.link_scores is None else transduction.link_scores.any(axis=1)
-            logits, reached = logits + transduction.scores, reached | (transduction.reached & (~views.empty | linked))
-        return self.calibrator.probabilities(logits), reached, familiarity, out_of_range, membership
+        def predict_block(block: Views, rows: slice) -> Prediction:
+            return self._predict(block, transduction and transduction.take(rows))
+
+        found = Prediction.concatenated(views.map_rows(predict_block, self.space, len(self.priors)), views.size)
+        return replace(found, link_logits=transduction.link_scores if transduction else None)
+
+    def calibrated(self, views: Views, transduction: Transduction | None) -> Array:
+        """The probabilities before any discount."""
+
+        def calibrate_block(block: Views, rows: slice) -> Array:
+            return self._calibrated(block, transduction and transduction.take(rows))[0]
+
+        return np.vstack(list(views.map_rows(calibrate_block, self.space, len(self.priors))))
 
     def discounted(self, probabilities: Array, familiarity: Array, membership: Array) -> Prediction:
         """From calibrated probabilities, and the rows' membership of the shift's regions."""
@@ -208,23 +220,38 @@ class Stack:
             probabilities, confidence, expected, undiscounted, shrinkage, membership, reached, familiarity, in_range
         )
 
-    def _score(self, views: Views) -> tuple[Array, Array, Array, Array, Array]:
-        """The logits, the rows reached, their familiarity, the column out of range, and the shift's membership."""
-        reached = np.full(views.size, bool(self.models))
-        for model in self.models.values():
-            reached &= model.reaches(views)
-        if any(isinstance(model, ContentModel) for model in self.models.values()):
-            reached |= has_any(views.content)
-        familiarity, out_of_range = np.ones(views.size), np.full(views.size, -1)
+    def _predict(self, views: Views, transduction: Transduction | None) -> Prediction:
+        probabilities, reached = self._calibrated(views, transduction)
+        familiarity, out_of_range, membership = (
+            np.ones(views.size),
+            np.full(views.size, -1),
+            self.shift.membership(views),
+        )
         if self.range_check:
             familiarity, out_of_range = self.range_check.familiarity(views)
         for check in (self.novelty, self.content_check):
             familiarity = np.minimum(familiarity, check.familiarity(views)) if check else familiarity
-        logits = np.where(reached[:, None], self.logits(views), self.intercept)
-        return logits, reached, familiarity, out_of_range, self.shift.membership(views)
+        if self.shift.gap and self.shift.gap.cause is Cause.LINKS and transduction:
+            membership[:, 0] = ~np.asarray(transduction.beside_label)
+        found = self.discounted(probabilities, familiarity, membership)
+        found.probabilities[~reached], found.shrinkage[~reached] = self.priors, 1
+        for one in (found.confidence, found.expected, found.undiscounted):
+            one[~reached] = self.priors.max()
+        return replace(found, reached=reached, out_of_range=out_of_range.astype(np.int32))
 
-    def without_discounts(self) -> Self:
-        return replace(self, novelty=None, range_check=None, content_check=None, shift=Shift())
+    def _calibrated(self, views: Views, transduction: Transduction | None) -> tuple[Array, Array]:
+        """The probabilities before any discount, and the rows that a label has reached."""
+        by_cells = self if not (transduction and transduction.complete) else replace(self, models={})
+        reached = np.full(views.size, bool(by_cells.models))
+        for model in by_cells.models.values():
+            reached &= model.reaches(views)
+        if any(isinstance(model, ContentModel) for model in by_cells.models.values()):
+            reached |= has_any(views.content)
+        logits = np.where(reached[:, None], by_cells.logits(views), self.intercept)
+        if transduction:
+            linked = False if transduction.link_scores is None else transduction.link_scores.any(axis=1)
+            logits, reached = logits + transduction.scores, reached | (transduction.reached & (~views.empty | linked))
+        return self.calibrator.probabilities(logits), reached
 
     def validated(self, fits: Mapping[str, Fit], folds: Folds) -> tuple[Array, Array]:
         """The confidence of the rows that other `folds` hold out, and whether each is right."""

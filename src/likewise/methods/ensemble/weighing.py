@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import entr, softmax
 
 from likewise.arrays import Array
 from likewise.methods.base import Fit
@@ -28,6 +28,8 @@ _WITH_EMBEDDING = [((0.7, WEIGHT_VARIANCE), (0.6, 1), (0.6, 1), (3.5, 2)), ((0.2
 _WITH_WORDS = [((0.7, WEIGHT_VARIANCE), (0.6, 1), (0.6, 1), (1.5, 2)), ((0.8, 0.3), (0.4, 0.5), (3, 2), (2.5, 2))]
 # For checks, the weights are fitted again without each of so many groups of folds.
 CROSS_FITS = 5
+# A term is left out, and so costs no time, if its weight is under this and it adds under this share to the log loss.
+SMALL_WEIGHT, NEGLIGIBLE_LOSS = 0.3, 0.001
 
 
 class Prior(NamedTuple):
@@ -73,10 +75,21 @@ class Weighing:
         found = [minimise_loss(seen, loss, *prior, MEAN_VARIANCE) for prior in priors]
         posterior = softmax([-one.objective for one in found])
         weights = posterior @ np.array([one.weights for one in found])
+        weights[1:] *= ~negligible(seen, weights)[1:]
         log_ratios = np.log((target.priors + PRIOR_FLOOR) / (target.priors.max() + PRIOR_FLOOR))
         # A class with one label was never the answer in the fit, so its prior must not count against it more than once.
         intercept = np.where(target.counts == 1, min(weights[0], 1), weights[0]) * log_ratios
         return cls(weights[1:], intercept.astype(np.float32), terms @ weights, 1 - float(posterior[0]))
+
+
+def negligible(terms: Array, weights: Array) -> Array:
+    """The terms of small weight whose removal hardly moves the probabilities, by the KL divergence to second order."""
+    probabilities = softmax(terms @ weights, axis=1)
+    means = np.einsum("ic,ict->it", probabilities, terms)
+    variances = np.einsum("ic,ict,ict->t", probabilities, terms, terms) - np.square(means).sum(axis=0)
+    return np.asarray(
+        (weights < SMALL_WEIGHT) & (weights**2 * variances / 2 < NEGLIGIBLE_LOSS * entr(probabilities).sum())
+    )
 
 
 def cross_fitted_logits(scores: Array, folds: Folds, usable: Array, priors: list[Prior]) -> Array:

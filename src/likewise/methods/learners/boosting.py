@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
@@ -27,6 +26,8 @@ LANDMARK_LABELS, LANDMARK_ERRORS = 2000, 1.2
 
 def follows_rules(features: Array, codes: Array, seed: int) -> bool:
     """Landmarking (Pfahringer, Bensusan and Giraud-Carrier, 2000): cheap learners show if a costly one will pay."""
+    from sklearn.ensemble import ExtraTreesClassifier  # slow to import
+
     landmarks = DecisionTreeClassifier(random_state=seed), ExtraTreesClassifier(10, random_state=seed)
     halves = KFold(2, shuffle=True, random_state=seed)
     greedy, randomised = (1 - cross_val_score(one, features, codes, cv=halves).mean() for one in landmarks)
@@ -65,6 +66,8 @@ class GradientBoosting(Learner):
         return Fit(model(target), folds.map(lambda rest, rows: model(rest).predict(points.take(rows))))
 
     def boost(self, features: Array, codes: Array, used: Array, n_classes: int) -> list[Tree]:
+        from sklearn.ensemble import HistGradientBoostingClassifier  # slow to import
+
         booster = HistGradientBoostingClassifier(
             max_iter=self.max_iter,
             learning_rate=self.learning_rate,

@@ -7,6 +7,7 @@ slowly: see benchmarks/libraries.py. Blocked folds are each fitted anew, and giv
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
@@ -16,6 +17,7 @@ from likewise.features.encoders import Points
 from likewise.features.pca import squared_distances
 from likewise.files.codec import stored
 from likewise.graphs.knn import unique_rows
+from likewise.graphs.search import as_points, as_queries
 from likewise.graphs.views import Views
 from likewise.methods.base import Fit, FittedLearner, Learner, NodeScores
 from likewise.methods.validation import Folds
@@ -206,11 +208,15 @@ class KernelModel(FittedLearner):
 
     def predict(self, points: Array) -> Array:
         """Every block is padded to the same size, so that a row is rounded alike whichever rows come with it."""
-        padded = np.pad(points * self.scale, ((0, BLOCK_ROWS - len(points) % BLOCK_ROWS), (0, 0)))
-        scores = [
-            gaussian_kernel(rows, self.landmarks) @ self.coef for rows in np.split(padded, len(padded) // BLOCK_ROWS)
-        ]
+        padded = np.pad(as_queries(points * self.scale), ((0, BLOCK_ROWS - len(points) % BLOCK_ROWS), (0, 0)))
+        kernel, scores = np.empty((BLOCK_ROWS, len(self.landmarks)), np.float32), []
+        for rows in np.split(padded, len(padded) // BLOCK_ROWS):
+            scores.append(np.exp(np.matmul(rows, self._exponents, out=kernel), out=kernel) @ self.coef)
         return np.asarray(np.vstack(scores)[: len(points)] + self.intercept)
+
+    @cached_property
+    def _exponents(self) -> Array:
+        return np.ascontiguousarray(-as_points(self.landmarks).T)
 
     def scores(self, views: Views) -> Array:
         return self.predict(views.coordinates)
