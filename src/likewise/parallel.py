@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
-_worker = threading.local()
+_thread = threading.local()
 
 
 def _thread_pools() -> ThreadpoolController:
@@ -60,21 +60,18 @@ class _SerialBlas(ContextDecorator):
 serial_blas = _SerialBlas()
 
 
-def in_parallel(work: Callable[[Task], Outcome], tasks: Iterable[Task], *, nested: bool = False) -> Iterator[Outcome]:
-    """`map` on one thread a core, in order, with few outcomes waiting. `work` should release the GIL.
-
-    Only `nested` tasks, which are few and of unlike lengths, may start threads of their own.
-    """
+def in_parallel(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator[Outcome]:
+    """`map` on one thread a core, in order, with few outcomes waiting. `work` should release the GIL."""
     tasks = list(tasks)
     with serial_blas as cores:
-        if cores == 1 or len(tasks) < 2 or getattr(_worker, "is_leaf", False):
+        if cores == 1 or len(tasks) < 2 or getattr(_thread, "is_worker", False):
             yield from map(work, tasks)
             return
-        with ThreadPoolExecutor(cores, initializer=_start_worker, initargs=(not nested,)) as pool:
+        with ThreadPoolExecutor(cores, initializer=_start_worker) as pool:
             running: deque[Future[Outcome]] = deque()
             for task in tasks:
                 running.append(pool.submit(work, task))
-                if len(running) > 2 * cores and not nested:
+                if len(running) > 2 * cores:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
@@ -100,7 +97,7 @@ class lazy(Generic[Outcome]):
         return value
 
 
-def _start_worker(is_leaf: bool) -> None:
-    """OpenMP keeps its limit for each thread apart."""
-    _worker.is_leaf = is_leaf
+def _start_worker() -> None:
+    """A worker starts no threads of its own. OpenMP keeps its limit for each thread apart."""
+    _thread.is_worker = True
     _thread_pools().limit(limits=1, user_api="openmp")

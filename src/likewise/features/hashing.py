@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -69,6 +70,10 @@ def _bins(column: Sets) -> Array:
 def _hashes(levels: Sequence[str], codes: Array) -> Array:
     """A hash for each code, the same in every process and for every spelling of its level."""
     used, inverse = np.unique(codes, return_inverse=True)
-    spellings = folded(text_array([levels[code] for code in used])).to_pylist()
-    digests = (hashlib.blake2b(spelling.encode(), digest_size=4).digest() for spelling in spellings)
-    return np.frombuffer(b"".join(digests), "<u4").astype(np.int64)[inverse]
+    return _digests(tuple(levels[code] for code in used.tolist()))[inverse]
+
+
+@lru_cache(maxsize=64)
+def _digests(levels: tuple[str, ...]) -> Array:
+    digests = (hashlib.blake2b(one.encode(), digest_size=4).digest() for one in folded(text_array(levels)).to_pylist())
+    return np.frombuffer(b"".join(digests), "<u4").astype(np.int64)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -44,12 +44,13 @@ class Imputed(Repaired):
     @cached_property
     def changes(self) -> pd.DataFrame:
         """A line for each filled cell. A number lies from `low` to `high` with probability `confidence`."""
+        bounds = [self._bounds(one) for one in self.columns]
         return self._listing(
             self._changes,
             [one.confidence for one in self.columns],
             reason=[self._reasons(one) for one in self.columns],
-            low=[self._bounds(one, one.low) for one in self.columns],
-            high=[self._bounds(one, one.high) for one in self.columns],
+            low=[low for low, _ in bounds],
+            high=[high for _, high in bounds],
         ).sort_values("row", kind="stable", ignore_index=True)
 
     @cached_property
@@ -63,15 +64,16 @@ class Imputed(Repaired):
 
     @cached_property
     def _changes(self) -> list[Change]:
-        return [self._change(one, one.values) for one in self.columns]
+        schema, cells = self.source.schema, self.source.sheet.cells
+        return [schema[one.name].change(one.imputation.rows, one.values, cells[one.name]) for one in self.columns]
 
-    def _change(self, column: FilledColumn, values: Array) -> Change:
-        rows, like = column.imputation.rows, self.source.sheet.cells[column.name]
-        return self.source.schema[column.name].change(rows, values, like)
-
-    def _bounds(self, column: FilledColumn, values: Array) -> Any:
-        is_continuous = self.cells.variables[column.imputation.column].is_continuous
-        return self._change(column, values).cells.astype(object) if is_continuous else [None] * len(values)
+    def _bounds(self, column: FilledColumn) -> list[Array]:
+        """The low ends, and the high ones."""
+        ends = np.r_[column.low, column.high]
+        if not self.cells.variables[column.imputation.column].is_continuous:
+            return np.split(np.full(len(ends), None), 2)
+        cells = self.source.schema[column.name].cells(ends, self.source.sheet.cells[column.name])
+        return np.split(cells.astype(object).to_numpy(), 2)
 
     def _reasons(self, column: FilledColumn) -> Array:
         predicted = imputation_reasons(self.source, self.cells, column.imputation, self.form)

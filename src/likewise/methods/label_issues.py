@@ -16,7 +16,8 @@ from likewise.methods.ensemble.stacking import Stack, split_weights
 from likewise.methods.label_noise import NoiseModel
 from likewise.methods.learners.leave_one_out import MANY_LABELS
 from likewise.methods.registry import AUDIT_LEARNERS
-from likewise.methods.validation import FOLDS, Folds, Sample
+from likewise.methods.validation import FOLDS, Folds, Sample, affordable_rows
+from likewise.parallel import serial_blas
 from likewise.table.target import Target
 
 # The learners see at most this many labels, and the stack scores the others as new rows.
@@ -45,6 +46,7 @@ class LabelIssues:
     rate_range: tuple[float, float] | None
 
 
+@serial_blas
 def by_stack(views: Views, target: Target, graph: str) -> LabelIssues:
     """A stack whose weights are fitted under the loss for label noise."""
     progress.report("Judging each label by the others", 0.15)
@@ -55,7 +57,9 @@ def by_stack(views: Views, target: Target, graph: str) -> LabelIssues:
     scores = np.dstack([fit.out_of_fold for fit in fits.values()]).astype(np.float32, copy=False)
 
     progress.report("Estimating the share of wrong labels", 0.5)
-    some = np.random.default_rng(views.seed).permutation(len(scores))[:NOISE_MODEL_ROWS]
+    some = np.random.default_rng(views.seed).permutation(len(scores))[
+        : affordable_rows(NOISE_MODEL_ROWS, target.n_classes)
+    ]
     noise = NoiseModel.fit(scores[some], folds.held_out.take(some), sample.target.counts)
 
     logits, held = np.empty((views.size, target.n_classes), np.float32), sample.rows[folds.rows]
@@ -97,7 +101,7 @@ def _ranked(score: Array, has_neighbours: Array, votes: Array, target: Target) -
     given = target.take(target.known)
     lift = np.log(normalise_rows(votes + 1e-9 * target.priors) / (target.priors + 1e-9) + 0.05)
     scores = np.atleast_3d(lift).astype(np.float32)
-    some = np.random.default_rng(0).permutation(len(scores))[:NOISE_MODEL_ROWS]
+    some = np.random.default_rng(0).permutation(len(scores))[: affordable_rows(NOISE_MODEL_ROWS, target.n_classes)]
     noise = NoiseModel.fit(scores[some], given.take(some), given.counts)
     found = _judged(noise, noise.logits(scores), given)
     by_votes = np.argsort(found.suspicion, kind="stable")

@@ -16,6 +16,8 @@ from likewise.table.target import Target
 FOLDS = 10
 # This many held-out labels fix a handful of weights well; further folds would only cost time.
 ENOUGH_HELD_OUT = 3000
+# Each is scored for every class by every learner, so with many classes they are fewer: so many rows × classes.
+HELD_OUT_SCORES, MIN_HELD_OUT = 600_000, 500
 # So many unlabelled rows show the table's shape, down to groups of one row in a thousand.
 UNLABELLED_ROWS = 10_000
 MAX_LABELS = 60_000
@@ -130,6 +132,11 @@ class Sample:
     def in_table(self, folds: Folds, target: Target) -> Folds:
         """The sample's folds, as folds of the whole table's `target`."""
         return Folds(target, tuple(self.rows[group] for group in folds.groups), folds.blocked)
+
+
+def affordable_rows(rows: int, classes: int) -> int:
+    """How many of so many held-out rows a stack's weights are fitted on."""
+    return min(rows, max(HELD_OUT_SCORES // classes, MIN_HELD_OUT))
 
 
 def sampled_unlabelled(rows: int) -> int:

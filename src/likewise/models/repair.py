@@ -16,7 +16,7 @@ from likewise.catalog import FORMS, check_choice
 from likewise.errors import InputError
 from likewise.methods.repair import abdg
 from likewise.methods.repair.cells import Cells, Variable
-from likewise.methods.repair.chain import MAX_SAMPLES, Settings
+from likewise.methods.repair.chain import MAX_SAMPLES, Chain, Settings
 from likewise.methods.repair.impute import Baseline, Predictor, fit_imputer, run_chain
 from likewise.methods.repair.naive_bayes import MAX_FEATURES
 from likewise.methods.repair.neighbours import N_NEIGHBOURS
@@ -186,8 +186,8 @@ class LikewiseImputer(ImputingTransformer):
     def _fit(self, cells: Cells, y: Any) -> None:
         self._fences, columns = cells.fences(), range(len(cells.variables))
         settings = Settings(self.n_neighbors, self.max_features, self.max_samples, np.float64)
-        chain = run_chain(cells.within(self._fences), columns, self._seed, settings, self.n_rounds)
-        self._imputers = list(in_parallel(partial(fit_imputer, chain, self._seed), columns))
+        run_chain(chain := Chain(cells.within(self._fences), self._seed, settings), columns, self.n_rounds)
+        self._imputers = list(chain.map(partial(fit_imputer, chain), columns))
 
     def _new_values(self, frame: pd.DataFrame, cells: Cells, y: Any) -> list[NewValues]:
         table, missing = cells.within(self._fences), self._missing(frame)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
@@ -76,6 +76,11 @@ class Schema:
         """The evidence columns of any later rows, in the schema's order. Paths start from the `folder`."""
         return [field.read(raw) for field, raw in self._paired(self.evidence, cells, typed, folder)]
 
+    def read_ahead(self, cells: pd.DataFrame) -> dict[str, Column]:
+        """Those evidence columns of text that can be read for many rows at once, and cut into chunks afterwards."""
+        pairs = self._paired(self.evidence, cells, typed=False)
+        return {field.name: field.read(raw) for field, raw in pairs if field.column_kind.reads_cell_by_cell(field, raw)}
+
     def with_fields(self, changed: Iterable[Field]) -> Self:
         """With these in place of the fields of the same names."""
         by_name = {field.name: field for field in changed}
@@ -112,10 +117,14 @@ class Schema:
     def _paired(
         self, fields: Iterable[Field], cells: pd.DataFrame, typed: bool, folder: Path | None = Path()
     ) -> Iterator[tuple[Field, RawColumn]]:
-        labels = {str(label): label for label in cells.columns.tolist()}
+        labels = cache(lambda: {str(label): label for label in cells.columns.tolist()})
         for field in fields:
-            name = field.name if field.name in labels else find_column(field.name, labels, "the earlier rows had it")
-            yield field, RawColumn(field.name, cells[labels[name]], typed, self.conventions, folder=folder)
+            label = field.name
+            if label not in cells.columns:
+                label = labels()[
+                    label if label in labels() else find_column(label, labels(), "the earlier rows had it")
+                ]
+            yield field, RawColumn(field.name, cells[label], typed, self.conventions, folder=folder)
 
 
 def conventions_of(missing: Sequence[str] | None, decimal: str | None, dates: str | None) -> Conventions:

@@ -7,7 +7,7 @@ for it may yet vary. One that is empty or ambiguous so far is pending.
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ import pandas as pd
 from likewise.arrays import Array, blocks
 from likewise.errors import InputError
 from likewise.files.pictures import PICTURE_NAME
-from likewise.table.columns import Column, Kind, Numbers
+from likewise.table.columns import Categories, Column, Kind, Numbers, Sets
 from likewise.table.encoding import NO_MODEL, Encoders
 from likewise.table.kinds import Field
 from likewise.table.kinds.image import picture_of
@@ -73,9 +73,17 @@ class StreamSchema:
     encoders: Encoders = Encoders(NO_MODEL, NO_MODEL)  # noqa: RUF009
     notes: list[str] = field(default_factory=list)
 
-    def read(self, cells: pd.DataFrame) -> list[Column]:
-        """The evidence columns of any rows. Reading changes nothing."""
-        return self._read(self.schema, cells)
+    @property
+    def is_settled(self) -> bool:
+        return self.n_rows >= BUFFER_ROWS
+
+    def read(self, cells: pd.DataFrame, ready: Mapping[str, Column] | None = None) -> list[Column]:
+        """The evidence columns of any rows, but for those that are `ready`. Reading changes nothing."""
+        if not ready:
+            return self._read(self.schema, cells)
+        others = replace(self.schema, fields=tuple(one for one in self.schema.evidence if one.name not in ready))
+        found = {**ready, **{column.name: column for column in self._read(others, cells)}}
+        return [found[one.name] for one in self.schema.evidence]
 
     def longest_texts(self, cells: pd.DataFrame) -> list[Column]:
         """For rows that come before any kind is known: a column of each row's longest text, if any row has one."""
@@ -94,17 +102,14 @@ class StreamSchema:
             for block in blocks(len(cells), 1, size):
                 yield from self.chunks(cells[block], codes[block], size)
             return
-        if self.n_rows < BUFFER_ROWS:
-            replay = self._retype(cells, codes)
-        else:
-            replay = self.refits and self._slide_buffer(cells, codes)
+        replay = self.refits and self._slide_buffer(cells, codes) if self.is_settled else self._retype(cells, codes)
         if replay:
             chunk = Chunk(codes, self.read(self.buffer[0]), self.buffer_codes)
         else:
-            earlier, self.schema = self.schema, self._widened(cells, codes >= 0)
+            earlier, self.schema = self.schema, self._widened(cells, codes >= 0, columns)
             chunk = Chunk(codes, columns if columns is not None and self.schema is earlier else self.read(cells))
         self.n_rows += len(cells)
-        if self.n_rows >= BUFFER_ROWS and not self.refits:
+        if self.is_settled and not self.refits:
             self.buffer, self.buffer_codes = [], codes[:0]
         yield chunk
 
@@ -120,7 +125,7 @@ class StreamSchema:
     def ambiguities(self) -> dict[str, str]:
         """Once the kinds are settled, the columns that have cells but no kind, each with the cause and the remedy."""
         pending = (one for one in self.schema.fields if one.why.startswith(_PENDING) and one.why != _EMPTY)
-        return {one.name: one.why.removeprefix(_PENDING) for one in pending} if self.n_rows >= BUFFER_ROWS else {}
+        return {one.name: one.why.removeprefix(_PENDING) for one in pending} if self.is_settled else {}
 
     def _retype(self, cells: pd.DataFrame, codes: Array) -> bool:
         """Buffer the first rows, and type them all when that is due. True if they must then be replayed."""
@@ -150,13 +155,14 @@ class StreamSchema:
         self.schema = without_levels.widened(rows, typed=self.typed)
         return True
 
-    def _widened(self, cells: pd.DataFrame, labelled: Array) -> Schema:
+    def _widened(self, cells: pd.DataFrame, labelled: Array, columns: list[Column] | None) -> Schema:
         """With late columns, and the labelled rows' new levels. A forgotten level comes back as a new one."""
         schema = self._with_late_columns(cells, labelled)
         if labelled.any():
             if not self.refits and any(len(one.levels) > MAX_LEVELS for one in schema.fields):
                 schema = replace(schema, fields=tuple(map(_newer_levels, schema.fields)))
-            schema = schema.widened(cells if labelled.all() else cells[labelled], typed=self.typed)
+            if schema is not self.schema or columns is None or any(map(_may_lack_levels, columns)):
+                schema = schema.widened(cells if labelled.all() else cells[labelled], typed=self.typed)
         return schema
 
     def _with_late_columns(self, cells: pd.DataFrame, labelled: Array) -> Schema:
@@ -239,6 +245,11 @@ def _plain_numbers(schema: Schema, cells: pd.DataFrame) -> list[Column]:
         return []
     values = cells.to_numpy()
     return list(map(Numbers, names, usable(values, schema.conventions.missing).T)) if values.dtype == float else []
+
+
+def _may_lack_levels(column: Column) -> bool:
+    """A category that the schema has not met reads as empty."""
+    return bool(column.empty.any()) if isinstance(column, Categories) else isinstance(column, Sets)
 
 
 def _newer_levels(one: Field) -> Field:

@@ -51,14 +51,15 @@ class Prequential:
 
         Pictures' paths start from the `folder`.
         """
-        state, done = self.state, 0
+        state, done, ahead = self.state, 0, self._read_ahead(rows)
         while done < len(rows):
             part = rows[done : done + state.chunk_rows - len(state.chunk)]
+            ready = {name: column.take(slice(done, done + len(part))) for name, column in ahead.items()}
             done += len(part)
             headers = [state.roles.locate(tuple(row)) for row in part]
             cells = [_evidence(row, header) for row, header in zip(part, headers, strict=True)]
             state.columns.with_full_paths(state.roles.evidence, cells, folder)
-            frame, columns = self._read(cells)
+            frame, columns = self._read(cells, ready)
             for row in map(self._step, part, headers, cells, self._predictions(frame, columns)):
                 if row is not None:
                     yield row
@@ -140,11 +141,24 @@ class Prequential:
         state.counts["learned"] += int(np.count_nonzero(codes >= 0))
         state.chunk = []
 
-    def _read(self, rows: Sequence[list[str]]) -> tuple[pd.DataFrame, list[Column]]:
-        """The rows as text and as typed columns. A row that came before some column did is empty in it."""
+    def _read(
+        self, rows: Sequence[list[str]], ready: Mapping[str, Column] | None = None
+    ) -> tuple[pd.DataFrame, list[Column]]:
+        """The rows as text and as typed columns."""
+        return (frame := self._frame(rows)), self.state.columns.read(frame, ready)
+
+    def _read_ahead(self, rows: Sequence[Row]) -> dict[str, Column]:
+        """Parsing a column takes about as long for a batch as for one chunk of it."""
+        state = self.state
+        if len(rows) <= 2 * state.chunk_rows or not state.columns.is_settled or len(set(map(tuple, rows))) > 1:
+            return {}
+        header = state.roles.locate(tuple(rows[0]))
+        return state.columns.schema.read_ahead(self._frame([_evidence(row, header) for row in rows]))
+
+    def _frame(self, rows: Sequence[list[str]]) -> pd.DataFrame:
+        """A row that came before some column did is empty in it."""
         names = self.state.roles.evidence
-        frame = text_frame(transposed(rows, len(names)), names) if names else pd.DataFrame(index=range(len(rows)))
-        return frame, self.state.columns.read(frame)
+        return text_frame(transposed(rows, len(names)), names) if names else pd.DataFrame(index=range(len(rows)))
 
 
 def _evidence(row: Row, header: HeaderRoles) -> list[str]:

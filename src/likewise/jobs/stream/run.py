@@ -22,6 +22,7 @@ from likewise.files.text import STANDARD_STREAM
 from likewise.jobs.stream.bookmarks import Batch, Bookmark, Offset, Place, batches_of, find_place, split_offset
 from likewise.jobs.stream.prequential import Prequential, Row
 from likewise.jobs.stream.state import State
+from likewise.parallel import serial_blas
 from likewise.report.stream import Contents, RunLog, StreamReport
 from likewise.table.opening import Hints
 from likewise.table.record_stream import RecordStream, open_stream
@@ -62,6 +63,7 @@ class Run:
     _save_at: float = 0.0
     _warned: set[str] = field(default_factory=set)
 
+    @serial_blas
     def run(self, ask: float | None, seed: int) -> StreamReport:
         """Until the input ends, the run is told to stop, or nobody reads its output any more."""
         self._has_state_file = bool(self.state_path and self.state_path.exists())

@@ -17,8 +17,8 @@ from likewise.methods.registry import Setting
 from likewise.methods.shift.detection import COMPARED_ROWS, MANY, Shift
 from likewise.methods.shift.recalibration import Recalibration
 from likewise.methods.shift.splits import blocked_splits
-from likewise.methods.validation import FOLDS, Folds, Sample
-from likewise.parallel import in_parallel, serial_blas
+from likewise.methods.validation import ENOUGH_HELD_OUT, FOLDS, Folds, Sample, affordable_rows
+from likewise.parallel import serial_blas
 from likewise.table.target import Target
 
 # Half as many folds do as well from this many labels on, and for a single learner, which has few weights to fit.
@@ -32,7 +32,8 @@ MANY_CHECKS = 50
 def stack_folds(sample: Sample, learners: int, count: int | None = None) -> Folds:
     few = learners > 1 and len(sample.target.known) < MANY_LABELS
     usual = FOLDS // 2 if not few else FOLDS if len(sample.target.checks) < MANY_CHECKS else 2 * FOLDS
-    return Folds.of(sample.target, sample.views.seed, count or usual)
+    enough = affordable_rows(ENOUGH_HELD_OUT, sample.target.n_classes)
+    return Folds.of(sample.target, sample.views.seed, count or usual, enough)
 
 
 def fit_learners(
@@ -41,10 +42,8 @@ def fit_learners(
     """Each on the `sample`, whose `folds` these are, or if it needs all the rows on the table in the sample's space."""
     on_sample = sample.views, sample.target, folds
     on_table = sample.table(views), target, sample.in_table(folds, target)
-    fits = in_parallel(
-        lambda one: one.fit(*(on_table if one.whole_table else on_sample)), learners.values(), nested=True
-    )
-    return {name: fit for name, fit in zip(learners, fits, strict=True) if fit}
+    fits = {name: learner.fit(*(on_table if learner.whole_table else on_sample)) for name, learner in learners.items()}
+    return {name: fit for name, fit in fits.items() if fit}
 
 
 @serial_blas

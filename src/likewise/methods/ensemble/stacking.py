@@ -133,8 +133,8 @@ class Stack:
         variance: float = WEIGHT_VARIANCE,
     ) -> Self:
         """From learners that were fitted with the `sample`'s `folds`. Only with a `space` can it detect novelty."""
-        scores = np.concatenate([np.atleast_3d(fit.out_of_fold) for fit in fits.values()], axis=2)
-        reached, scores = ~np.isnan(scores).any(axis=(1, 2)), np.nan_to_num(scores)
+        scores = np.concatenate([np.atleast_3d(fit.out_of_fold) for fit in fits.values()], axis=2, dtype=np.float32)
+        reached, scores = np.asarray(~np.isnan(scores).any(axis=(1, 2))), np.nan_to_num(scores, copy=False)
         folds = replace(folds, zero_shot=any(fit.zero_shot for fit in fits.values()))
         usable, prior_weights = folds.learnable & reached, next(iter(fits.values())).prior_weights
         cross_fitted, content, has_embedding = None, 0.0, False

@@ -70,7 +70,7 @@ class Weighing:
 
     @classmethod
     def fit(cls, scores: Array, folds: Folds, usable: Array, priors: list[Prior]) -> Self:
-        terms, target = np.dstack([np.log(folds.priors + PRIOR_FLOOR), scores]), folds.target
+        terms, target = np.dstack([np.log(folds.priors + PRIOR_FLOOR, dtype=np.float32), scores]), folds.target
         seen, loss = terms[usable].astype(float), LogLoss(folds.held_out.take(usable))
         found = [minimise_loss(seen, loss, *prior, MEAN_VARIANCE) for prior in priors]
         posterior = softmax([-one.objective for one in found])
@@ -79,7 +79,9 @@ class Weighing:
         log_ratios = np.log((target.priors + PRIOR_FLOOR) / (target.priors.max() + PRIOR_FLOOR))
         # A class with one label was never the answer in the fit, so its prior must not count against it more than once.
         intercept = np.where(target.counts == 1, min(weights[0], 1), weights[0]) * log_ratios
-        return cls(weights[1:], intercept.astype(np.float32), terms @ weights, 1 - float(posterior[0]))
+        return cls(
+            weights[1:], intercept.astype(np.float32), np.einsum("ict,t->ic", terms, weights), 1 - float(posterior[0])
+        )
 
 
 def negligible(terms: Array, weights: Array) -> Array:

@@ -13,6 +13,7 @@ from likewise.graphs.views import Views
 from likewise.methods.base import Fit, Learner
 from likewise.methods.learners.trees import LEAF, Tree, TreeEnsemble
 from likewise.methods.validation import Folds, some_labelled
+from likewise.parallel import in_parallel
 from likewise.table.target import Target
 
 # With fewer labels than this it gains nothing. Its time grows with the labels, the classes, and classes × features.
@@ -50,7 +51,7 @@ class GradientBoosting(Learner):
         used = np.flatnonzero(np.r_[~views.encoder.is_vector, np.ones(len(kept), bool)])
 
         def examples(labels: Target, limit: int) -> tuple[Array, Array]:
-            rows = some_labelled(labels, limit, rng)
+            rows = some_labelled(labels, limit, np.random.default_rng(views.seed))
             return points.take(rows).array(kept)[:, used], labels.codes[rows]
 
         def model(labels: Target) -> TreeEnsemble:
@@ -63,7 +64,11 @@ class GradientBoosting(Learner):
             and follows_rules(*examples(target, LANDMARK_LABELS), seed)
         ):
             return None
-        return Fit(model(target), folds.map(lambda rest, rows: model(rest).predict(points.take(rows))))
+        # Side by side, each on one thread of OpenMP, whose sums would else depend on the number of cores.
+        whole, *by_fold = in_parallel(model, [target, *(rest for rest, _ in folds)])
+        return Fit(
+            whole, np.vstack([one.predict(points.take(rows)) for one, rows in zip(by_fold, folds.groups, strict=True)])
+        )
 
     def boost(self, features: Array, codes: Array, used: Array, n_classes: int) -> list[Tree]:
         from sklearn.ensemble import HistGradientBoostingClassifier  # slow to import

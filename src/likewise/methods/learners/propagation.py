@@ -27,6 +27,8 @@ from likewise.table.target import Target
 
 # A few strongly damped steps keep the labels local.
 STEPS, DAMPING = 5, 0.5
+# So many classes are spread together, and their mass stays in the cache.
+SPREAD_CLASSES = 32
 # A mass that decides only where there is no other.
 TRACE = 1e-12
 # The published form takes half a step at a time, and has converged when no score moves further than this.
@@ -123,7 +125,9 @@ class NeighbourSpreading(Learner):
         knn, graph = views.knn, views.knn.adjacency(self.n_neighbors)
 
         def by_node(labels: Target) -> Array:
-            mass = spread(graph, knn.membership.T @ labels.one_hot(), self.steps, self.damping)
+            seeds = knn.membership.T @ labels.one_hot()
+            by_classes = np.split(seeds, range(SPREAD_CLASSES, labels.n_classes, SPREAD_CLASSES), axis=1)
+            mass = np.hstack([spread(graph, one.copy(), self.steps, self.damping) for one in by_classes])
             return centred(mass_normalised(mass, labels.priors), labels.priors)
 
         return Fit(NodeScores(by_node(target)), folds.map(lambda rest, rows: by_node(rest)[knn.node_of[rows]]))

@@ -6,6 +6,7 @@ y - residual / (1 - leverage). scikit-learn's RidgeCV gives the same by an eigen
 slowly: see benchmarks/libraries.py. Blocked folds are each fitted anew, and give the first one's model.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,13 +15,13 @@ from scipy import linalg
 
 from likewise.arrays import Array, blocks
 from likewise.features.encoders import Points
-from likewise.features.pca import squared_distances
 from likewise.files.codec import stored
 from likewise.graphs.knn import unique_rows
 from likewise.graphs.search import as_points, as_queries
 from likewise.graphs.views import Views
 from likewise.methods.base import Fit, FittedLearner, Learner, NodeScores
 from likewise.methods.validation import Folds
+from likewise.parallel import in_parallel
 from likewise.table.target import Target
 
 # In units of a row's variance. Like the other learners' defaults, it measured best over 25 public tables.
@@ -32,6 +33,8 @@ KERNEL_ALPHA = 0.1
 MAX_LANDMARKS, LANDMARK_WORK, MIN_LANDMARKS = 1500, 6e9, 600
 # The kernel of so many rows stays in the cache.
 BLOCK_ROWS = 192
+# The features of many labels are formed in blocks of this many values.
+BLOCK_VALUES = 1 << 20
 
 
 def solve_ridge(gram: Array, moments: Array, penalty: Array | float) -> Array:
@@ -54,15 +57,24 @@ def dual_ridge(kernel: Array, targets: Array, penalty: float) -> tuple[Array, Ar
     return coef.astype(np.float32), targets - coef / unexplained[:, None]
 
 
-def primal_ridge(gram: Array, moments: Array, rows: int, features: Array, targets: Array) -> tuple[Array, Array]:
-    """Coefficients on the features, and the leave-one-out predictions of the rows that have `features` and `targets`.
+def primal_ridge(
+    gram: Array, moments: Array, rows: int, features: Callable[[slice], Array], targets: Array
+) -> tuple[Array, Array]:
+    """Coefficients on the features, and the leave-one-out predictions of the rows that have `targets`.
 
-    `gram` is XᵀX plus the penalty and `moments` is XᵀY, over all the `rows`, with X and Y centred.
+    `gram` is XᵀX plus the penalty and `moments` is XᵀY, over all the `rows`, with X and Y centred. `features` gives X
+    for a block of the targets' rows.
     """
-    inverse = _inverse(gram)
-    coef = inverse @ moments
-    leverage = (np.einsum("ij,ij->i", features @ inverse, features) + 1 / rows).clip(max=0.9999)[:, None]
-    return coef.astype(np.float32), targets - (targets - features @ coef) / (1 - leverage)
+    factor = linalg.cholesky(gram, lower=True, check_finite=False)
+    whitening = linalg.lapack.dtrtri(factor, lower=True)[0].T if gram.size else gram
+    coef, whitening = (whitening @ (whitening.T @ moments)).astype(np.float32), whitening.astype(np.float32)
+
+    def left_out(block: slice) -> Array:
+        whitened = (own := features(block).astype(np.float32, copy=False)) @ whitening
+        leverage = (np.einsum("ij,ij->i", whitened, whitened) + 1 / rows).clip(max=0.9999)[:, None]
+        return np.asarray(targets[block] - (targets[block] - own @ coef) / (1 - leverage))
+
+    return coef, np.vstack([targets[:0], *in_parallel(left_out, blocks(len(targets), len(gram), BLOCK_VALUES))])
 
 
 def _inverse(matrix: Array) -> Array:
@@ -115,9 +127,10 @@ def fit_ridge(points: Points, folds: Folds, alpha: float) -> tuple[LinearModel, 
     else:
         used = np.r_[np.arange(split), split + kept]
         gram = _scatter(points, kept) + penalty * np.eye(len(used))
-        features, moments = points.take(held).array(kept) - mean[used], points.transposed_times(targets)[used]
-        coef = np.zeros((points.width, targets.shape[1]), np.float32)
-        coef[used], left_out = primal_ridge(gram, moments, len(points), features, targets[held])
+        coef, moments = np.zeros((points.width, targets.shape[1]), np.float32), points.transposed_times(targets)[used]
+        coef[used], left_out = primal_ridge(
+            gram, moments, len(points), lambda rows: points.take(held[rows]).array(kept) - mean[used], targets[held]
+        )
     return LinearModel(coef, -mean @ coef), recentred(left_out, targets[held], len(points))
 
 
@@ -192,8 +205,8 @@ class AdaptiveRidge(Learner):
 
 def gaussian_kernel(points: Array, landmarks: Array) -> Array:
     """exp(-d²)"""
-    distances = squared_distances(points, landmarks)
-    return np.asarray(np.exp(np.negative(distances, out=distances), out=distances))
+    exponents = as_queries(points) @ -as_points(landmarks).T
+    return np.asarray(np.exp(exponents, out=exponents))
 
 
 @stored("scale", "landmarks", "coef", "intercept", tag="kernel")
@@ -243,18 +256,32 @@ def fit_kernel_ridge(
         distinct = unique_rows(Points.of(np.ascontiguousarray(points, np.float32)))[1]
         size = min(int(np.clip(np.sqrt(LANDMARK_WORK / count), MIN_LANDMARKS, MAX_LANDMARKS)), len(distinct))
         landmarks = points[np.random.default_rng(seed).choice(distinct, size, replace=False)]
-        gram = alpha * (gaussian_kernel(landmarks, landmarks) + 0.01 * np.eye(size))
-        moments, mean = np.zeros((size, targets.shape[1])), np.zeros(size)
-        for rows in blocks(count, size, values=1 << 20):
-            features = gaussian_kernel(points[rows], landmarks).astype(float)
-            gram += features.T @ features
-            moments += features.T @ targets[rows]
-            mean += features.sum(axis=0) / count
-        gram -= count * np.outer(mean, mean)
-        features = gaussian_kernel(points[held], landmarks) - mean
-        coef, left_out = primal_ridge(gram, moments, count, features, targets[held])
+        coef, left_out, mean = _nystroem_ridge(points, landmarks, targets, held, alpha)
     model = KernelModel(scale, landmarks, coef, np.asarray(-mean @ coef, np.float32))
     return model, recentred(left_out, targets[held], count)
+
+
+def _nystroem_ridge(
+    points: Array, landmarks: Array, targets: Array, held: Array, alpha: float
+) -> tuple[Array, Array, Array]:
+    """The coefficients on the landmarks, the leave-one-out predictions of the `held` rows, and the mean kernel."""
+
+    def sums(rows: slice) -> tuple[Array, Array, Array]:
+        features = gaussian_kernel(points[rows], landmarks).astype(float)
+        return features.T @ features, features.T @ targets[rows], features.sum(axis=0)
+
+    count, size = len(points), len(landmarks)
+    gram = alpha * (gaussian_kernel(landmarks, landmarks) + 0.01 * np.eye(size))
+    moments, mean = np.zeros((size, targets.shape[1])), np.zeros(size)
+    for squares, products, total in in_parallel(sums, blocks(count, size, BLOCK_VALUES)):
+        gram += squares
+        moments += products
+        mean += total / count
+    gram -= count * np.outer(mean, mean)
+    centre = mean.astype(np.float32)
+    return *primal_ridge(
+        gram, moments, count, lambda rows: gaussian_kernel(points[held[rows]], landmarks) - centre, targets[held]
+    ), mean
 
 
 @dataclass(frozen=True)

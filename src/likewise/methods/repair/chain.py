@@ -1,5 +1,6 @@
 """Chained equations (van Buuren, 2007): a standardised sample whose missing cells are imputed round by round."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,11 +10,14 @@ from likewise.arrays import Array
 from likewise.methods.repair.cells import Cells, Prediction, Variable
 from likewise.methods.repair.naive_bayes import MAX_FEATURES, select_features
 from likewise.methods.repair.neighbours import N_NEIGHBOURS, candidate_determinants
+from likewise.parallel import Outcome, Task, in_parallel
 
 # Every prediction takes time in step with the sample, and gains little from a larger one. A wide table gets fewer rows.
 MAX_SAMPLES, MIN_SAMPLES, MAX_SAMPLED_CELLS = 5000, 1000, 500_000
 # A wider table does without neighbours: they take four fifths of the time, and ridge has plenty to go on.
 MAX_COLUMNS_FOR_NEIGHBOURS = 500
+# With fewer rows than this a column is mostly Python, and threads only get in each other's way.
+THREADED_ROWS = 500
 # Quantiles that stand in for a number's ranks.
 N_QUANTILES = 64
 # No one cell adds more to a distance than a number this many standard deviations out.
@@ -82,7 +86,7 @@ class Sample:
     """
 
     def __init__(self, table: Cells, rows: Array, imputed: Array, uncertainty: Array) -> None:
-        self.rows, self.cells = rows, table.take(rows)
+        self.table, self.rows, self.cells = table, rows, table.take(rows)
         self.bins = self.cells.bins()
         self.scalers = [Scaler.fit(*pair) for pair in zip(table.variables, self.cells.values.T, strict=True)]
         self.z_scores, self.coordinates, self.norms = list[Array](), list[Array](), list[Array]()
@@ -109,10 +113,14 @@ class Chain:
         rows = table.sample(min(max(MAX_SAMPLED_CELLS // n_columns, MIN_SAMPLES), settings.max_samples), seed)
         self._imputed = np.full((len(rows), n_columns), np.nan, order="F")
         self._uncertainty = np.ones((len(rows), n_columns), np.float32, order="F")
-        self.table, self.settings, self.use_neighbours = table, settings, False
+        self.table, self.seed, self.settings, self.use_neighbours = table, seed, settings, False
         self.sample = Sample(table, rows, self._imputed, self._uncertainty)
         self.features = select_features(self.sample.cells, settings.max_features)
         self.determinants = candidate_determinants(table)
+
+    def map(self, work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator[Outcome]:
+        """`work` for each column, on all the cores if the rows are enough."""
+        return in_parallel(work, tasks) if len(self.table) >= THREADED_ROWS else map(work, tasks)
 
     def record(self, column: int, rows: Array, prediction: Prediction) -> None:
         """Keep, for the next round, the predictions of those rows that are in the sample."""

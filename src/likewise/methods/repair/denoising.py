@@ -27,7 +27,7 @@ from likewise.methods.repair.noise import (
     fit_mixtures,
 )
 from likewise.methods.repair.predictors import Explainer, Noise, stacked_predictor
-from likewise.parallel import in_parallel
+from likewise.parallel import serial_blas
 
 # A table is noisy throughout if most of its columns, and so many at least, have corrections for this share of their
 # cells, by more than a standard deviation of that count.
@@ -147,6 +147,7 @@ class ColumnState:
         return replace(found, confidence=found.confidence.clip(max=most)).take(kept)
 
 
+@serial_blas
 def denoise_if_noisy(cells: Cells, columns: Sequence[int], seed: int, with_target: Cells | None) -> list[Correction]:
     """Corrections only if the table is noisy throughout. In any other, what is hard to predict is mostly right.
 
@@ -186,18 +187,19 @@ def _is_noisy(cells: Cells, found: list[Correction]) -> bool:
     return 2 * len(noisy) > len(found) and (n_fine >= MIN_NOISY_COLUMNS or len(noisy) >= MIN_COARSE_COLUMNS)
 
 
+@serial_blas
 def denoise(cells: Cells, columns: Sequence[int], seed: int) -> list[Correction]:
     """Each of the `columns` must have two different values."""
     chain = Chain(cells.within(cells.fences()), seed, Settings())
     columns = [column for column in columns if chain.sample.cells.known(column).any()]
     states: list[ColumnState] = []
-    for state in in_parallel(lambda column: ColumnState(cells, chain, column), columns):
+    for state in chain.map(lambda column: ColumnState(cells, chain, column), columns):
         states.append(state)
         progress.report("Looking for odd cells", 0.4 + 0.15 * len(states) / len(columns))
     rates = INITIAL_RATES
     for finished in range(LATER_ROUNDS):
         chain.next_round(_without_suspects(cells, states, finished + 1))
-        predicting = in_parallel(partial(ColumnState.predict, chain=chain, rates=rates), states)
+        predicting = chain.map(partial(ColumnState.predict, chain=chain, rates=rates), states)
         for done, _ in enumerate(predicting, 1):
             progress.report("Weighing them", 0.55 + 0.3 * (finished + done / len(states)) / LATER_ROUNDS)
         mixtures = fit_mixtures([state.likelihoods for state in states], [state.n_sampled for state in states])

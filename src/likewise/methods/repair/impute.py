@@ -12,7 +12,8 @@ from likewise.arrays import Array
 from likewise.methods.repair.cells import Cells, Prediction, Variable
 from likewise.methods.repair.chain import MAX_COLUMNS_FOR_NEIGHBOURS, Chain, Settings
 from likewise.methods.repair.predictors import Explainer, Noise, StackedPredictor, stacked_predictor
-from likewise.parallel import in_parallel
+from likewise.methods.repair.row_covariance import RowCovariance
+from likewise.parallel import serial_blas
 
 # Known cells that set the stacks' weights and measure their errors: in all, and at least and at most in one column.
 VALIDATION_CELLS, MIN_VALIDATION_ROWS, MAX_VALIDATION_ROWS = 20_000, 200, 1500
@@ -157,54 +158,66 @@ def conformal_margins(scaled_residuals: Array) -> tuple[float, float]:
     return (min(ordered[outside - 1], 0), max(ordered[-outside], 0)) if outside else (-np.inf, np.inf)
 
 
+@serial_blas
 def impute_cells(cells: Cells, missing: Mapping[int, Array], seed: int) -> list[Imputation]:
     """Method `auto`. `missing` gives the rows to fill in each column, which must have a known cell."""
-    chain = run_chain(cells.within(cells.fences()), missing, seed, Settings())
-    imputations: list[Imputation] = []
-    for imputation in in_parallel(lambda at: fit_imputer(chain, seed, at).impute(chain.table, missing[at]), missing):
-        imputations.append(imputation)
-        progress.report("Filling", 0.3 + 0.55 * len(imputations) / len(missing))
-    return imputations
+    chain = Chain(table := cells.within(cells.fences()), seed, Settings())
+    jointly, found = [at for at in missing if not _needs_hurdle(table, at, table.known(at))], dict[int, Imputation]()
+    if covariance := RowCovariance.fit(chain, jointly):
+        for at in jointly:
+            if predictor := covariance.predictions(at):
+                rows = np.flatnonzero(table.known(at))
+                imputer = ColumnImputer(table, at, predictor, rows, predictor.predict(table, rows))
+                found[at] = imputer.or_median(table).impute(table, missing[at])
+    if others := [at for at in missing if at not in found]:
+        run_chain(chain, others)
+    for imputation in chain.map(lambda at: fit_imputer(chain, at).impute(table, missing[at]), others):
+        found[imputation.column] = imputation
+        progress.report("Filling", 0.3 + 0.55 * len(found) / len(missing))
+    return [found[at] for at in missing]
 
 
-def run_chain(
-    table: Cells, columns: Iterable[int], seed: int, settings: Settings, n_rounds: int | None = None
-) -> Chain:
+def run_chain(chain: Chain, columns: Iterable[int], n_rounds: int | None = None) -> None:
     """All rounds but the last. They complete the sample's cells that the `columns` are predicted from."""
-    chain = Chain(table, seed, settings)
+    table = chain.table
     features = np.unique(np.concatenate([chain.features[column] for column in columns]))
     incomplete = [column for column in features if 0 < chain.sample.cells.known(column).mean() < 1]
     small = table.values.size <= MAX_CELLS_FOR_THREE_ROUNDS and len(table.variables) <= MAX_COLUMNS_FOR_NEIGHBOURS
     early_rounds = (n_rounds or (3 if small else 2)) - 1
     for finished in range(early_rounds):
-        for done, _ in enumerate(in_parallel(partial(_complete_sample, chain, seed), incomplete)):
+        for done, _ in enumerate(chain.map(partial(_complete_sample, chain), incomplete)):
             share = (finished + done / len(incomplete)) / early_rounds
             progress.report("Learning how the columns go together", 0.1 + 0.2 * share)
         chain.next_round(table)
-    return chain
 
 
-def fit_imputer(chain: Chain, seed: int, column: int) -> ColumnImputer:
+def fit_imputer(chain: Chain, column: int) -> ColumnImputer:
     """The last round, for one column."""
     if not chain.sample.cells.known(column).any():
         return ColumnImputer.baseline(chain.table, column)
-    stack, rows, held_out = _fit_stack(chain, seed, column)
+    stack, rows, held_out = _fit_stack(chain, column)
     predictor: Predictor = stack
-    if stack.variable.is_continuous and MIN_ZERO_SHARE <= np.mean(chain.table.values[rows, column] == 0) < 1:
+    if _needs_hurdle(chain.table, column, rows):
         predictor = Hurdle(stack, chain.table, rows)
         held_out = predictor.predict(chain.table, rows)
     return ColumnImputer(chain.table, column, predictor, rows, held_out).or_median(chain.table)
 
 
-def _fit_stack(chain: Chain, seed: int, column: int) -> tuple[StackedPredictor, Array, Prediction]:
+def _needs_hurdle(table: Cells, column: int, rows: Array) -> bool:
+    return table.variables[column].is_continuous and bool(
+        MIN_ZERO_SHARE <= np.mean(table.values[rows, column] == 0) < 1
+    )
+
+
+def _fit_stack(chain: Chain, column: int) -> tuple[StackedPredictor, Array, Prediction]:
     """Also the rows that its weights were fitted on, and their leave-one-out predictions."""
     known, predictor = chain.sample.rows[chain.sample.cells.known(column)], stacked_predictor(chain, column)
     n_rows = np.clip(VALIDATION_CELLS // len(chain.features), MIN_VALIDATION_ROWS, MAX_VALIDATION_ROWS)
-    rows = np.sort(np.random.default_rng(seed).permutation(known)[:n_rows])
+    rows = np.sort(np.random.default_rng(chain.seed).permutation(known)[:n_rows])
     noise = Noise(np.zeros(len(rows)))
     return predictor, rows, predictor.fit_predict(chain.table, rows, chain.table.values[:, column], noise)
 
 
-def _complete_sample(chain: Chain, seed: int, column: int) -> None:
-    (predictor, _, _), rows = _fit_stack(chain, seed, column), chain.sample.rows[~chain.sample.cells.known(column)]
+def _complete_sample(chain: Chain, column: int) -> None:
+    (predictor, _, _), rows = _fit_stack(chain, column), chain.sample.rows[~chain.sample.cells.known(column)]
     chain.record(column, rows, predictor.predict(chain.table, rows))

@@ -61,10 +61,11 @@ class Noise(NamedTuple):
 
 
 class Explainer(NamedTuple):
-    """The models by which a column's predictions are attributed to other cells, if any."""
+    """The models by which a column's predictions are attributed to other cells, if any. Else all may have a part."""
 
     naive_bayes: NaiveBayes | None = None
     dependency: Dependency | None = None
+    by_all_columns: bool = False
 
 
 class Batch(NamedTuple):
@@ -113,15 +114,31 @@ class StackedPredictor(ABC):
 
     def _training(self, by_column: list[Array]) -> Array:
         """Dimensions × training rows, from one of the sample's lists."""
-        parts = [by_column[feature] for feature in self.features]
-        return _vstack(parts, len(self.sample.rows)).take(self.train, axis=1)
+        return self._sampled(by_column, self.train)
 
-    def _batch(self, table: Cells, rows: Array) -> Batch:
-        sample, bins = self.sample, table.bins(rows, self.features)
-        left_out = np.where(np.isnan(table.values[rows, self.column]), -1, positions_in(sample.rows[self.train], rows))
-        left_out_bin = np.where(left_out >= 0, sample.bins[self.train[left_out], self.column], -1)
+    def _sampled(self, by_column: list[Array], positions: Array) -> Array:
+        parts = [by_column[feature] for feature in self.features.tolist()]
+        return _vstack(parts, len(self.sample.rows)).take(positions, axis=1)
+
+    def _transformed(self, table: Cells, rows: Array) -> tuple[Array, Array, Array]:
+        """The rows' bins, z-scores and coordinates. Those of the sample's own rows are at hand."""
+        sample = self.sample
+        if table is sample.table and ((positions := positions_in(sample.rows, rows)) >= 0).all():
+            bins = sample.bins[np.ix_(positions, self.features)]
+            known = (bins >= 0)[:, self._feature_of_dimension]
+            return (
+                bins,
+                self._sampled(sample.z_scores, positions).T * known,
+                self._sampled(sample.coordinates, positions).T * known,
+            )
         scaled = [sample.scalers[feature].transform(table.values[rows, feature]) for feature in self.features]
         z_scores, coordinates = (_vstack([pair[part] for pair in scaled], len(rows)).T for part in (0, 1))
+        return table.bins(rows, self.features), z_scores, coordinates
+
+    def _batch(self, table: Cells, rows: Array) -> Batch:
+        sample, (bins, z_scores, coordinates) = self.sample, self._transformed(table, rows)
+        left_out = np.where(np.isnan(table.values[rows, self.column]), -1, positions_in(sample.rows[self.train], rows))
+        left_out_bin = np.where(left_out >= 0, sample.bins[self.train[left_out], self.column], -1)
         neighbours = None
         if self.use_neighbours:
             information = self.naive_bayes.information
@@ -135,7 +152,7 @@ class StackedPredictor(ABC):
 
 
 def _vstack(parts: list[Array], n_rows: int) -> Array:
-    return np.vstack([np.zeros((0, n_rows), np.float32), *parts])
+    return np.concatenate([np.zeros((0, n_rows), np.float32), *parts])
 
 
 class StackedRegressor(StackedPredictor):

@@ -178,6 +178,10 @@ class ColumnKind(ABC, Generic[Parsed, Encoded]):
         """Which written cells hold nothing, as opposed to something that cannot be read."""
         return raw.filled.codes < 0
 
+    def reads_cell_by_cell(self, field: Field, raw: RawColumn) -> bool:
+        """Whether any of these texts would give the same values without the others, however the levels grow."""
+        return False
+
     def new_levels(self, field: Field, raw: RawColumn) -> tuple[str, ...]:
         """The levels of these rows that the field lacks."""
         return ()

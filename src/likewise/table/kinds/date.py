@@ -69,6 +69,11 @@ class DateKind(QuantityKind):
         order = written.convention(field.name, field.date.order or raw.conventions.dates or "")
         return written.values.per_cell(written.read(order), np.nan)
 
+    def reads_cell_by_cell(self, field: Field, raw: RawColumn) -> bool:
+        return WrittenDates(raw.quantities, field.date.first_year).all_follow(
+            field.date.order or raw.conventions.dates or ""
+        )
+
     def format(self, field: Field, values: Array, like: pd.Series) -> pd.Series:
         days, storage = self.round(field, np.asarray(values, np.float64)), storage_of(like)
         if storage is Storage.DATES:
@@ -168,7 +173,7 @@ class WrittenDates(WrittenQuantities):
         texts = _normalised(values.texts)
         self._shapes = _shapes(texts)
         self._patterns = [date_pattern(shape) for shape in self._shapes.texts.to_pylist()]
-        groups = pd.Series(self._shapes.codes).groupby(self._shapes.codes).indices
+        groups = np.split(np.argsort(self._shapes.codes, kind="stable"), self._shapes.counts.cumsum())
         found = [(pattern, groups[at]) for at, pattern in enumerate(self._patterns) if pattern]
         are_times = 2 * sum(len(rows) for pattern, rows in found if not _has_date(pattern)) > len(texts)
         moments = {order: np.full(len(texts), "NaT", "datetime64[us]") for order in ("dmy", "mdy")}
@@ -234,8 +239,8 @@ def _parsed(texts: pa.Array, pattern: Pattern) -> tuple[Array, Array]:
 
 
 def _moments(texts: pa.Array, form: str) -> Array:
-    found = pd.to_datetime(texts.to_pandas(), format=form, errors="coerce", utc=True, cache=False)
-    moments = found.dt.tz_localize(None).to_numpy("datetime64[us]", copy=True)
+    found = pd.to_datetime(np.asarray(texts), format=form, errors="coerce", utc=True, cache=False)
+    moments = found.tz_localize(None).to_numpy("datetime64[us]", copy=True)
     if "%I" in form and (failed := np.isnat(moments)).any():  # as in 13:05 PM
         moments[failed] = _moments(texts.filter(failed), form.replace("%I", "%H"))
     return np.asarray(moments)

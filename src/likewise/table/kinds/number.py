@@ -61,6 +61,13 @@ class NumberKind(QuantityKind):
             values = written.values.per_cell(written.read(written.proven() or mark), np.nan)
         return usable(values, missing)
 
+    def reads_cell_by_cell(self, field: Field, raw: RawColumn) -> bool:
+        mark = field.number.decimal or raw.conventions.decimal or "."
+        if field.number.duration or field.number.suffix.strip() in MULTIPLES:
+            return False
+        is_plain = mark == "." and _plain_numbers(raw.texts, raw.conventions.missing) is not None
+        return is_plain or WrittenNumbers(raw.quantities, field.number.suffix).all_follow(mark)
+
     def format(self, field: Field, values: Array, like: pd.Series) -> pd.Series:
         values, form = field.rounded(np.asarray(values, np.float64)), field.number
         if storage_of(like) is Storage.NUMBERS or (storage_of(like) is Storage.MIXED and not form.duration):
@@ -130,6 +137,8 @@ def _bounds(like: pd.Series, form: NumberFormat) -> dict[float, str]:
     """The column's texts such as <1.5, by their values."""
     texts = texts_of(like)
     bounds = Distinct.of(texts.filter(pc.or_(pc.starts_with(texts, "<"), pc.starts_with(texts, ">"))))
+    if not len(bounds.texts):
+        return {}
     values = WrittenNumbers(bounds, form.suffix).read(form.decimal or ".")
     return dict(zip(values.tolist(), bounds.texts.to_pylist(), strict=True))
 

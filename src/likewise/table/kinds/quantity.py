@@ -96,6 +96,11 @@ class WrittenQuantities(ABC):
         """The convention that most cells prove, by being valid under it alone, if any does."""
         return max(self._votes, key=self._votes.__getitem__) if any(self._votes.values()) else ""
 
+    def all_follow(self, convention: str) -> bool:
+        """Whether every text is valid under this convention, or with none, is valid under both and means the same."""
+        one, other = self.valid.values()
+        return bool((self.valid[convention] if convention else one & other & ~self.ambiguous()).all())
+
     def convention(self, name: str, fallback: str | None) -> str:
         """The one that the column proves, else the fallback, or nothing where no value depends on it.
 
