@@ -46,6 +46,13 @@ def with_labels(table: pd.DataFrame, truth: np.ndarray, rows: np.ndarray | slice
     return table.assign(target=pd.array(labels, "str"))
 
 
+def links_within_classes(truth: np.ndarray, count: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Pairs of rows' numbers, three in four of them within a class if there are ten."""
+    by_class, first = np.lexsort((rng.random(len(truth)), truth)), rng.integers(len(truth), size=count)
+    second = (first + rng.integers(1, len(truth) // 20, size=count)) % len(truth)
+    return pd.DataFrame({"a": by_class[first], "b": by_class[second]})
+
+
 def encoder():
     """Standard scores and one-hot categories, with the median for an empty number."""
     return make_column_transformer(

@@ -1,4 +1,10 @@
-"""The other libraries, with their defaults unless a comment says why not. Each is imported when it is used."""
+"""The other libraries, with their defaults unless a comment says why not. Each is imported when it is used.
+
+`python peers.py SCRIPT IN OUT` runs one from file to file, for speed.py.
+"""
+
+import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +14,7 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.semi_supervised import LabelSpreading
 
 
@@ -114,3 +121,32 @@ def prequential(model, table: pd.DataFrame, shown: np.ndarray) -> np.ndarray:
         predictions += list(model.predict(rows)) if start else []
         model.partial_fit(rows, shown[start : start + 50])
     return np.array(predictions, object)
+
+
+def label_file(model, table: pd.DataFrame) -> pd.DataFrame:
+    labels, confidence = supervised(model)(table.drop(columns="target"), table["target"].dropna().to_numpy(str))
+    return table.assign(target_filled=labels, target_confidence=confidence)
+
+
+def audit_file(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(likewise_line=table.index + 2)[cleanlab(table.drop(columns="target"), table["target"])[1]]
+
+
+def stream_file(table: pd.DataFrame) -> pd.DataFrame:
+    """river takes numbers."""
+    days = pd.to_datetime(table["day"], dayfirst=True).map(pd.Timestamp.toordinal)
+    rows = pd.get_dummies(table.drop(columns="target").assign(day=days), dtype=float)
+    return table.assign(likewise_predicted=[None] * 50 + list(prequential(RiverForest(), rows, table["target"].array)))
+
+
+SCRIPTS = {
+    "extra-trees": partial(label_file, ExtraTreesClassifier(200, n_jobs=-1, random_state=0)),
+    "nearest-neighbours": partial(label_file, KNeighborsClassifier(n_jobs=-1)),
+    "random-forest": partial(label_file, RandomForestClassifier(n_jobs=-1, random_state=0)),
+    "cleanlab": audit_file,
+    "IterativeImputer": partial(imputed, "IterativeImputer"),
+    "river": stream_file,
+}
+
+if __name__ == "__main__":
+    SCRIPTS[sys.argv[1]](pd.read_csv(sys.argv[2], low_memory=False)).to_csv(sys.argv[3], index=False)

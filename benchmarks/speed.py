@@ -1,136 +1,142 @@
-"""Time and peak memory on a generated table: `python benchmarks/speed.py [CASE ...] [--rows N] [--peer]`.
+"""The commands' time and peak memory, from file to file: `python benchmarks/speed.py [CASE ...] [--rows N] [--peer]`.
 
-Each case runs in a process of its own, after a warm-up on a small table. The memory includes the table and its making.
-A label's reason is not asked for. With --peer, which needs the extra `bench`, the other library runs instead.
+Each case writes a generated table as CSV, and starts the command on it with an empty cache of vectors. With --peer,
+which needs the extra `bench`, a script that reads the file, calls the other library and writes a file runs instead.
 """
 
-import resource
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir
 from functools import partial
 from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import peers
-from common import arguments, encoder, generated, scrambled, with_labels
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from common import arguments, generated, links_within_classes, scrambled, with_labels
 
-import likewise
-from likewise import models
-
-# Each case makes its table, and gives the work to be timed. That gives a quality from 0 to 1.
+TABLE, OUT, TRUTH = "table.csv", "out.csv", "truth.parquet"
+# Each case gives its table, what the output should hold, and the command's further options.
 
 
-def label(rows, peer, labels=1000, change=lambda table, truth, rng: (table, {}), **shape):
-    (table, truth), labels = generated(rows, **shape), min(labels, rows // 2)
-    if peer:
-        return lambda: np.mean((peers.spreading(table, truth[:labels])[0] == truth)[labels:])
+def label(rows, labels=1000, change=lambda table, truth, rng: (table, []), **shape):
+    (table, truth), labels = generated(rows, **shape), int(labels * rows if labels < 1 else min(labels, rows // 5))
     table, options = change(with_labels(table, truth, slice(labels)), truth, np.random.default_rng(1))
-    return lambda: np.mean((likewise.label(table, "target", **options).labels == truth)[labels:])
+    return table, pd.DataFrame({"target": truth}), ["--target", "target", *options]
+
+
+def by_method(method):
+    return partial(label, labels=0.5, change=lambda table, truth, rng: (table, ["--method", method]))
 
 
 def with_large_category(table, truth, rng):
-    return table.assign(shop=rng.integers(len(table) // 5, size=len(table))), {"kinds": {"shop": "category"}}
+    return table.assign(shop=rng.integers(len(table) // 5, size=len(table))), ["--kind", "shop=category"]
 
 
-def with_long_text(table, truth, rng):
-    words = np.array([f"w{at}x" for at in range(30_000)], object)
-    drawn = (
-        rng.zipf(1.2, (len(table), 500)) + 50 * pd.factorize(truth)[0][:, None] * (rng.random(500) < 0.02)
-    ) % 30_000
-    return table.assign(story=[" ".join(story) for story in words[drawn]]), {}
+def with_text(length, table, truth, rng):
+    """Common English words, of which a few in a hundred go with the class."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    words, shifted = np.array(sorted(ENGLISH_STOP_WORDS), object), rng.random((len(table), length)) < 0.1
+    drawn = (rng.zipf(1.2, shifted.shape) + 25 * pd.factorize(truth)[0][:, None] * shifted) % len(words)
+    return table.assign(story=[" ".join(story) for story in words[drawn]]), []
 
 
 def with_links(table, truth, rng):
-    by_class, first = np.lexsort((rng.random(len(truth)), truth)), rng.integers(len(table), size=25 * len(table))
-    second = (first + rng.integers(1, len(table) // 20, size=len(first))) % len(table)
-    links = pd.DataFrame({"a": by_class[first], "b": by_class[second]})
-    return table.assign(id=np.arange(len(table))), {"id": "id", "links": links}
+    links_within_classes(truth, 25 * len(table), rng).to_csv("links.csv", index=False)
+    return table.assign(id=np.arange(len(table))), ["--id", "id", "--links", "links.csv"]
 
 
-def classify(ours, theirs, rows, peer):
-    (table, truth), half = generated(rows), rows // 2
-    model = make_pipeline(encoder(), theirs) if peer else ours
-    return lambda: model.fit(table[:half], truth[:half]).score(table[half:], truth[half:])
-
-
-def pick(rows, peer):
-    table = with_labels(*generated(rows), slice(100))
-    return lambda: len(likewise.pick(table, 20, "target").rows)
-
-
-def audit(rows, peer):
-    table, truth = generated(rows)
+def audit(rows, **shape):
+    table, truth = generated(rows, **shape)
     shown = np.where(np.arange(rows) % 10, truth, np.roll(truth, 1))
-
-    def work():
-        suspicion = (
-            peers.cleanlab(table, shown)[0] if peer else likewise.audit(with_labels(table, shown), "target").suspicion
-        )
-        return (shown != truth)[np.argsort(-np.asarray(suspicion))[: (shown != truth).sum()]].mean()
-
-    return work
+    return with_labels(table, shown), pd.DataFrame({"wrong": shown != truth}), ["--target", "target"]
 
 
-def spared(found, table, damaged):
-    """The share of the numbers' squared error that is gone."""
-    numbers = table.select_dtypes("number")
-    before, after = (((one[numbers.columns] - numbers) ** 2).sum().sum() for one in (damaged, found))
-    return 1 - after / before
+def impute(rows, **shape):
+    table = generated(rows, **shape)[0]
+    return table.mask(np.random.default_rng(1).random(table.shape) < 0.1), table, []
 
 
-def impute(rows, peer):
+def clean(rows):
     table = generated(rows)[0]
-    gapped = table.mask(np.random.default_rng(1).random(table.shape) < 0.1)
-    fill, plain = (
-        partial(peers.imputed, "IterativeImputer") if peer else lambda one: likewise.impute(one).table,
-        peers.by_median(gapped),
-    )
-    return lambda: spared(fill(gapped), table, plain)
+    return scrambled(table, 0.05, np.random.default_rng(1)), table, ["--apply"]
 
 
-def clean(rows, peer):
-    table = generated(rows)[0]
-    dirty = scrambled(table, 0.05, np.random.default_rng(1))
-    return lambda: spared(likewise.clean(dirty).repaired, table, dirty)
+def stream(rows):
+    table, truth = generated(rows, numbers=4)
+    day = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(rows) // 40, "D")
+    table = with_labels(table.iloc[:, :8].assign(day=day.strftime("%d/%m/%Y")), truth)
+    return table, pd.DataFrame({"target": truth}), ["--target", "target"]
 
 
-def stream(rows, peer):
-    table, truth = generated(rows)
-    model = peers.RiverForest() if peer else models.StreamClassifier()
-    return lambda: np.mean(peers.prequential(model, table.select_dtypes("number"), truth) == truth[50:])
+def quality(command):
+    """Accuracy; the F1 of the flagged labels; or the share of the numbers' squared error that is gone."""
+    truth, table, out = pd.read_parquet(TRUTH), *(pd.read_csv(name, low_memory=False) for name in (TABLE, OUT))
+    if command == "label":
+        return (out["target_filled"] == truth["target"])[table["target"].isna()].mean()
+    if command == "stream":
+        return (out["likewise_predicted"] == truth["target"]).mean()
+    if command == "audit":
+        return 2 * truth["wrong"][out["likewise_line"] - 2].sum() / (len(out) + truth["wrong"].sum())
+    if command == "pick":
+        return np.nan
+    true = truth.select_dtypes("number")
+    before, after = (((one[true.columns].fillna(table.median(numeric_only=True)) - true) ** 2) for one in (table, out))
+    return 1 - after.sum().sum() / before.sum().sum()
 
 
-# Each with its usual rows, and whether it has a peer.
+# Each with its command, its usual rows, and any peer among the scripts of peers.py.
 CASES = {
-    "label": (label, 100_000, True),
-    "kaog": (partial(classify, models.KAOGClassifier(), KNeighborsClassifier(n_jobs=-1)), 100_000, True),
-    "abdg": (partial(classify, models.AbDGClassifier(), RandomForestClassifier(n_jobs=-1)), 200_000, True),
-    "pick": (pick, 100_000, False),
-    "audit": (audit, 50_000, True),
-    "impute": (impute, 20_000, True),
-    "clean": (clean, 20_000, False),
-    "stream": (stream, 10_000, True),
-    "many-labels": (partial(label, labels=50_000), 100_000, False),
-    "many-columns": (partial(label, numbers=4990), 10_000, False),
-    "many-classes": (partial(label, labels=5000, classes=500), 50_000, False),
-    "large-category": (partial(label, change=with_large_category), 500_000, False),
-    "long-text": (partial(label, change=with_long_text), 20_000, False),
-    "many-links": (partial(label, change=with_links), 200_000, False),
+    "label": (label, "label", 100_000, "extra-trees"),
+    "kaog": (by_method("kaog"), "label", 100_000, "nearest-neighbours"),
+    "abdg": (by_method("abdg"), "label", 200_000, "random-forest"),
+    "pick": (partial(label, labels=100), "pick", 100_000, None),
+    "audit": (audit, "audit", 50_000, "cleanlab"),
+    "impute": (impute, "impute", 20_000, "IterativeImputer"),
+    "clean": (clean, "clean", 20_000, None),
+    "stream": (stream, "stream", 50_000, "river"),
+    "many-labels": (partial(label, labels=0.5), "label", 100_000, None),
+    "many-columns": (partial(label, numbers=4990), "label", 10_000, None),
+    "many-classes": (partial(label, labels=0.6, classes=1000), "label", 5000, None),
+    "audit-many-classes": (partial(audit, classes=1000), "audit", 5000, None),
+    "impute-wide": (partial(impute, numbers=2990), "impute", 100, None),
+    "large-category": (partial(label, change=with_large_category), "label", 500_000, None),
+    "short-text": (partial(label, change=partial(with_text, 12)), "label", 100_000, None),
+    "long-text": (partial(label, change=partial(with_text, 500)), "label", 20_000, None),
+    "many-links": (partial(label, change=with_links), "label", 200_000, None),
 }
 
 
-def measured(name: str, rows: int, peer: bool) -> str:
-    case = CASES[name][0]
-    case(600, peer)()
-    work = case(rows, peer)
-    started = time.perf_counter()
-    quality = work()
-    seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return f"{name:15} {rows:>10,} rows {seconds:7.1f} s {peak:5.2f} GB  " + f"quality {quality:.1%}" * (name != "pick")
+def written(name: str, rows: int) -> list[str]:
+    table, truth, options = CASES[name][0](rows)
+    table.to_csv(TABLE, index=False)
+    truth.to_parquet(TRUTH)
+    return options
+
+
+def apart(work, *given):
+    """In a process of its own, since a child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(work, *given).result()
+
+
+def measure(name: str, rows: int, peer: bool) -> None:
+    (_, command, _, script), options = CASES[name], apart(written, name, rows)
+    words = ["-m", "likewise", command, TABLE, *options, "-o", OUT, "--force", "--quiet"]
+    words = [Path(__file__).with_name("peers.py"), script, TABLE, OUT] if peer else words
+    for run in ("first run", "second run") if name.endswith("text") else ("",):
+        started = time.perf_counter()
+        with subprocess.Popen([sys.executable, *words], env={**os.environ, "LIKEWISE_CACHE": "cache"}) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit(f"{name} failed.")
+        figures = f"{time.perf_counter() - started:6.1f} s {usage.ru_maxrss / 2**20:5.2f} GB"
+        print(f"{name:18} {rows:>10,} rows {figures}  quality {apart(quality, command):.1%} {run}", flush=True)
 
 
 def main() -> None:
@@ -140,10 +146,9 @@ def main() -> None:
     parser.add_argument("--peer", action="store_true")
     args = parser.parse_args()
     for name in args.cases or CASES:
-        _, rows, has_peer = CASES[name]
-        if has_peer or not args.peer:
-            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                print(fresh.submit(measured, name, args.rows or rows, args.peer).result(), flush=True)
+        if CASES[name][3] or not args.peer:
+            with tempfile.TemporaryDirectory() as folder, chdir(folder):
+                measure(name, args.rows or CASES[name][2], args.peer)
 
 
 if __name__ == "__main__":

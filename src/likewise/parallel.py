@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ContextDecorator, ExitStack
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
-_thread = threading.local()
+_thread, _limiting, _cores = threading.local(), threading.Lock(), 1
 
 
 def _thread_pools() -> ThreadpoolController:
@@ -32,38 +32,29 @@ def _loaded_pools(*loaded: bool) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class _SerialBlas(ContextDecorator):
+@contextmanager
+def serial_blas() -> Iterator[int]:
     """Keeps BLAS to one thread, and gives the number that it had before, so that OMP_NUM_THREADS limits likewise.
 
-    BLAS has one setting for the whole process, which the last thread to leave restores.
+    That is one setting for the whole process. threadpoolctl lets only the thread that made it undo it.
     """
-
-    def __init__(self) -> None:
-        self._lock, self._entered, self._limits, self._cores = threading.Lock(), 0, ExitStack(), 1
-
-    def __enter__(self) -> int:
-        with self._lock:
-            if not self._entered:
-                pools = _thread_pools()
-                self._cores = min((pool["num_threads"] for pool in pools.info()), default=os.cpu_count() or 1)
-                self._limits.enter_context(pools.limit(limits=1, user_api="blas"))
-            self._entered += 1
-            return self._cores
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._entered -= 1
-            if not self._entered:
-                self._limits.close()
-
-
-serial_blas = _SerialBlas()
+    global _cores
+    if not _limiting.acquire(blocking=False):
+        yield _cores
+        return
+    try:
+        pools = _thread_pools()
+        _cores = min((pool["num_threads"] for pool in pools.info()), default=os.cpu_count() or 1)
+        with pools.select(user_api="blas").limit(limits=1):
+            yield _cores
+    finally:
+        _limiting.release()
 
 
 def in_parallel(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator[Outcome]:
     """`map` on one thread a core, in order, with few outcomes waiting. `work` should release the GIL."""
     tasks = list(tasks)
-    with serial_blas as cores:
+    with serial_blas() as cores:
         if cores == 1 or len(tasks) < 2 or getattr(_thread, "is_worker", False):
             yield from map(work, tasks)
             return
@@ -100,4 +91,4 @@ class lazy(Generic[Outcome]):
 def _start_worker() -> None:
     """A worker starts no threads of its own. OpenMP keeps its limit for each thread apart."""
     _thread.is_worker = True
-    _thread_pools().limit(limits=1, user_api="openmp")
+    _thread_pools().select(user_api="openmp").limit(limits=1)

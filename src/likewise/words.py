@@ -28,3 +28,14 @@ def shortened(text: str, most: int = 60) -> str:
     """A user's text on one line of at most `most` characters."""
     line = " ".join(text.split())
     return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def duration(seconds: float) -> str:
+    """An estimate, no more exact than it can be.
+
+    >>> duration(47), duration(400), duration(9000)
+    ('50 seconds', '7 minutes', '2.5 hours')
+    """
+    if seconds < 90:
+        return f"{round(seconds, -1):.0f} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 90 * 60 else f"{seconds / 3600:.2g} hours"

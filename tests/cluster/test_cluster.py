@@ -47,7 +47,7 @@ def at(client, tmp_path, monkeypatch):
 
 @pytest.fixture
 def small_sample(monkeypatch):
-    monkeypatch.setattr("likewise.cluster.table.SAMPLED_ROWS", 100)
+    monkeypatch.setattr("likewise.cluster.sampling.SAMPLED_ROWS", 100)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_so_do_the_centralities_that_take_many_rounds(strategy):
 
 
 def test_abdg_counts_every_label_though_the_sample_has_few(client, monkeypatch):
-    monkeypatch.setattr("likewise.cluster.table.MAX_LABELS", 100)
+    monkeypatch.setattr("likewise.cluster.sampling.MAX_LABELS", 100)
     table = TRUTH[["colour", "home", "kind"]]
     alone, found = (likewise.train(one, "kind", method="abdg").trained for one in (table, in_parts(table)))
     assert np.array_equal(found.graph.edge_counts, alone.graph.edge_counts)
@@ -274,7 +274,7 @@ def test_an_everyday_table_is_labelled_as_on_one_machine(client):
     assert found.labels.compute().tolist() == alone.labels.tolist()
 
 
-def test_loading_reads_a_partition_three_times(client, small_sample, tmp_path):
+def test_loading_reads_a_partition_once(client, small_sample, tmp_path):
     def counted(part):
         if len(part) and part.index[0] == 0:
             with (tmp_path / "reads").open("a") as file:
@@ -282,7 +282,31 @@ def test_loading_reads_a_partition_three_times(client, small_sample, tmp_path):
         return part
 
     likewise.pick(in_parts(TABLE).map_partitions(counted, meta=TABLE.iloc[:0]), 5, "kind")
-    assert (tmp_path / "reads").read_text() == "xxx"
+    assert (tmp_path / "reads").read_text() == "x"
+
+
+@pytest.mark.parametrize("labelled", [60, 700])
+def test_the_sample_is_even_over_unlike_partitions(small_sample, monkeypatch, labelled):
+    monkeypatch.setattr("likewise.cluster.sampling.MAX_LABELS", 200)
+    table = keeping(TRUTH, labelled)
+    parts = dd.from_map(
+        lambda rows: table.iloc[rows], [slice(800), *(slice(at, at + 20) for at in range(800, 900, 20))]
+    )
+    with dask.config.set(scheduler="synchronous"):
+        found = load_distributed(parts, "kind", 0, {})
+    assert found.sample.sheet.cells["name"].tolist() == table["name"][found.rows].tolist()
+    assert found.sample.sheet.lines.tolist() == (found.rows + found.sample.sheet.lines[0] - found.rows[0]).tolist()
+    assert (found.rows < labelled).sum() == pytest.approx(min(labelled, 200), rel=0.2)
+    assert (found.rows >= labelled).sum() == pytest.approx(100, rel=0.25)
+
+
+@pytest.mark.parametrize("listed", [10, 1000])
+def test_a_value_outside_the_sample_is_a_level_all_the_same(small_sample, monkeypatch, listed):
+    monkeypatch.setattr("likewise.cluster.sampling.LISTED_VALUES", listed)
+    table = TABLE.assign(patch=[f"p{row % 450}" for row in range(900)])
+    with dask.config.set(scheduler="synchronous"):
+        found = load_distributed(in_parts(table), "kind", 0, {"kinds": {"patch": "category"}})
+    assert sorted(found.sample.schema["patch"].levels) == sorted(set(table["patch"]))
 
 
 @pytest.mark.parametrize("ending", ["parquet", "csv"])

@@ -80,7 +80,10 @@ def test_a_large_table_is_fitted_on_a_sample_and_every_row_is_labelled():
     assert accuracy(likewise.label(keeping(truth, 60), "kind").labels, truth["kind"]) > 0.97
 
 
-def test_removing_the_named_value_costs_more_than_removing_another():
+@pytest.mark.parametrize("by_surrogate", [False, True])
+def test_removing_the_named_value_costs_more_than_removing_another(by_surrogate, monkeypatch):
+    if by_surrogate:
+        monkeypatch.setattr("likewise.methods.surrogate.MIN_ROWS", 100)
     rng = np.random.default_rng(0)
     code = rng.integers(3, size=400)
     shares = {"a": 0.8, "b": 0.7, "c": 0.4, "d": 0.2, "e": 0.0}

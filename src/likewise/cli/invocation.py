@@ -115,7 +115,11 @@ class Invocation:
     @contextmanager
     def progress_bar(self) -> Iterator[None]:
         """Draw the jobs' progress on standard error, if a person is watching it and no table is printed there."""
-        if self.quiet or not sys.stderr.isatty() or (self.output == "-" and sys.stdout.isatty()):
+        if self.quiet:
+            with progress.unannounced():
+                yield
+            return
+        if not sys.stderr.isatty() or (self.output == "-" and sys.stdout.isatty()):
             yield
             return
         from rich.console import Console

@@ -24,8 +24,8 @@ from likewise.words import shortened
 # Dask has no types to check against. An array has a block for each partition.
 Delayed: TypeAlias = Any
 DaskArray: TypeAlias = Any
-# A function of a partition's sheet, whose small result is wanted from the first pass over the table.
-Survey: TypeAlias = Callable[[Sheet], Any]
+# A function of a partition's sheet, its position and the number of partitions, for the first pass over the table.
+Survey: TypeAlias = Callable[[Sheet, int, int], Any]
 # So many terms are added in one task.
 SPLIT_EVERY = 8
 # A summary repeats this many notes on single partitions.
@@ -70,11 +70,14 @@ class Partitions:
     paths: tuple[Path, ...]
     notes: tuple[str, ...]
     surveys: list[Any]
+    first_line: int
 
     @classmethod
     def of(cls, sheets: Sequence[Delayed], target: str | None, paths: Sequence[Path], survey: Survey | None) -> Self:
         """In one pass, from tasks that give a sheet, or None if it has no rows. Some may lack the `target` column."""
-        found = compute_all([dask.delayed(_metadata)(sheet, survey) for sheet in sheets])
+        found = compute_all(
+            [dask.delayed(_metadata)(sheet, survey, at, len(sheets)) for at, sheet in enumerate(sheets)]
+        )
         if not any(found):
             raise InputError("There are no rows in any part of the table.")
         headers, sizes, first_lines, surveys = zip(*filter(None, found), strict=True)
@@ -86,7 +89,11 @@ class Partitions:
             for sheet, start in zip(compress(sheets, found), starts, strict=True)
         ]
         notes = partition_notes([(header.name, header.notes) for header in headers])
-        return cls(aligned, sizes, names, tuple(paths), notes, list(surveys))
+        return cls(aligned, sizes, names, tuple(paths), notes, list(surveys), first_lines[0])
+
+    def aligned(self, sheet: Sheet, rows: Array, target: str | None) -> Sheet:
+        """Some `rows` of the table, as a survey met them, in the form that they have in the `sheets`."""
+        return replace(_aligned(sheet, self.names, target, 0), lines=self.first_line + rows)
 
     def with_target(self, name: str) -> Self:
         """With an empty column for labels that are still to come."""
@@ -138,12 +145,12 @@ def concat_sheets(pieces: Sequence[Sheet]) -> Sheet:
     return replace(stacked(filled, None), lines=lines)
 
 
-def _metadata(sheet: Sheet | None, survey: Survey | None) -> tuple[Sheet, int, int, Any] | None:
+def _metadata(sheet: Sheet | None, survey: Survey | None, at: int, count: int) -> tuple[Sheet, int, int, Any] | None:
     """A partition's header, its size, the number of its first line, and its survey."""
     if sheet is None:
         return None
     header = Sheet(pd.DataFrame(columns=sheet.cells.columns), typed=True, name=sheet.name, notes=sheet.notes)
-    return header, len(sheet.cells), sheet.line(0), survey and survey(sheet)
+    return header, len(sheet.cells), sheet.line(0), survey and survey(sheet, at, count)
 
 
 def _aligned(sheet: Sheet, names: list[str], target: str | None, first_line: int) -> Sheet:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,14 +24,13 @@ from likewise.cluster.partitions import (
     row_entities,
     take_rows,
 )
+from likewise.cluster.sampling import OVERSAMPLING, Draw, Rates, sample_of, target_texts, with_all_levels
 from likewise.errors import InputError
 from likewise.files.cell_text import text_array
-from likewise.methods.validation import MAX_LABELS, UNLABELLED_ROWS, sampling_rates
 from likewise.table.answers import AnswerFinder, answer_note, open_answers, replays_of, with_answer_keys
 from likewise.table.checks import draw_checks
 from likewise.table.class_list import class_files
 from likewise.table.classes import match_classes
-from likewise.table.distinct import Distinct, new_levels, texts_of
 from likewise.table.entities import Entities, entity_hashes
 from likewise.table.names import matching_columns
 from likewise.table.opening import open_sheet
@@ -42,9 +41,6 @@ from likewise.table.table import Table, TableOptions, check_options, load_table,
 from likewise.table.target import Target
 from likewise.table.target_screening import MAX_CLASSES, check_classes
 from likewise.words import counted
-
-# The sample's unlabelled rows: enough to hold a class of one row in a thousand, but fewer of a wide table.
-SAMPLED_ROWS, SAMPLED_CELLS = 50_000, 5_000_000
 
 
 @dataclass(frozen=True)
@@ -84,7 +80,7 @@ class LabelReader:
     def survey(self, sheet: Sheet) -> tuple[bool, pd.Series]:
         """Whether a partition is typed, and the count of each text in its target column, if it has one."""
         name = next(iter(matching_columns(self.target, sheet.cells.columns)), None)
-        values = Distinct.of(text_array([]) if name is None else texts_of(sheet.cells[name]))
+        values = target_texts(sheet, name)
         if name and len(values.texts) > MAX_CLASSES:
             check_classes(replace(self, target=name).labels(sheet), declared=True)
         return sheet.typed, pd.Series(values.counts, pd.Index(values.texts.to_pylist(), dtype="str"))
@@ -181,33 +177,33 @@ def codes_of(table: Table) -> Array:
 def load_distributed(
     source: Any, target: str | None, seed: int, options: TableOptions, *, need_target: bool = True, encode: bool = True
 ) -> DistributedTable:
-    """What `load_table` does on one machine.
-
-    One pass finds the columns and counts the labels, one draws the sample, and one adds the levels that it lacks.
-    """
+    """What `load_table` does on one machine, as a rule in one pass over the partitions."""
     check_options(target, options)
     progress.report("Reading the parts", 0.0)
     missing = conventions_of(options.get("missing"), options.get("decimal"), options.get("dates")).missing
-    survey = None if target is None else LabelReader(target, None, missing).survey
-    partitions = open_partitions(source, target, target, options, survey)
+    reader = None if target is None else LabelReader(target, None, missing)
+    partitions = open_partitions(source, target, target, options, partial(_survey, reader, seed))
+    surveys, draws = zip(*partitions.surveys, strict=True)
     id_name, target, _ = named_columns(partitions.names, target, need_target, options)
     ids, links, notes = Ids.of(partitions, id_name) if id_name else None, None, list(partitions.notes)
     labels, counts, unanswered = None, pd.Series(dtype=int), partitions.sheets
     drawn = checks = skipped = np.zeros(0, int)
+    kept = None
     if target:
         partitions = partitions if target in partitions.names else partitions.with_target(target)
-        labels, counts = LabelReader(target, id_name, missing).counted(partitions.surveys)
+        labels, counts = LabelReader(target, id_name, missing).counted(surveys)
         unanswered = partitions.sheets
         if answers := sources_of(options.get("labels")):
             partitions, note, (drawn, checks, skipped) = _with_answers(partitions, answers, labels, ids)
             labels, counts = labels.counted(compute_all(partitions.map(labels.survey, partitions.sheets)))
             notes.append(note)
+            kept = np.r_[checks, skipped]
     if ids and (sources := several(options.get("links"))):
         progress.report("Reading the links", 0.05)
         links, link_notes = distributed_links(sources, options.get("link_weight"), partitions, ids)
         notes += link_notes
     progress.report("Drawing a sample", 0.1)
-    rows, sheet = _sample(partitions, target, counts, np.r_[checks, skipped], seed)
+    rows, sheet = sample_of(partitions, draws, target, counts, kept)
     table_only: Any = {**options, "links": None, "link_weight": None, "labels": None}
     known = labels.known if labels else ()
     sample = load_table(sheet, target, need_target=need_target, known=known, encode=encode, **table_only)
@@ -216,7 +212,7 @@ def load_distributed(
         sample = replace(sample, target=among)
     notes.append(f"The table has {partitions.size:,} rows in {counted(len(partitions.sizes), 'part')}.")
     if len(rows) < partitions.size:
-        sample = _with_all_levels(sample, partitions)
+        sample = with_all_levels(sample, partitions, draws)
         notes[-1] += f" Its columns were typed on a sample of {len(rows):,}."
     beside = [
         Path(one)
@@ -232,52 +228,14 @@ def load_distributed(
     return DistributedTable(partitions, sample, rows, by_class.astype(int), links, labels, drawn, unanswered)
 
 
-def _sample(
-    partitions: Partitions, target: str | None, counts: pd.Series, kept: Array, seed: int
-) -> tuple[Array, Sheet]:
-    """Bernoulli sampling, at one rate for each label and one for the unlabelled rows. The `kept` rows are all in it."""
-    wanted = min(SAMPLED_ROWS, max(SAMPLED_CELLS // len(partitions.names), UNLABELLED_ROWS))
-    default = wanted / max(partitions.size - counts.sum(), 1)
-    rates = broadcast(pd.Series(sampling_rates(counts.to_numpy(), MAX_LABELS), counts.index))
-    shared = target, rates, default, broadcast(kept), seed
-    return _gather(partitions.map(_draw, partitions.sheets, *shared, partitions.starts))
-
-
-def _draw(
-    sheet: Sheet, target: str | None, rates: pd.Series, default: float, kept: Array, seed: int, start: int
-) -> tuple[Array, Sheet]:
-    rate = np.array(default)
-    if target:
-        values = Distinct.of(texts_of(sheet.cells[target]))
-        rate = values.per_cell(rates.reindex(values.texts.to_pylist(), fill_value=default).to_numpy(), default)
-    rows = np.flatnonzero(np.random.default_rng([seed, start]).random(len(sheet.cells)) < rate)
-    rows = np.union1d(rows, kept[(kept >= start) & (kept < start + len(sheet.cells))] - start)
-    return start + rows, take_rows(sheet, rows)
-
-
-def _with_all_levels(sample: Table, partitions: Partitions) -> Table:
-    """A value that the sample happens to lack still joins the rows that share it. Text keeps the sample's words."""
-    schema = sample.schema
-    fields = (one for one in schema.evidence if one.column_kind.has_levels and not one.column_kind.has_open_vocabulary)
-    levelled = replace(schema, fields=tuple(fields))
-    if not levelled.fields:
-        return sample
-    by_partition = compute_all(partitions.map(_added_levels, partitions.sheets, broadcast(levelled)))
-    wider = []
-    for field, added in zip(levelled.fields, zip(*by_partition, strict=True), strict=True):
-        met = Distinct.of(text_array([level for levels in added for level in levels]))
-        wider.append(replace(field, levels=field.levels + new_levels(met, field.levels)))
-    schema = schema.with_fields(wider)
-    return replace(
-        sample,
-        schema=schema,
-        columns=schema.read(sample.sheet.cells, typed=sample.sheet.typed, folder=sample.sheet.folder),
-    )
-
-
-def _added_levels(sheet: Sheet, schema: Schema) -> list[tuple[str, ...]]:
-    wider = schema.widened(sheet.cells, typed=sheet.typed)
-    return [wider[field.name].levels[len(field.levels) :] for field in schema.fields]
+def _survey(
+    reader: LabelReader | None, seed: int, sheet: Sheet, at: int, partitions: int
+) -> tuple[tuple[bool, pd.Series] | None, Draw]:
+    """The count of each text in one partition's target, and its draw for the sample."""
+    survey = reader.survey(sheet) if reader else None
+    counts = reader.counted([survey])[1] if reader and survey else pd.Series(dtype=int)
+    rates = Rates.of(counts, len(sheet.cells), len(sheet.cells.columns), OVERSAMPLING / partitions)
+    return survey, Draw.of(sheet, reader.target if reader else None, rates, (seed, at))
 
 
 def _with_answers(

@@ -54,12 +54,23 @@ def used_texts(column: Column) -> tuple[pa.Array, Array]:
     return strings.texts.take(used[1:]), codes[1:] - 1
 
 
+def announce_encoding(columns: Sequence[Column]) -> None:
+    """Before a job that will encode the texts of all these rows."""
+    if encoder := text_encoder(columns):
+        texts = pa.concat_arrays([used_texts(one)[0] for one in columns if text_encoder([one])])
+        encoder.announce(pc.unique(_without_long_numbers(texts)).to_pylist())
+
+
 def embed(encoder: Encoder, texts: pa.Array) -> Array:
+    return encoder.encode(_without_long_numbers(texts).to_pylist())
+
+
+def _without_long_numbers(texts: pa.Array) -> pa.Array:
     """Long numbers are all made the same, and left to the n-grams.
 
     An encoder tells order 1041 from order 7310, so that later rows would look like another table's.
     """
-    return encoder.encode(pc.replace_substring_regex(texts, r"\d{2,}", "00").to_pylist())
+    return pc.replace_substring_regex(texts, r"\d{2,}", "00")
 
 
 def vectors_of(column: Column) -> tuple[Array, Array]:

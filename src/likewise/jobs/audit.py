@@ -10,12 +10,14 @@ import pandas as pd
 from likewise import progress
 from likewise.arrays import Array
 from likewise.catalog import AUDIT_METHODS, GRAPHS, check_choice
+from likewise.features.content import announce_encoding
 from likewise.graphs.views import Views
 from likewise.jobs.base import Result, check_evidence, listed_rows, per_row, target_of, views_of
 from likewise.methods.ensemble.fitting import fit_predict
 from likewise.methods.label_issues import DETECTORS
 from likewise.methods.misspelling import misspelt_classes
 from likewise.methods.registry import Setting
+from likewise.parallel import serial_blas
 from likewise.report.audit import audit_summary
 from likewise.report.reasons import Reasons
 from likewise.report.summary import Summary
@@ -118,9 +120,11 @@ def audit(
     check_choice("method", method, AUDIT_METHODS)
     check_choice("graph", graph, GRAPHS)
     source = load_table(table, target, conflicts=True, **options)
+    announce_encoding(source.columns)
     return audit_table(source, views_of(source, seed), method, graph)
 
 
+@serial_blas()
 def audit_table(source: Table, views: Views, method: str = "auto", graph: str = "auto") -> Audited:
     """`audit` on a table that is already loaded, with views that earlier runs may have built."""
     target = target_of(source, needed=True)

@@ -19,6 +19,7 @@ from likewise.methods.repair.denoising import Correction, denoise_if_noisy
 from likewise.methods.repair.errors import find_errors
 from likewise.methods.repair.errors.base import Findings, WrittenTable
 from likewise.methods.repair.errors.merging import merged
+from likewise.parallel import serial_blas
 from likewise.report.clean import NOISE, applied_summary, clean_summary
 from likewise.report.repair import correction_reasons
 from likewise.report.summary import Summary
@@ -113,6 +114,7 @@ class Applied(Cleaned):
         return ()
 
 
+@serial_blas()
 def clean(
     table: Source | Sheet,
     target: str | None = None,

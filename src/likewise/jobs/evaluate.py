@@ -21,7 +21,7 @@ from likewise.methods.active.simulation import COMMONEST, Contender, Split, Tria
 from likewise.methods.metrics import classification_metrics
 from likewise.methods.registry import WITH_FORMS, WITH_GRAPHS, Setting
 from likewise.methods.validation import some_labelled
-from likewise.parallel import in_parallel
+from likewise.parallel import in_parallel, serial_blas
 from likewise.report.contests import USES_ANSWERS, Evaluation, evaluation_summary
 from likewise.report.evaluate import evaluation_page
 from likewise.report.summary import Summary
@@ -88,6 +88,7 @@ def scores_and_report(sheet: Sheet, path: str) -> list[str]:
     return [path, sheet.output_beside(path, "report.html")]
 
 
+@serial_blas()
 def evaluate(
     table: Source | Sheet,
     target: str,

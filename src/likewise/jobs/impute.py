@@ -20,6 +20,7 @@ from likewise.methods.repair.gaps import Condition, inapplicable_gaps
 from likewise.methods.repair.impute import impute_cells
 from likewise.methods.repair.reconciliation import FilledColumn, reconciled
 from likewise.methods.repair.words import predictions_from_words
+from likewise.parallel import serial_blas
 from likewise.report.impute import LeftEmpty, impute_summary
 from likewise.report.repair import imputation_reasons
 from likewise.report.summary import Summary
@@ -80,6 +81,7 @@ class Imputed(Repaired):
         return np.where(column.equations == "", predicted, "so that " + column.equations)
 
 
+@serial_blas()
 def impute(
     table: Source | Sheet,
     target: str | None = None,

@@ -4,6 +4,7 @@ from typing import Unpack, cast
 
 import numpy as np
 
+from likewise.features.content import announce_encoding
 from likewise.graphs.views import Views
 from likewise.jobs.base import check_evidence, checked_seed, target_of, views_of
 from likewise.jobs.filling import Filling
@@ -51,6 +52,7 @@ def label(
 
         return cast(Labelled, label_distributed(table, target, setting, filling, checked_seed(seed), options))
     source = load_table(table, target, **options)
+    announce_encoding(source.columns)
     return label_table(source, views_of(source, seed), setting, filling)
 
 

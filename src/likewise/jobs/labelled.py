@@ -12,6 +12,7 @@ import pandas as pd
 from likewise import progress
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.features.content import announce_encoding
 from likewise.files.cell_text import text_array
 from likewise.files.formats import ending
 from likewise.graphs.views import Views
@@ -152,6 +153,7 @@ class Predicted(Labelled):
         """`inputs` are the model's own files, which the result must not overwrite either."""
         source = later_table(table, trained.schema, trained.target, trained.id, options, trained.classes)
         source = replace(source, inputs=(*source.inputs, *inputs))
+        announce_encoding(source.columns)
         progress.report("Labelling", 0.2)
         stack, (target, class_values) = trained.stack, _in_the_models_classes(source, trained)
         prediction = stack.predict(Views(source.columns, source.size))

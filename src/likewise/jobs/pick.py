@@ -11,10 +11,12 @@ from likewise import progress
 from likewise.arrays import Array
 from likewise.catalog import GRAPHS, PICK_STRATEGIES, check_choice
 from likewise.errors import InputError
+from likewise.features.content import announce_encoding
 from likewise.files.cell_text import cell_text
 from likewise.graphs.centrality import CENTRALITIES
 from likewise.jobs.base import Result, check_evidence, checked_seed, listed_rows, per_row, target_of, views_of
 from likewise.methods.active.pool import Pool, Query, centrality_graph
+from likewise.parallel import serial_blas
 from likewise.report.pick import Selection, check_summary, pick_reason, pick_summary
 from likewise.report.summary import Summary
 from likewise.table.checks import check_cells, draw_checks
@@ -69,6 +71,7 @@ class Picked(Result):
         return name
 
 
+@serial_blas()
 def pick(
     table: Source | Sheet,
     n: int = 20,
@@ -115,6 +118,7 @@ def pick(
         queries = [Query(row, "random") for row in undrawn[draw_checks(len(undrawn), n, checked_seed(seed))]]
     else:
         check_evidence(source)
+        announce_encoding(source.columns)
         progress.report("Finding similar rows", 0.1)
         pool = Pool(views_of(source, seed), labels, graph, seed)
         if find is not None and not pool.can_find(find):

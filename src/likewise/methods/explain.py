@@ -124,7 +124,7 @@ class Explainer:
             occlusion.text_effect(),
         )
         if len(by_text := np.flatnonzero(found.text_effect)):
-            found.words[by_text] = deciding_words(stack, views, by_text, classes[by_text])
+            found.words[by_text] = deciding_words(stack, views, by_text, classes[by_text], self._word_leads)
         example, agreeing = self._examples(stack, views, classes, found.by_content | ~found.by_items_or_links)
         return replace(found, example=example, agreeing=agreeing)
 
@@ -152,6 +152,11 @@ class Explainer:
             masked = self._masked(take(views.columns, rows), candidates[rows, at])
             effects[rows, at] = occlusion.effect(masked, rows)
         return candidates, effects
+
+    @cached_property
+    def _word_leads(self) -> dict[str, Array]:
+        """An explainer belongs to one stack, so what that makes of a word holds for every block."""
+        return {}
 
     @cached_property
     def _lift(self) -> Array:

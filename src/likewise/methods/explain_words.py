@@ -31,18 +31,24 @@ _UNQUOTED = (
 )
 
 
-def deciding_words(stack: Stack, views: Views, chosen: Array, classes: Array) -> Array:
-    """The `chosen` rows × `QUOTED_WORDS`, the strongest first, and then empty strings."""
+def deciding_words(stack: Stack, views: Views, chosen: Array, classes: Array, leads: dict[str, Array]) -> Array:
+    """The `chosen` rows × `QUOTED_WORDS`, the strongest first, and then empty strings.
+
+    `leads` keeps, from block to block, by how much each word alone makes each class likelier than even.
+    """
     encoder, quoted = views.content_encoder, np.full((len(chosen), QUOTED_WORDS), "", object)
     assert encoder
     rows, words = _words_by_row(views.sample(chosen))
     if not len(rows):
         return quoted
-    alone = encoder.of_phrases(words.texts.to_pylist(), text_encoder(views.columns))
-    models = ((one, stack.weights[name]) for name, one in stack.models.items() if isinstance(one, ContentModel))
-    lead = softmax(sum(weighted(model.predict(alone), weights) for model, weights in models), axis=1) - 1 / len(
-        stack.priors
-    )
+    alone = encoder.of_phrases(texts := words.texts.to_pylist(), text_encoder(views.columns))
+    if len(new := np.flatnonzero([text not in leads for text in texts])):
+        models = ((one, stack.weights[name]) for name, one in stack.models.items() if isinstance(one, ContentModel))
+        logits = sum(weighted(model.predict(alone.take(new)), weights) for model, weights in models)
+        leads.update(
+            zip(words.texts.take(new).to_pylist(), softmax(logits, axis=1) - 1 / len(stack.priors), strict=True)
+        )
+    lead = np.array([leads[text] for text in texts])
     effects = lead[words.codes, classes[rows]].clip(0)
     pointing = np.flatnonzero(effects)
     for block in blocks(len(pointing), 1, 4096):

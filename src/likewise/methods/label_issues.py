@@ -17,7 +17,6 @@ from likewise.methods.label_noise import NoiseModel
 from likewise.methods.learners.leave_one_out import MANY_LABELS
 from likewise.methods.registry import AUDIT_LEARNERS
 from likewise.methods.validation import FOLDS, Folds, Sample, affordable_rows
-from likewise.parallel import serial_blas
 from likewise.table.target import Target
 
 # The learners see at most this many labels, and the stack scores the others as new rows.
@@ -46,7 +45,6 @@ class LabelIssues:
     rate_range: tuple[float, float] | None
 
 
-@serial_blas
 def by_stack(views: Views, target: Target, graph: str) -> LabelIssues:
     """A stack whose weights are fitted under the loss for label noise."""
     progress.report("Judging each label by the others", 0.15)

@@ -39,7 +39,7 @@ class Surrogate:
         """For these `rows` of the views. None if they are few, or if a text, a picture or a vector may decide."""
         if len(rows) <= MIN_ROWS or not explainer.reads_items_alone(stack, views):
             return None
-        some = np.random.default_rng(0).choice(len(rows), max(SAMPLED_ROWS, int(SAMPLED_SHARE * len(rows))), False)
+        some = np.random.default_rng(0).permutation(len(rows))[: max(SAMPLED_ROWS, int(SAMPLED_SHARE * len(rows)))]
         items, effects = explainer.item_effects(stack, views.take(rows[some]), classes[some], CANDIDATES)
         tried, shape = items >= 0, explainer.counts.shape
         pairs, pair = np.unique((items * shape[1] + classes[some, None])[tried], return_inverse=True)

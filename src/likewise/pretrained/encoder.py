@@ -19,10 +19,12 @@ from likewise.parallel import in_parallel
 from likewise.pretrained.cache import recall, remember
 from likewise.pretrained.hub import PINNED, TEXT_MODEL, NotFetchedError, UnavailableError, model_digest, model_folder
 from likewise.pretrained.networks import Network, check_extra, image_network, text_network
-from likewise.words import counted, shortened
+from likewise.words import counted, duration, shortened
 
 # A core takes this many texts at a time. The cache is written after so many turns, in case of an interruption.
 TEXTS_PER_TASK, TASKS_PER_WRITE = 16, 64
+# Encoding is timed on so many items, and announced if all of them will take so long.
+TIMED_TEXTS, TIMED_PICTURES, ANNOUNCED_SECONDS = 256, 8, 15
 # A hub that could not be reached is not tried again so soon, since each try may wait for a timeout.
 RETRY_SECONDS = 60
 _failures: dict[str, tuple[float, NotFetchedError]] = {}
@@ -89,6 +91,19 @@ class Encoder:
         unreadable = np.full(self.width, np.nan, np.float16).tobytes()
         joined = b"".join([vectors.get(key, unreadable) for key in keys])
         return np.frombuffer(joined, np.float16).reshape(-1, self.width).astype(np.float32)
+
+    def announce(self, items: Sequence[str] | Sequence[Picture]) -> None:
+        """Says how long these different items will take, if that is long, by timing a few. The cache keeps those."""
+        timed = TIMED_PICTURES if self.of_pictures else TIMED_TEXTS
+        if len(items) < 4 * timed:
+            return
+        self.located(self.name)
+        started = time.perf_counter()
+        self.encode(some := items[len(items) // timed // 2 :: len(items) // timed])
+        if (seconds := (time.perf_counter() - started) * len(items) / len(some)) >= ANNOUNCED_SECONDS:
+            what = counted(len(items), "picture" if self.of_pictures else "different text")
+            without = "" if self.of_pictures else " To go by the words alone, give --text-model none."
+            progress.announce(f"Encoding {what} will take about {duration(seconds)}, on the first run only.{without}")
 
     def _computed(self, items: list[tuple[bytes, str | Picture]]) -> dict[bytes, bytes]:
         """As float16, so that a fresh vector equals a cached one."""

@@ -17,6 +17,7 @@ import pandas as pd
 from likewise import progress
 from likewise.arrays import Array
 from likewise.errors import InputError
+from likewise.features.content import announce_encoding
 from likewise.files.answer_log import AnswerLog, is_answer_log
 from likewise.jobs.base import check_evidence, target_of, views_of
 from likewise.jobs.filling import Filling
@@ -83,6 +84,7 @@ class Session:
         self.table, self._options = load_table(source, target, need_target=False, **options), options
         self.target, self.precision, self._find = target_of(self.table), precision, find and find.strip()
         check_evidence(self.table)
+        announce_encoding(self.table.columns)
         self.views, self.lock = views_of(self.table, seed), threading.RLock()
         log.create(self.table.inputs)
         self.history = History(self.table, self.target.name, log)

@@ -63,7 +63,7 @@ class Run:
     _save_at: float = 0.0
     _warned: set[str] = field(default_factory=set)
 
-    @serial_blas
+    @serial_blas()
     def run(self, ask: float | None, seed: int) -> StreamReport:
         """Until the input ends, the run is told to stop, or nobody reads its output any more."""
         self._has_state_file = bool(self.state_path and self.state_path.exists())

@@ -46,7 +46,7 @@ def fit_learners(
     return {name: fit for name, fit in fits.items() if fit}
 
 
-@serial_blas
+@serial_blas()
 def fit_stack(
     views: Views,
     target: Target,

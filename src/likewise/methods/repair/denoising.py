@@ -27,7 +27,6 @@ from likewise.methods.repair.noise import (
     fit_mixtures,
 )
 from likewise.methods.repair.predictors import Explainer, Noise, stacked_predictor
-from likewise.parallel import serial_blas
 
 # A table is noisy throughout if most of its columns, and so many at least, have corrections for this share of their
 # cells, by more than a standard deviation of that count.
@@ -147,7 +146,6 @@ class ColumnState:
         return replace(found, confidence=found.confidence.clip(max=most)).take(kept)
 
 
-@serial_blas
 def denoise_if_noisy(cells: Cells, columns: Sequence[int], seed: int, with_target: Cells | None) -> list[Correction]:
     """Corrections only if the table is noisy throughout. In any other, what is hard to predict is mostly right.
 
@@ -187,7 +185,6 @@ def _is_noisy(cells: Cells, found: list[Correction]) -> bool:
     return 2 * len(noisy) > len(found) and (n_fine >= MIN_NOISY_COLUMNS or len(noisy) >= MIN_COARSE_COLUMNS)
 
 
-@serial_blas
 def denoise(cells: Cells, columns: Sequence[int], seed: int) -> list[Correction]:
     """Each of the `columns` must have two different values."""
     chain = Chain(cells.within(cells.fences()), seed, Settings())

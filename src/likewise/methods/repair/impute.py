@@ -13,7 +13,6 @@ from likewise.methods.repair.cells import Cells, Prediction, Variable
 from likewise.methods.repair.chain import MAX_COLUMNS_FOR_NEIGHBOURS, Chain, Settings
 from likewise.methods.repair.predictors import Explainer, Noise, StackedPredictor, stacked_predictor
 from likewise.methods.repair.row_covariance import RowCovariance
-from likewise.parallel import serial_blas
 
 # Known cells that set the stacks' weights and measure their errors: in all, and at least and at most in one column.
 VALIDATION_CELLS, MIN_VALIDATION_ROWS, MAX_VALIDATION_ROWS = 20_000, 200, 1500
@@ -158,7 +157,6 @@ def conformal_margins(scaled_residuals: Array) -> tuple[float, float]:
     return (min(ordered[outside - 1], 0), max(ordered[-outside], 0)) if outside else (-np.inf, np.inf)
 
 
-@serial_blas
 def impute_cells(cells: Cells, missing: Mapping[int, Array], seed: int) -> list[Imputation]:
     """Method `auto`. `missing` gives the rows to fill in each column, which must have a known cell."""
     chain = Chain(table := cells.within(cells.fences()), seed, Settings())

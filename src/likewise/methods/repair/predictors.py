@@ -152,7 +152,7 @@ class StackedPredictor(ABC):
 
 
 def _vstack(parts: list[Array], n_rows: int) -> Array:
-    return np.concatenate([np.zeros((0, n_rows), np.float32), *parts])
+    return np.vstack([np.zeros((0, n_rows), np.float32), *parts])
 
 
 class StackedRegressor(StackedPredictor):

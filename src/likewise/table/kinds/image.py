@@ -33,6 +33,8 @@ class ImageKind(ColumnKind[list[Picture | None], Vectors]):
 
     def encode(self, field: Field, values: list[Picture | None]) -> Vectors:
         codes, pictures = pd.factorize(np.array(values, object))
+        if field.encoder:
+            field.encoder.announce(list(pictures))
         vectors = field.encoder.encode(list(pictures)) if field.encoder else np.arange(len(pictures))[:, None]
         vectors = np.vstack([vectors, np.full(field.length, np.nan)]).astype(np.float32)
         return Vectors(field.name, vectors[codes], Kind.IMAGE)
