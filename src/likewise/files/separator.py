@@ -37,6 +37,8 @@ def find_separator(data: bytes, asked: str | None, is_tsv: bool = False) -> str 
         return "\t"
     if not (offered := _header_separators(text)):
         return "," if re.search(r'(?m)^"[^"]*,', text) else None  # one column, quoted for the sake of its commas
+    if len(offered) == 1 and '"' not in text and _columns_of_every_line(text, offered) > 2:
+        return offered  # importing the sniffer would take a tenth of a small table's time
     import clevercsv
 
     try:
@@ -44,6 +46,12 @@ def find_separator(data: bytes, asked: str | None, is_tsv: bool = False) -> str 
     except clevercsv.Error as error:
         raise InputError(f"Cannot tell what separates the cells ({error}). Name the separator with --sep.") from error
     return (dialect and dialect.delimiter) or None
+
+
+def _columns_of_every_line(text: str, sep: str) -> int:
+    """0 if the lines differ."""
+    counts = {line.count(sep) + 1 for line in text.splitlines()}
+    return counts.pop() if len(counts) == 1 else 0
 
 
 def _header_separators(text: str) -> str:

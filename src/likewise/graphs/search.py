@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from likewise.arrays import Array
+from likewise.arrays import Array, blocks
 from likewise.parallel import in_parallel
 
 # Up to this many query-point pairs an exact search takes under a second.
@@ -102,41 +102,53 @@ class _InvertedFile:
             centres = csr_array((1 / np.bincount(owners)[owners], (owners, every))) @ some
         self._centres = as_points(centres)
         self._rows = _grouped(Index(centres, 0).search(points, 1).rows[:, 0], len(centres))
-        self._points = [as_points(points[rows]) for rows in self._rows]
+        self._points = [np.ascontiguousarray(as_points(points[rows]).T) for rows in self._rows]
 
     def search(self, queries: Array, k: int) -> Array:
         """The nearest list bounds each query's distances, and the others add only the points within that bound."""
-        probed = _rows(_exact(queries, self._centres, min(PROBES, len(self._centres))))
-        found = np.full((len(queries), 4 * k), _NONE)
-        for asking, rows, points in zip(_grouped(probed[:, 0], len(self._rows)), self._rows, self._points, strict=True):
-            if len(asking) and len(rows):
-                codes = _exact(queries[asking], points, min(k, len(rows)))
-                found[asking, : codes.shape[1]] = _codes(_distances(codes), rows[_rows(codes)])
-        bounds, filled = np.nan_to_num(_distances(found[:, k - 1]), nan=np.inf), np.full(len(queries), k)
-        others = _grouped(probed[:, 1:].ravel(), len(self._rows))
-        for pairs, rows, points in zip(others, self._rows, self._points, strict=True):
-            step = max(4 * BLOCK_VALUES // max(len(rows), 1), 64)
-            for start in range(0, len(pairs), step):
-                asking = pairs[start : start + step] // (probed.shape[1] - 1)
-                self._add(found, filled, bounds, asking, queries[asking] @ points.T, rows, k)
-        return np.asarray(np.sort(found)[:, :k])
+        nearest, others = self._probed(queries)
+        found, bounds = np.full((len(queries), k), _NONE), np.full(len(queries), np.inf, np.float32)
+        hits, waiting = list[tuple[Array, Array, Array]](), 0
+        for by_list, sets_bounds in (_grouped(nearest, len(others)), True), (map(np.flatnonzero, others), False):
+            for group, rows, points in zip(by_list, self._rows, self._points, strict=True):
+                for block in blocks(len(group) * bool(len(rows)), len(rows), 4 * BLOCK_VALUES):
+                    distances = queries.take(asking := group[block], axis=0) @ points
+                    if sets_bounds and len(rows) >= k:
+                        bounds[asking] = np.partition(distances, k - 1)[:, k - 1].clip(0)
+                    within = np.flatnonzero(distances <= bounds[asking, None])
+                    at = within // len(rows)
+                    hits.append((asking[at], distances.take(within), rows[within - at * len(rows)]))
+                    if (waiting := waiting + len(within)) > 2 * BLOCK_VALUES:
+                        _merge(found, hits)
+                        hits, waiting, bounds = [], 0, np.fmin(bounds, _distances(found[:, -1]))
+        _merge(found, hits)
+        return found
 
-    @staticmethod
-    def _add(found: Array, filled: Array, bounds: Array, asking: Array, distances: Array, rows: Array, k: int) -> None:
-        """Appends the points within the bounds. A query that has no room for them keeps only its `k` nearest."""
-        hits = np.flatnonzero(distances <= bounds[asking, None])
-        at, nearer = np.divmod(hits, max(len(rows), 1))
-        counts = np.bincount(at, minlength=len(asking))
-        full = filled[asking] + counts > found.shape[1]
-        if full.any():
-            merged = np.sort(np.hstack([found[asking[full]], _codes(distances[full], rows)]))[:, :k]
-            found[asking[full]] = _NONE
-            found[asking[full], :k], filled[asking[full]], bounds[asking[full]] = merged, k, _distances(merged[:, -1])
-            kept, counts[full] = ~full[at], 0
-            hits, at, nearer = hits[kept], at[kept], nearer[kept]
-        places = (filled[asking] - np.cumsum(counts) + counts)[at] + np.arange(len(at))
-        found[asking[at], places] = _codes(distances.take(hits), rows[nearer])
-        filled[asking] += counts
+    def _probed(self, queries: Array) -> tuple[Array, Array]:
+        """Each query's nearest list, and lists × queries: the others that it searches."""
+        nearest, others = np.empty(len(queries), int), np.empty((len(self._centres), len(queries)), bool)
+        last = min(PROBES, len(self._centres)) - 1
+        for block in blocks(len(queries), len(self._centres), BLOCK_VALUES):
+            distances = queries[block] @ self._centres.T
+            nearest[block] = distances.argmin(axis=1)
+            others[:, block] = (distances <= np.partition(distances, last)[:, last, None]).T
+        others[nearest, np.arange(len(queries))] = False
+        return nearest, others
+
+
+def _merge(found: Array, hits: list[tuple[Array, Array, Array]]) -> None:
+    """Keeps in `found` each query's nearest, of those that it has and of the queries, distances and rows of `hits`."""
+    if not hits:
+        return
+    asking, distances, rows = map(np.concatenate, zip(*hits, strict=True))
+    codes = _codes(distances, rows)[np.argsort(asking.astype(np.min_scalar_type(len(found))), kind="stable")]
+    ends, k = np.bincount(asking, minlength=len(found)).cumsum(), found.shape[1]
+    starts, codes = np.r_[0, ends[:-1]], np.r_[codes, _NONE]
+    while len(left := np.flatnonzero(starts < ends)):
+        places = starts[left, None] + np.arange(3 * k)
+        more = codes.take(np.where(places < ends[left, None], places, -1))
+        found[left] = np.sort(np.hstack([found[left], more]))[:, :k]
+        starts += 3 * k
 
 
 class Index:
@@ -155,8 +167,8 @@ class Index:
         step = (
             BLOCK_QUERIES if self._lists else int(np.clip(64 * BLOCK_VALUES // len(self._points), 1024, BLOCK_QUERIES))
         )
-        blocks = np.array_split(queries, -(-len(queries) // step))
-        codes = np.concatenate(list(in_parallel(lambda block: self._search(as_queries(block), k), blocks)))
+        parts = np.array_split(queries, -(-len(queries) // step))
+        codes = np.concatenate(list(in_parallel(lambda block: self._search(as_queries(block), k), parts)))
         return Neighbours(_rows(codes), _distances(codes))
 
     def _search(self, queries: Array, k: int) -> Array:
