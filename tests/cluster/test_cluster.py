@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import dask
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -67,6 +68,15 @@ def test_a_named_method_gives_what_it_does_on_one_machine(client, options):
     pd.testing.assert_frame_equal(table[TABLE.columns], TABLE)
     assert table["kind_filled"].tolist() == alone.labels.tolist()
     assert np.median(np.abs(table["kind_confidence"] - alone.confidence)) < 1e-3
+
+
+def test_many_links_are_cut_into_more_bands_to_the_same_effect(client, monkeypatch):
+    monkeypatch.setattr("likewise.cluster.graphs.MAX_BAND_LINKS", 400)
+    options, scores = {"id": "name", "links": LINKS}, np.random.default_rng(0).random((900, 2), np.float32)
+    links = load_distributed(in_parts(TABLE), "kind", 0, options).links
+    product = (links @ da.from_array(scores, (300, 2))).compute()
+    assert len(links.bands) > len(links.column_bands)
+    assert product == pytest.approx(load_table(TABLE, "kind", **options).links @ scores)
 
 
 def test_propagation_is_exact_where_the_sample_is_a_small_share(client, small_sample):

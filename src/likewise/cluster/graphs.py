@@ -38,8 +38,9 @@ from likewise.table.sheet import Sheet
 from likewise.table.table import Table
 from likewise.words import counted
 
-# The matrix is cut into bands of rows, and each band into as many blocks. A band's scores fit a small worker.
-MIN_BANDS, MAX_BAND_ROWS = 2, 1_000_000
+# The matrix is cut into bands of rows, and each band into blocks of columns. A small worker holds the scores of so many
+# rows or columns, and sorts so many links.
+MIN_BANDS, MAX_BAND_ROWS, MAX_BAND_LINKS = 2, 1_000_000, 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,14 +95,15 @@ def _incidence(table: Table, space: FeatureSpace) -> csr_array:
 
 @dataclass(frozen=True, eq=False)
 class DistributedLinks(DistributedGraph):
-    """`blocks[i][j]` is a task for the weights between the rows of two bands. No process holds them all."""
+    """`blocks[i][j]` is a task for the weights between a band of rows and one of columns. No process holds them all."""
 
     bands: tuple[int, ...]
+    column_bands: tuple[int, ...]
     blocks: list[list[Delayed]]
 
     def __matmul__(self, scores: DaskArray, /) -> DaskArray:
         width = scores.shape[1]
-        by_band = scores.rechunk((self.bands, width)).persist().to_delayed(optimize_graph=False).ravel()
+        by_band = scores.rechunk((self.column_bands, width)).persist().to_delayed(optimize_graph=False).ravel()
         sums = (tree_sum([block @ band for block, band in zip(row, by_band, strict=True)]) for row in self.blocks)
         bands = [da.from_delayed(one, (size, width), scores.dtype) for one, size in zip(sums, self.bands, strict=True)]
         return da.concatenate(bands).rechunk((self.partitions.sizes, width)).persist()
@@ -118,19 +120,30 @@ def distributed_links(
     for end in ("first", "second"):
         rows = ids.frame.rename(columns={"id": end, "row": f"{end}_row"})
         known = known.merge(rows, on=end).drop(columns=end)
-    known = known.persist()
+    position = np.promote_types(np.int32, np.min_scalar_type(-partitions.size))
+    known = known.astype({"first_row": position, "second_row": position, "weight": np.float32}).persist()
     listed, found = len(named), len(known)
+    del named  # which frees the workers of the ids
     if listed and not found:
         raise InputError("--links links no two rows of the table. The first two columns of links must be ids.")
-    cuts = [*range(0, partitions.size, min(-(-partitions.size // MIN_BANDS), MAX_BAND_ROWS)), partitions.size]
+    column_cuts, cuts = (
+        _cuts(partitions.size, MIN_BANDS),
+        _cuts(partitions.size, max(MIN_BANDS, 2 * found // MAX_BAND_LINKS)),
+    )
     both = dd.concat([known, known.rename(columns={"first_row": "second_row", "second_row": "first_row"})])
     by_band = both.set_index("first_row", divisions=cuts).to_delayed(optimize_graph=True)
-    split = dask.delayed(_blocks, nout=len(cuts) - 1)
-    rows = [list(split(band, start, stop, cuts)) for band, (start, stop) in zip(by_band, pairwise(cuts), strict=True)]
+    split = dask.delayed(_blocks, nout=len(column_cuts) - 1)
+    rows = [list(split(band, *ends, column_cuts)) for band, ends in zip(by_band, pairwise(cuts), strict=True)]
     [blocks] = dask.persist(rows)
     count = tree_sum([block.nnz for row in blocks for block in row]).compute() // 2
     notes = [f"Also evidence: {counted(count, 'link')}.", *unknown_link_notes(listed - found, listed)]
-    return DistributedLinks(partitions, tuple(np.diff(cuts).tolist()), blocks), notes
+    return DistributedLinks(
+        partitions, tuple(np.diff(cuts).tolist()), tuple(np.diff(column_cuts).tolist()), blocks
+    ), notes
+
+
+def _cuts(rows: int, bands: int) -> list[int]:
+    return [*range(0, rows, min(-(-rows // bands), MAX_BAND_ROWS)), rows]
 
 
 def _link_sheets(source: Any, ids: Ids) -> list[Delayed]:
@@ -164,12 +177,18 @@ def _named_ends(sheet: Sheet | None, weight: str | None, meta: pd.DataFrame) -> 
 
 def _blocks(band: pd.DataFrame, start: int, stop: int, cuts: Sequence[int]) -> list[Array]:
     """A repeated pair has the largest of its weights, and no row is linked to itself."""
-    pairs = band.reset_index().groupby(["second_row", "first_row"])["weight"].max()
-    columns, rows = (pairs.index.get_level_values(level).to_numpy(np.int64) for level in (0, 1))
-    kept = (rows != columns) & (pairs.to_numpy() > 0)
-    rows, columns, weights = (rows[kept] - start).astype(np.int32), columns[kept], pairs.to_numpy(np.float32)[kept]
+    rows, columns, weights = band.index.to_numpy(), band["second_row"].to_numpy(), band["weight"].to_numpy()
+    kept = (rows != columns) & (weights > 0)
+    keys = columns[kept].astype(np.int64) * (stop - start) + (rows[kept] - start)
+    order = np.argsort(keys)
+    first = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    weights = np.maximum.reduceat(weights[kept][order], first)
+    columns, rows = np.divmod(keys[order[first]], stop - start)
     spans = (slice(*ends) for ends in pairwise(np.searchsorted(columns, cuts)))
     return [
-        coo_array((weights[span], (rows[span], (columns[span] - low).astype(np.int32))), (stop - start, high - low))
+        coo_array(
+            (weights[span], (rows[span].astype(np.int32), (columns[span] - low).astype(np.int32))),
+            (stop - start, high - low),
+        )
         for span, (low, high) in zip(spans, pairwise(cuts), strict=True)
     ]

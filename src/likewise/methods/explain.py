@@ -147,7 +147,11 @@ class Explainer:
                 lift *= np.array([one.kind is not Kind.TEXT for one in flat])[self.items.owners[incidence.indices]]
             candidates = strongest(incidence, lift, tries)
         pairs = np.argwhere(candidates >= 0)
-        for block in blocks(len(pairs), 1, max(views.size, min(SCORED_TOGETHER, BLOCK_VALUES // len(self.priors)))):
+        for block in blocks(
+            len(pairs),
+            1,
+            max(views.size, min(SCORED_TOGETHER, BLOCK_VALUES // max(len(self.priors), len(views.columns)))),
+        ):
             rows, at = pairs[block].T
             masked = self._masked(take(views.columns, rows), candidates[rows, at])
             effects[rows, at] = occlusion.effect(masked, rows)

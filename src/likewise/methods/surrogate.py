@@ -17,8 +17,8 @@ from likewise.graphs.views import Views
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.explain import NAMED_ITEMS, Attribution, Explainer, by_entry, strongest
 
-# Up to so many rows, occlusion of them all takes about a second.
-MIN_ROWS = 10_000
+# Up to so many rows of up to so many columns, occlusion of them all takes about a second.
+MIN_ROWS, USUAL_COLUMNS = 10_000, 100
 # The sample has so many rows, or this share if that is more, and so many candidates are tried in each.
 SAMPLED_ROWS, SAMPLED_SHARE, CANDIDATES = 1500, 0.005, 4
 # An item's variance is drawn towards that of all the items by so many pseudo-counts.
@@ -37,7 +37,8 @@ class Surrogate:
     @classmethod
     def fit(cls, explainer: Explainer, stack: Stack, views: Views, rows: Array, classes: Array) -> Self | None:
         """For these `rows` of the views. None if they are few, or if a text, a picture or a vector may decide."""
-        if len(rows) <= MIN_ROWS or not explainer.reads_items_alone(stack, views):
+        fewest = max(MIN_ROWS * USUAL_COLUMNS / max(len(views.columns), USUAL_COLUMNS), MIN_ROWS / 4)
+        if len(rows) <= fewest or not explainer.reads_items_alone(stack, views):
             return None
         some = np.random.default_rng(0).permutation(len(rows))[: max(SAMPLED_ROWS, int(SAMPLED_SHARE * len(rows)))]
         items, effects = explainer.item_effects(stack, views.take(rows[some]), classes[some], CANDIDATES)

@@ -12,7 +12,7 @@ import pandas as pd
 from likewise import progress
 from likewise.arrays import Array
 from likewise.features.content import has_content, used_texts
-from likewise.graphs.views import Views
+from likewise.graphs.views import MIN_BLOCK_ROWS, Views
 from likewise.methods.ensemble.stacking import Prediction, Stack
 from likewise.methods.explain import SIMILAR_ROWS, Attribution, Explainer, link_effect, linked_examples
 from likewise.methods.surrogate import Surrogate
@@ -101,7 +101,7 @@ class Reasons:
 
             done = len(rows) - len(asked)
             step = BLOCK_VALUES // max(len(table.columns), len(self.classes), 200 if has_content(table.columns) else 50)
-            for at, sentences in map_blocks(explain, len(asked), step) if len(asked) else ():
+            for at, sentences in map_blocks(explain, len(asked), max(step, MIN_BLOCK_ROWS)) if len(asked) else ():
                 reasons[at], done = sentences, done + int((sentences != DIFFUSE).sum())
                 progress.report("Finding the reasons", 0.6 + 0.3 * done / len(rows))
 

@@ -127,7 +127,9 @@ class NeighbourSpreading(Learner):
         def by_node(labels: Target) -> Array:
             seeds = knn.membership.T @ labels.one_hot()
             by_classes = np.split(seeds, range(SPREAD_CLASSES, labels.n_classes, SPREAD_CLASSES), axis=1)
-            mass = np.hstack([spread(graph, one.copy(), self.steps, self.damping) for one in by_classes])
+            mass = np.hstack(
+                [spread(graph, one.copy(), self.steps, self.damping) for one in by_classes], dtype=np.float32
+            )
             return centred(mass_normalised(mass, labels.priors), labels.priors)
 
         return Fit(NodeScores(by_node(target)), folds.map(lambda rest, rows: by_node(rest)[knn.node_of[rows]]))

@@ -1,6 +1,6 @@
 """Filling missing cells: a predictor for each column, validated on its known cells, with conformal intervals."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, Self
@@ -167,19 +167,24 @@ def impute_cells(cells: Cells, missing: Mapping[int, Array], seed: int) -> list[
                 rows = np.flatnonzero(table.known(at))
                 imputer = ColumnImputer(table, at, predictor, rows, predictor.predict(table, rows))
                 found[at] = imputer.or_median(table).impute(table, missing[at])
+                chain.record(at, rows := np.flatnonzero(~table.known(at)), predictor.predict(table, rows))
     if others := [at for at in missing if at not in found]:
-        run_chain(chain, others)
+        run_chain(chain, others, completed=found)
     for imputation in chain.map(lambda at: fit_imputer(chain, at).impute(table, missing[at]), others):
         found[imputation.column] = imputation
         progress.report("Filling", 0.3 + 0.55 * len(found) / len(missing))
     return [found[at] for at in missing]
 
 
-def run_chain(chain: Chain, columns: Iterable[int], n_rounds: int | None = None) -> None:
-    """All rounds but the last. They complete the sample's cells that the `columns` are predicted from."""
+def run_chain(
+    chain: Chain, columns: Iterable[int], n_rounds: int | None = None, completed: Container[int] = ()
+) -> None:
+    """All rounds but the last. They complete the columns that the `columns` are predicted from, unless `completed`."""
     table = chain.table
     features = np.unique(np.concatenate([chain.features[column] for column in columns]))
-    incomplete = [column for column in features if 0 < chain.sample.cells.known(column).mean() < 1]
+    incomplete = [
+        column for column in features if column not in completed and 0 < chain.sample.cells.known(column).mean() < 1
+    ]
     small = table.values.size <= MAX_CELLS_FOR_THREE_ROUNDS and len(table.variables) <= MAX_COLUMNS_FOR_NEIGHBOURS
     early_rounds = (n_rounds or (3 if small else 2)) - 1
     for finished in range(early_rounds):
