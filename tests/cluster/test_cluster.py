@@ -310,10 +310,18 @@ def test_the_sample_is_even_over_unlike_partitions(small_sample, monkeypatch, la
     assert (found.rows >= labelled).sum() == pytest.approx(100, rel=0.25)
 
 
+def test_the_first_draws_of_many_classes_stay_near_the_samples_size(monkeypatch):
+    monkeypatch.setattr("likewise.cluster.sampling.MAX_LABELS", 100)
+    table = pd.DataFrame({"x": np.random.default_rng(0).random(8000), "kind": [f"k{row % 20}" for row in range(8000)]})
+    with dask.config.set(scheduler="synchronous"):
+        found = load_distributed(in_parts(table, 20), "kind", 0, {})
+    assert sum(len(draw.rows) for _, draw in found.partitions.surveys) < 3 * len(found.rows) < 1500
+
+
 @pytest.mark.parametrize("listed", [10, 1000])
 def test_a_value_outside_the_sample_is_a_level_all_the_same(small_sample, monkeypatch, listed):
     monkeypatch.setattr("likewise.cluster.sampling.LISTED_VALUES", listed)
-    table = TABLE.assign(patch=[f"p{row % 450}" for row in range(900)])
+    table = TABLE.assign(patch=[f"p{row // 3}" for row in range(900)])
     with dask.config.set(scheduler="synchronous"):
         found = load_distributed(in_parts(table), "kind", 0, {"kinds": {"patch": "category"}})
     assert sorted(found.sample.schema["patch"].levels) == sorted(set(table["patch"]))

@@ -1,5 +1,6 @@
 """What a large or a wide table does otherwise than a small one, and that the number of threads changes nothing."""
 
+import pickle
 import threading
 
 import numpy as np
@@ -11,11 +12,14 @@ from tables import animals, complaints, keeping, links_within_classes, named, sa
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import likewise
+from likewise import progress
 from likewise.methods.ensemble.weighing import negligible
 from likewise.methods.repair.cells import Cells
 from likewise.methods.repair.chain import Chain, Settings
 from likewise.methods.repair.row_covariance import MEAN_VARIANCE, RowCovariance
+from likewise.models import LikewiseImputer
 from likewise.parallel import in_parallel, serial_blas
+from likewise.pretrained.encoder import Encoder
 from likewise.table.columns import Numbers
 
 
@@ -73,7 +77,7 @@ JOBS = {
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_the_number_of_threads_changes_nothing(job):
+def test_the_number_of_threads_changes_nothing(job, surrogate):
     rng, results = np.random.default_rng(0), []
     table = tickets(1800).join(pd.DataFrame(rng.normal(size=(1800, 6))).add_prefix("x"))
     for threads in (1, 3):
@@ -141,7 +145,7 @@ def test_a_wide_table_is_filled_from_all_its_columns_but_a_copy_from_its_origina
     truth = table.to_numpy()[changes["row"], changes["column"].str[1:].astype(int)]
     assert np.abs(changes["new"] - truth).mean() < 0.6
     assert 0.85 < ((changes["low"] <= truth) & (truth <= changes["high"])).mean() < 0.97
-    assert changes["reason"].str.contains("rows most like").mean() > 0.7
+    assert changes["reason"].str.contains("rest of the row").mean() > 0.7
     assert changes.loc[changes["column"] == "g0", "new"].item() == pytest.approx(table["g1"][5], abs=0.1)
 
 
@@ -169,3 +173,31 @@ def test_a_long_encoding_is_announced_unless_the_command_is_quiet(tmp_path, monk
     likewise.label(table, "team")
     [message] = caplog.messages
     assert "different texts will take about" in message
+
+
+def test_a_second_try_times_other_texts(monkeypatch):
+    timed = []
+    monkeypatch.setattr(Encoder, "located", lambda self, name: self)
+    monkeypatch.setattr(Encoder, "encode", lambda self, items: timed.append(set(items)))
+    for _ in range(2):
+        Encoder("any", "", "", 1).announce([str(at) for at in range(100_000)])
+    assert len(timed[0] & timed[1]) < len(timed[0]) / 4
+
+
+def test_an_interrupted_prediction_leaves_blas_its_threads(monkeypatch):
+    def interrupt(activity, done):
+        if done > 0.5:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("likewise.graphs.views.BLOCK_VALUES", 1)
+    model = likewise.train(keeping(animals(), 30), "kind")
+    with threadpool_limits(2), progress.listening(interrupt):
+        with pytest.raises(KeyboardInterrupt) as kept:
+            model.predict(animals(4000))
+        assert kept.traceback
+        assert {pool["num_threads"] for pool in threadpool_info()} == {2}
+
+
+def test_a_fitted_imputer_does_not_grow_with_the_rows():
+    values = np.random.default_rng(0).normal(size=(40_000, 2))
+    assert len(pickle.dumps(LikewiseImputer(max_samples=500).fit(values))) < values.nbytes / 3

@@ -126,19 +126,17 @@ def distributed_links(
     del named  # which frees the workers of the ids
     if listed and not found:
         raise InputError("--links links no two rows of the table. The first two columns of links must be ids.")
-    column_cuts, cuts = (
-        _cuts(partitions.size, MIN_BANDS),
-        _cuts(partitions.size, max(MIN_BANDS, 2 * found // MAX_BAND_LINKS)),
-    )
+    row_cuts = _cuts(partitions.size, max(MIN_BANDS, 2 * found // MAX_BAND_LINKS))
+    column_cuts = _cuts(partitions.size, MIN_BANDS)
     both = dd.concat([known, known.rename(columns={"first_row": "second_row", "second_row": "first_row"})])
-    by_band = both.set_index("first_row", divisions=cuts).to_delayed(optimize_graph=True)
+    by_band = both.set_index("first_row", divisions=row_cuts).to_delayed(optimize_graph=True)
     split = dask.delayed(_blocks, nout=len(column_cuts) - 1)
-    rows = [list(split(band, *ends, column_cuts)) for band, ends in zip(by_band, pairwise(cuts), strict=True)]
+    rows = [list(split(band, *ends, column_cuts)) for band, ends in zip(by_band, pairwise(row_cuts), strict=True)]
     [blocks] = dask.persist(rows)
     count = tree_sum([block.nnz for row in blocks for block in row]).compute() // 2
     notes = [f"Also evidence: {counted(count, 'link')}.", *unknown_link_notes(listed - found, listed)]
     return DistributedLinks(
-        partitions, tuple(np.diff(cuts).tolist()), tuple(np.diff(column_cuts).tolist()), blocks
+        partitions, tuple(np.diff(row_cuts).tolist()), tuple(np.diff(column_cuts).tolist()), blocks
     ), notes
 
 

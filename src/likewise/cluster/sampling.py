@@ -4,8 +4,9 @@ Bernoulli sampling needs those counts for its rates. So each partition first dra
 final rates thin that out. Only a partition that drew too few is read again.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -25,7 +26,7 @@ from likewise.table.table import Table
 SAMPLED_ROWS, SAMPLED_CELLS = 50_000, 5_000_000
 # A partition first draws so many times what it would if all were like it.
 OVERSAMPLING = 2
-# It also lists the values of each column that has no more than so many.
+# It also lists the values of each column that has no more than so many, and no more than one for two rows.
 LISTED_VALUES = 1000
 
 
@@ -37,11 +38,11 @@ class Rates:
     unlabelled: float
 
     @classmethod
-    def of(cls, counts: pd.Series, rows: int, columns: int, share: float = 1.0) -> Self:
-        """For a `share` of the sample, from so many rows with these `counts` of labels."""
+    def of(cls, counts: pd.Series, rows: int, columns: int, factor: float = 1.0) -> Self:
+        """For a table of so many rows with these `counts` of labels, times a `factor`."""
         wanted = min(SAMPLED_ROWS, max(SAMPLED_CELLS // columns, UNLABELLED_ROWS))
-        by_label = pd.Series(sampling_rates(counts.to_numpy(), int(share * MAX_LABELS)), counts.index)
-        return cls(by_label.clip(upper=1), min(share * wanted / max(rows - counts.sum(), 1), 1))
+        by_label = pd.Series(factor * sampling_rates(counts.to_numpy(), MAX_LABELS), counts.index)
+        return cls(by_label.clip(upper=1), min(factor * wanted / max(rows - counts.sum(), 1), 1))
 
     def of_texts(self, texts: Sequence[str]) -> Array:
         """And last, that of a null."""
@@ -98,7 +99,7 @@ def _few_values(cells: pd.Series) -> pd.Series | None:
     if not is_plain or cells.iloc[: 2 * LISTED_VALUES].nunique() > LISTED_VALUES:
         return None
     values = pd.Series(cells.unique(), dtype=cells.dtype)
-    return values if len(values) <= LISTED_VALUES else None
+    return values if len(values) <= min(LISTED_VALUES, len(cells) / 2) else None
 
 
 def sample_of(
@@ -129,26 +130,24 @@ def _drawn_again(sheet: Sheet, seed: Sequence[int], start: int, target: str | No
 def with_all_levels(sample: Table, partitions: Partitions, draws: Sequence[Draw]) -> Table:
     """A value that the sample happens to lack still joins the rows that share it. Text keeps the sample's words.
 
-    The partitions are read again only for a column whose values are too many for the `draws` to list.
+    A partition is read again only if such a column's values were too many for its draw to list.
     """
     schema, sheet = sample.schema, sample.sheet
     fields = [one for one in schema.evidence if one.column_kind.has_levels and not one.column_kind.has_open_vocabulary]
-    listed = [one for one in fields if all(one.name in draw.values for draw in draws)]
-    added = {one.name: _listed_levels(replace(schema, fields=(one,)), draws) for one in listed}
-    if others := tuple(one for one in fields if one.name not in added):
-        found = compute_all(partitions.map(_added_levels, partitions.sheets, broadcast(replace(schema, fields=others))))
-        added |= {one.name: [level for levels in found for level in levels[one.name]] for one in others}
-    schema = schema.with_fields(
-        replace(one, levels=one.levels + new_levels(Distinct.of(text_array(added[one.name])), one.levels))
-        for one in fields
-        if added[one.name]
-    )
+    is_listed = [all(one.name in draw.values for one in fields) for draw in draws]
+    tasks = partitions.map(_added_levels, partitions.sheets, broadcast(replace(schema, fields=tuple(fields))))
+    found = compute_all([task for task, listed in zip(tasks, is_listed, strict=True) if not listed])
+    for one in fields:
+        added = _listed_levels(replace(schema, fields=(one,)), compress(draws, is_listed))
+        if added := added + [level for levels in found for level in levels[one.name]]:
+            levels = one.levels + new_levels(Distinct.of(text_array(added)), one.levels)
+            schema = schema.with_fields([replace(one, levels=levels)])
     if schema is sample.schema:
         return sample
     return replace(sample, schema=schema, columns=schema.read(sheet.cells, typed=sheet.typed, folder=sheet.folder))
 
 
-def _listed_levels(schema: Schema, draws: Sequence[Draw]) -> list[str]:
+def _listed_levels(schema: Schema, draws: Iterable[Draw]) -> list[str]:
     """Of the schema's one column. Partitions of the same type are taken together."""
     name, alike = schema.fields[0].name, dict[tuple[bool, str], list[pd.Series]]()
     for draw in draws:

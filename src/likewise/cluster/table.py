@@ -234,7 +234,7 @@ def _survey(
     """The count of each text in one partition's target, and its draw for the sample."""
     survey = reader.survey(sheet) if reader else None
     counts = reader.counted([survey])[1] if reader and survey else pd.Series(dtype=int)
-    rates = Rates.of(counts, len(sheet.cells), len(sheet.cells.columns), OVERSAMPLING / partitions)
+    rates = Rates.of(partitions * counts, partitions * len(sheet.cells), len(sheet.cells.columns), OVERSAMPLING)
     return survey, Draw.of(sheet, reader.target if reader else None, rates, (seed, at))
 
 

@@ -2,7 +2,7 @@
 
 import codecs
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
@@ -135,7 +135,7 @@ def join_rows(rows: Sequence[Sequence[str]], sep: str) -> list[str]:
 
 def delimited_text(
     columns: Sequence[pa.Array], others: Mapping[int, Sequence[str]], sep: str, newline: str
-) -> Iterator[str]:
+) -> Generator[str, None, None]:
     """The text of a file in parts. `others` are further rows, such as the header, by their position among all rows.
 
     >>> "".join(delimited_text([text_array(["1", "2"]), text_array(["a,b", ""])], {0: ["x", "y"]}, ",", "\\n"))
@@ -152,4 +152,4 @@ def delimited_text(
             lines.insert(at - block.start, other_lines[at])
         return newline.join([*lines, ""])
 
-    return in_parallel(text, blocks(len(columns[0]) + len(others), 1, _BATCH_ROWS))
+    yield from in_parallel(text, blocks(len(columns[0]) + len(others), 1, _BATCH_ROWS))

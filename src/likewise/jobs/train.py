@@ -9,6 +9,7 @@ import pandas as pd
 
 from likewise.catalog import TRAIN_METHODS, check_choice
 from likewise.errors import InputError
+from likewise.features.content import announce_encoding
 from likewise.files.archive import damaged, load_archive, save_archive
 from likewise.files.codec import decode, encode
 from likewise.files.output import check_output, outputs
@@ -19,6 +20,7 @@ from likewise.jobs.labelled import Predicted
 from likewise.jobs.rules import Rules
 from likewise.methods.metrics import Accuracy
 from likewise.methods.registry import Setting
+from likewise.methods.validation import Sample
 from likewise.models.trained import TrainedModel
 from likewise.report.summary import Summary
 from likewise.report.table import table_notes
@@ -134,5 +136,8 @@ def train(
         source = load_table(table, target, **options)
         target_of(source, needed=True, or_names=method == "auto")
         check_evidence(source)
-        trained = TrainedModel.fit(source, views_of(source, seed), method, learners)
+        views = views_of(source, seed)
+        if method == "auto":
+            announce_encoding(Sample.of(views, target_of(source)).views.columns)
+        trained = TrainedModel.fit(source, views, method, learners)
     return Model(trained, tuple(table_notes(source)), source.inputs)

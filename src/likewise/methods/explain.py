@@ -111,8 +111,13 @@ class Explainer:
             return cls(*counted, kaog.codes), rows[vertices >= 0]
         return cls(*counted, labels.codes[:0]), target.known[:0]
 
-    def explain(self, stack: Stack, views: Views, classes: Array, by_links: Array | None, total: int) -> Attribution:
-        """Why each row is of its class. `by_links` are the links' logits, and the rows are a block of `total`."""
+    def explain(
+        self, stack: Stack, views: Views, classes: Array, by_links: Array | None, total: int, leads: dict[str, Array]
+    ) -> Attribution:
+        """Why each row is of its class. `by_links` are the links' logits, and the rows are a block of `total`.
+
+        The blocks share their words' `leads`, as `deciding_words` keeps them.
+        """
         occlusion = _Occlusion(
             stack, views.placed_in(stack.space), classes, np.float32(0) if by_links is None else by_links
         )
@@ -124,7 +129,7 @@ class Explainer:
             occlusion.text_effect(),
         )
         if len(by_text := np.flatnonzero(found.text_effect)):
-            found.words[by_text] = deciding_words(stack, views, by_text, classes[by_text], self._word_leads)
+            found.words[by_text] = deciding_words(stack, views, by_text, classes[by_text], leads)
         example, agreeing = self._examples(stack, views, classes, found.by_content | ~found.by_items_or_links)
         return replace(found, example=example, agreeing=agreeing)
 
@@ -156,11 +161,6 @@ class Explainer:
             masked = self._masked(take(views.columns, rows), candidates[rows, at])
             effects[rows, at] = occlusion.effect(masked, rows)
         return candidates, effects
-
-    @cached_property
-    def _word_leads(self) -> dict[str, Array]:
-        """An explainer belongs to one stack, so what that makes of a word holds for every block."""
-        return {}
 
     @cached_property
     def _lift(self) -> Array:

@@ -23,7 +23,7 @@ MIN_ROWS, USUAL_COLUMNS = 10_000, 100
 SAMPLED_ROWS, SAMPLED_SHARE, CANDIDATES = 1500, 0.005, 4
 # An item's variance is drawn towards that of all the items by so many pseudo-counts.
 PSEUDO_COUNTS = 2
-# Its mean effect must lie this many deviations of a new row's effect above 0, as it then does in 19 rows of 20 or more.
+# Its mean must lie so many deviations of a new row's effect above 0. benchmarks/reasons.py tests the outcome.
 DEVIATIONS = 1.0
 
 

@@ -2,11 +2,13 @@
 
 import hashlib
 import os
+import random
 import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -24,7 +26,7 @@ from likewise.words import counted, duration, shortened
 # A core takes this many texts at a time. The cache is written after so many turns, in case of an interruption.
 TEXTS_PER_TASK, TASKS_PER_WRITE = 16, 64
 # Encoding is timed on so many items, and announced if all of them will take so long.
-TIMED_TEXTS, TIMED_PICTURES, ANNOUNCED_SECONDS = 256, 8, 15
+TIMED_TEXTS, TIMED_PICTURES, ANNOUNCED_SECONDS = 256, 8, 10
 # A hub that could not be reached is not tried again so soon, since each try may wait for a timeout.
 RETRY_SECONDS = 60
 _failures: dict[str, tuple[float, NotFetchedError]] = {}
@@ -93,14 +95,17 @@ class Encoder:
         return np.frombuffer(joined, np.float16).reshape(-1, self.width).astype(np.float32)
 
     def announce(self, items: Sequence[str] | Sequence[Picture]) -> None:
-        """Says how long these different items will take, if that is long, by timing a few. The cache keeps those."""
+        """Says how long these different items will take, if that is long, by timing a few.
+
+        The cache keeps those, so each run draws others.
+        """
         timed = TIMED_PICTURES if self.of_pictures else TIMED_TEXTS
         if len(items) < 4 * timed:
             return
         self.located(self.name)
         started = time.perf_counter()
-        self.encode(some := items[len(items) // timed // 2 :: len(items) // timed])
-        if (seconds := (time.perf_counter() - started) * len(items) / len(some)) >= ANNOUNCED_SECONDS:
+        self.encode(cast(Sequence[str], random.sample(items, timed)))
+        if (seconds := (time.perf_counter() - started) * len(items) / timed) >= ANNOUNCED_SECONDS:
             what = counted(len(items), "picture" if self.of_pictures else "different text")
             without = "" if self.of_pictures else " To go by the words alone, give --text-model none."
             progress.announce(f"Encoding {what} will take about {duration(seconds)}, on the first run only.{without}")

@@ -16,7 +16,7 @@ from likewise.graphs.views import MIN_BLOCK_ROWS, Views
 from likewise.methods.ensemble.stacking import Prediction, Stack
 from likewise.methods.explain import SIMILAR_ROWS, Attribution, Explainer, link_effect, linked_examples
 from likewise.methods.surrogate import Surrogate
-from likewise.parallel import map_blocks
+from likewise.parallel import map_blocks, serial_blas
 from likewise.table.schema import Schema
 from likewise.table.table import Table
 from likewise.table.target import Target
@@ -76,10 +76,12 @@ class Reasons:
         reasons[novel] = np.array(prefixes, object)[prediction.out_of_range[rows[novel]]] + reasons[novel]
         return np.asarray(reasons)
 
+    @serial_blas()
     def for_classes(self, table: Table, target: Target, prediction: Prediction, rows: Array, classes: Array) -> Array:
         """What speaks for each of these entities being of that class, with the strongest evidence first."""
         views, reasons = Views(table.columns, table.size), np.full(len(rows), "", object)
         surrogate, links = Surrogate.fit(self.explainer, self.stack, views, rows, classes), prediction.link_logits
+        leads: dict[str, Array] = {}
 
         def by_surrogate(own: Array, codes: Array) -> Attribution:
             assert surrogate
@@ -88,7 +90,7 @@ class Reasons:
 
         def by_occlusion(own: Array, codes: Array) -> Attribution:
             return self.explainer.explain(
-                self.stack, views.take(own), codes, None if links is None else links[own], len(rows)
+                self.stack, views.take(own), codes, None if links is None else links[own], len(rows), leads
             )
 
         def fill(attribute: Callable[[Array, Array], Attribution], asked: Array) -> None:

@@ -45,7 +45,7 @@ def imputation_reasons(table: Table, cells: Cells, imputation: Imputation, form:
     if form == "published":
         return np.full(len(imputation.rows), BY_CLASS, object)
     if imputation.explainer.by_all_columns:
-        return np.full(len(imputation.rows), "no single cell decides: usual in the rows most like this one", object)
+        return np.full(len(imputation.rows), "no single cell decides, but the rest of the row together", object)
     usual = "median" if cells.variables[imputation.column].is_ordered else "commonest value"
     if not imputation.explainer.naive_bayes:
         return np.full(len(imputation.rows), f"the column's {usual}: the other columns do no better", object)

@@ -1,6 +1,7 @@
 """The one path by which a table is written."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -74,7 +75,8 @@ def _write_text(frame: pd.DataFrame, path: Path, like: Sheet, whole: bool, as_js
     if not encoding.codec.startswith("utf") and not _fits(columns, others, encoding.codec):
         notes.append(f"The output is UTF-8, since the input's encoding ({encoding.codec}) lacks some of its letters.")
         encoding = replace(encoding, codec="utf-8", bom=True)
-    write_text(delimited_text(columns, others, sep, encoding.newline), path, encoding)
+    with closing(delimited_text(columns, others, sep, encoding.newline)) as parts:
+        write_text(parts, path, encoding)
     return notes
 
 

@@ -21,6 +21,7 @@ from likewise.methods.learners.content import ContentModel
 from likewise.methods.shift.detection import Shift
 from likewise.methods.shift.support import Cause
 from likewise.methods.validation import Folds, OutOfFold, Sample
+from likewise.parallel import serial_blas
 from likewise.table.target import Target
 
 # Each term of a learner's logits keeps this much weight, so that a few unlucky labels cannot silence it.
@@ -188,6 +189,7 @@ class Stack:
             any(one.complete for one, _ in found),
         )
 
+    @serial_blas()
     def predict(self, views: Views, transduction: Transduction | None = None) -> Prediction:
         """For any rows; with their `transduction`, for rows of the fitted table."""
 

@@ -86,7 +86,7 @@ class Sample:
     """
 
     def __init__(self, table: Cells, rows: Array, imputed: Array, uncertainty: Array) -> None:
-        self.table, self.rows, self.cells = table, rows, table.take(rows)
+        self.rows, self.cells = rows, table.take(rows)
         self.bins = self.cells.bins()
         self.scalers = [Scaler.fit(*pair) for pair in zip(table.variables, self.cells.values.T, strict=True)]
         self.z_scores, self.coordinates, self.norms = list[Array](), list[Array](), list[Array]()

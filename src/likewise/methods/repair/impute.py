@@ -160,9 +160,9 @@ def conformal_margins(scaled_residuals: Array) -> tuple[float, float]:
 def impute_cells(cells: Cells, missing: Mapping[int, Array], seed: int) -> list[Imputation]:
     """Method `auto`. `missing` gives the rows to fill in each column, which must have a known cell."""
     chain = Chain(table := cells.within(cells.fences()), seed, Settings())
-    jointly, found = [at for at in missing if not _needs_hurdle(table, at, table.known(at))], dict[int, Imputation]()
-    if covariance := RowCovariance.fit(chain, jointly):
-        for at in jointly:
+    candidates, found = [at for at in missing if not _needs_hurdle(table, at, table.known(at))], dict[int, Imputation]()
+    if covariance := RowCovariance.fit(chain, candidates):
+        for at in candidates:
             if predictor := covariance.predictions(at):
                 rows = np.flatnonzero(table.known(at))
                 imputer = ColumnImputer(table, at, predictor, rows, predictor.predict(table, rows))

@@ -122,9 +122,10 @@ class StackedPredictor(ABC):
 
     def _transformed(self, table: Cells, rows: Array) -> tuple[Array, Array, Array]:
         """The rows' bins, z-scores and coordinates. Those of the sample's own rows are at hand."""
-        sample = self.sample
-        if table is sample.table and ((positions := positions_in(sample.rows, rows)) >= 0).all():
-            bins = sample.bins[np.ix_(positions, self.features)]
+        sample, positions = self.sample, positions_in(self.sample.rows, rows)
+        own, sampled = np.ix_(rows, self.features), np.ix_(positions, self.features)
+        if (positions >= 0).all() and np.array_equal(table.values[own], sample.cells.values[sampled], equal_nan=True):
+            bins = sample.bins[sampled]
             known = (bins >= 0)[:, self._feature_of_dimension]
             return (
                 bins,
