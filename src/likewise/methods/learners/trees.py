@@ -4,6 +4,7 @@ scikit-learn grows and applies them one by one. Its ExtraTreesClassifier takes l
 labels take to grow it: see benchmarks/libraries.py.
 """
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -32,6 +33,8 @@ WIDE_SPLIT = 48
 TREE_VALUES, TREE_CELLS = 1_000_000, 20_000_000
 # On fewer cells than this a tree is mostly Python, and threads only get in each other's way.
 THREADED_CELLS = 30_000
+
+_thread = threading.local()
 
 
 @cache
@@ -156,12 +159,23 @@ class ExtraTrees(Learner):
         widths = narrow, max(min(features.shape[1] // 2, WIDE_SPLIT), narrow)
 
         def grow(at: int) -> Tree:
-            tree = ExtraTreeClassifier(max_features=widths[at % 2], min_samples_leaf=leaf, random_state=int(seeds[at]))
+            tree = ExtraTreeClassifier(
+                max_features=widths[at % 2], min_samples_leaf=leaf, random_state=_seeded(seeds[at])
+            )
             with config_context(skip_parameter_validation=True):
                 tree.fit(features, codes, check_input=False)
             return tree_arrays(tree.tree_, tree.classes_, target.n_classes)
 
         return list((in_parallel if features.size > THREADED_CELLS else map)(grow, range(len(seeds))))
+
+
+def _seeded(seed: int) -> np.random.RandomState:
+    """The thread's own, seeded anew. Making one takes longer than growing a tree on a few labels."""
+    if not hasattr(_thread, "random_state"):
+        _thread.random_state = np.random.RandomState()
+    state: np.random.RandomState = _thread.random_state
+    state.seed(seed)
+    return state
 
 
 def tree_arrays(tree: Any, classes: Array, n_classes: int) -> Tree:
