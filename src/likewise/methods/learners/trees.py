@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array, vstack
 from sklearn import config_context
-from sklearn.tree import DecisionTreeRegressor, ExtraTreeClassifier
+from sklearn.tree import DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor
 
 from likewise.arrays import Array, blocks
 from likewise.features.encoders import Points
@@ -33,6 +33,9 @@ WIDE_SPLIT = 48
 TREE_VALUES, TREE_CELLS = 1_000_000, 20_000_000
 # On fewer cells than this a tree is mostly Python, and threads only get in each other's way.
 THREADED_CELLS = 30_000
+# The squared error of one-hot labels is Gini's impurity. Up to so many rows × classes a regression tree on them is
+# grown, which spares scikit-learn's checks of the classes. Those take longer than such a tree does.
+REGRESSED_LABELS = 1000
 
 _thread = threading.local()
 
@@ -158,13 +161,15 @@ class ExtraTrees(Learner):
         narrow = int(np.sqrt(features.shape[1]))
         widths = narrow, max(min(features.shape[1] // 2, WIDE_SPLIT), narrow)
 
+        classes, kind, labels = np.unique(codes), ExtraTreeClassifier, codes
+        if len(codes) * len(classes) <= REGRESSED_LABELS:
+            kind, labels = ExtraTreeRegressor, (codes[:, None] == classes).astype(float)
+
         def grow(at: int) -> Tree:
-            tree = ExtraTreeClassifier(
-                max_features=widths[at % 2], min_samples_leaf=leaf, random_state=_seeded(seeds[at])
-            )
+            tree = kind(max_features=widths[at % 2], min_samples_leaf=leaf, random_state=_seeded(seeds[at]))
             with config_context(skip_parameter_validation=True):
-                tree.fit(features, codes, check_input=False)
-            return tree_arrays(tree.tree_, tree.classes_, target.n_classes)
+                tree.fit(features, labels, check_input=False)
+            return tree_arrays(tree.tree_, classes, target.n_classes)
 
         return list((in_parallel if features.size > THREADED_CELLS else map)(grow, range(len(seeds))))
 
@@ -180,10 +185,11 @@ def _seeded(seed: int) -> np.random.RandomState:
 
 def tree_arrays(tree: Any, classes: Array, n_classes: int) -> Tree:
     """Only the leaves keep their distribution over the `classes` that the tree has met."""
-    nodes, met = np.nonzero(tree.value[:, 0] * (tree.children_left == LEAF)[:, None])
+    distributions = tree.value.reshape(tree.node_count, -1)
+    nodes, met = np.nonzero(distributions * (tree.children_left == LEAF)[:, None])
     starts = np.searchsorted(nodes, np.arange(tree.node_count + 1))
     values = csr_array(
-        (tree.value[nodes, 0, met].astype(np.float32), classes[met], starts), (tree.node_count, n_classes)
+        (distributions[nodes, met].astype(np.float32), classes[met], starts), (tree.node_count, n_classes)
     )
     children = np.column_stack([tree.children_left, tree.children_right]).astype(np.int32)
     return Tree(children, tree.feature.astype(np.int32), tree.threshold.copy(), values)
