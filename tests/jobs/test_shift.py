@@ -217,6 +217,16 @@ def test_a_later_date_alone_lowers_no_confidence(seed):
     assert "later than the labels" in found.remarks[0]
 
 
+def test_a_model_takes_no_date_within_its_labels_period_for_a_later_one():
+    truth = purchases(0, 800, change=0.6)
+    truth["date"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(
+        pd.to_datetime(truth["date"]).rank(method="first"), "D"
+    )
+    model, rows = likewise.train(truth, "kind"), truth.drop(columns="kind")
+    assert not model.predict(rows).prediction.membership[:, 1].any()
+    assert model.predict(rows.assign(date=pd.Timestamp("2027-01-01"))).prediction.membership[:, 1].all()
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_forward_validation_shows_what_time_costs(seed):
     truth = purchases(seed, 800, change=0.6)

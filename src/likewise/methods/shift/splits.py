@@ -84,6 +84,11 @@ def _end(dates: Array) -> float:
     return float(np.nanquantile(dates, 1 - STRAGGLERS, method="higher"))
 
 
+def _last(dates: Array) -> float:
+    """The latest date that is no straggler, by lying further beyond the `_end` than the latest tenth spans."""
+    return float(dates[dates <= 2 * _end(dates) - np.nanquantile(dates, 0.9, method="lower")].max())
+
+
 def _by_time(views: Views, target: Target, others: Array, future: bool) -> Split | None:
     """Forward validation. Of several date columns, the latest is likeliest to say when a row came."""
     known, dates = target.known, dict(_dates(views, target.known))
@@ -97,7 +102,7 @@ def _by_time(views: Views, target: Target, others: Array, future: bool) -> Split
     held = known[times >= start if start > np.nanmin(times) else times > start]
     if min(len(held), len(known) - len(held)) < MIN_LABELS:
         return None
-    region = Region.beyond(at, sign * _end(times), above=sign > 0)
+    region = Region.beyond(at, sign * _last(times), above=sign > 0)
     return Split(
         Held.LATER if sign > 0 else Held.EARLIER, views.columns[at].name, region, Folds(target, (held,), blocked=True)
     )
