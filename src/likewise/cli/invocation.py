@@ -22,6 +22,9 @@ DASK_SETTINGS = {
     "distributed.admin.large-graph-warning-threshold": "4GB",
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
+    # Dask has glibc hand every freed array back to the system, and a worker then spends a third of its time on pages.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64_000_000,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32_000_000,
     "distributed.comm.timeouts.connect": "10s",
 }
 
