@@ -5,7 +5,7 @@ final rates thin that out. Only a partition that drew too few is read again.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Self
 
@@ -56,7 +56,7 @@ class Rates:
 class Draw:
     """A partition's `rows` whose random `keys` are below the `rates`, with their `labels`, and those rows as a `sheet`.
 
-    `values` are all the different cells of each column that has few.
+    A first draw also has the `values` of each column that has few.
     """
 
     seed: tuple[int, int]
@@ -65,7 +65,7 @@ class Draw:
     keys: Array
     labels: Distinct
     sheet: Sheet
-    values: dict[str, pd.Series]
+    values: dict[str, pd.Series] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -76,8 +76,11 @@ class Draw:
         keys[[] if kept is None else kept] = -1
         rows = np.flatnonzero(keys < rates.of_rows(labels))
         drawn = replace(sheet, cells=sheet.cells.take(rows), lines=None, layout=None)
-        values = {name: few for name, cells in sheet.cells.items() if (few := _few_values(cells)) is not None}
-        return cls(seed, rates, rows, keys[rows], labels.take(rows), drawn, values)
+        return cls(seed, rates, rows, keys[rows], labels.take(rows), drawn)
+
+    def with_values(self, sheet: Sheet) -> Self:
+        listed = ((name, _few_values(cells)) for name, cells in sheet.cells.items())
+        return replace(self, values={name: few for name, few in listed if few is not None})
 
     def covers(self, rates: Rates) -> bool:
         texts = self.labels.texts.to_pylist()
@@ -122,9 +125,11 @@ def sample_of(
     return np.concatenate(rows), concat_sheets(sheets)
 
 
-def _drawn_again(sheet: Sheet, seed: Sequence[int], start: int, target: str | None, rates: Rates, kept: Array) -> Draw:
+def _drawn_again(
+    sheet: Sheet, seed: tuple[int, int], start: int, target: str | None, rates: Rates, kept: Array
+) -> Draw:
     own = kept[(kept >= start) & (kept < start + len(sheet.cells))] - start
-    return Draw.of(sheet, target, rates, (seed[0], seed[1]), own)
+    return Draw.of(sheet, target, rates, seed, own)
 
 
 def with_all_levels(sample: Table, partitions: Partitions, draws: Sequence[Draw]) -> Table:
@@ -158,4 +163,4 @@ def _listed_levels(schema: Schema, draws: Iterable[Draw]) -> list[str]:
 
 def _added_levels(sheet: Sheet, schema: Schema) -> dict[str, tuple[str, ...]]:
     wider = schema.widened(sheet.cells, typed=sheet.typed)
-    return {field.name: wider[field.name].levels[len(field.levels) :] for field in schema.fields}
+    return {one.name: wider[one.name].levels[len(one.levels) :] for one in schema.fields}

@@ -235,7 +235,7 @@ def _survey(
     survey = reader.survey(sheet) if reader else None
     counts = reader.counted([survey])[1] if reader and survey else pd.Series(dtype=int)
     rates = Rates.of(partitions * counts, partitions * len(sheet.cells), len(sheet.cells.columns), OVERSAMPLING)
-    return survey, Draw.of(sheet, reader.target if reader else None, rates, (seed, at))
+    return survey, Draw.of(sheet, reader.target if reader else None, rates, (seed, at)).with_values(sheet)
 
 
 def _with_answers(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from likewise.arrays import Array
+from likewise.arrays import Array, first_positions
 from likewise.features.distances import Embedded, as_points, as_queries
 from likewise.features.encoders import Points
 from likewise.files.codec import INLINE, stored
@@ -129,7 +129,7 @@ def point_hashes(points: Points) -> Array:
 def unique_rows(points: Points) -> tuple[Array, Array]:
     """A number for each row, in order of first appearance and equal for equal points, and each number's first row."""
     numbers = pd.factorize(point_hashes(points))[0]
-    return numbers, np.unique(numbers, return_index=True)[1]
+    return numbers, first_positions(numbers)
 
 
 def neighbour_weights(found: Neighbours, k: int, decay: float, points: int) -> csr_array:

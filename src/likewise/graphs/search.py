@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from likewise.arrays import Array, blocks
+from likewise.arrays import Array, blocks, grouped
 from likewise.parallel import in_parallel
 
 # Up to this many query-point pairs an exact search takes under a second.
@@ -85,12 +85,6 @@ def _exact(queries: Array, points: Array, k: int) -> Array:
     return found
 
 
-def _grouped(groups: Array, count: int) -> list[Array]:
-    """The positions of each group."""
-    order = np.argsort(groups.astype(np.min_scalar_type(count)), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(groups, minlength=count))[:-1])
-
-
 class _InvertedFile:
     """Each point is in the list of its nearest centre, and a query searches the lists of its nearest few."""
 
@@ -101,7 +95,7 @@ class _InvertedFile:
             owners = np.unique(Index(centres, 0).search(some, 1).rows[:, 0], return_inverse=True)[1]
             centres = csr_array((1 / np.bincount(owners)[owners], (owners, every))) @ some
         self._centres = as_points(centres)
-        self._rows = _grouped(Index(centres, 0).search(points, 1).rows[:, 0], len(centres))
+        self._rows = grouped(Index(centres, 0).search(points, 1).rows[:, 0], len(centres))
         self._points = [np.ascontiguousarray(as_points(points[rows]).T) for rows in self._rows]
 
     def search(self, queries: Array, k: int) -> Array:
@@ -109,7 +103,7 @@ class _InvertedFile:
         nearest, others = self._probed(queries)
         found, bounds = np.full((len(queries), k), _NONE), np.full(len(queries), np.inf, np.float32)
         hits, waiting = list[tuple[Array, Array, Array]](), 0
-        for by_list, sets_bounds in (_grouped(nearest, len(others)), True), (map(np.flatnonzero, others), False):
+        for by_list, sets_bounds in (grouped(nearest, len(others)), True), (map(np.flatnonzero, others), False):
             for group, rows, points in zip(by_list, self._rows, self._points, strict=True):
                 for block in blocks(len(group) * bool(len(rows)), len(rows), 4 * BLOCK_VALUES):
                     distances = queries.take(asking := group[block], axis=0) @ points

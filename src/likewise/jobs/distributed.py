@@ -44,7 +44,6 @@ from likewise.methods.base import Learner, Transduction
 from likewise.methods.checks import Checks
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.registry import Setting
-from likewise.models.trained import TrainedModel
 from likewise.report.counts import LabelCounts
 from likewise.report.label import label_summary, predict_summary
 from likewise.report.pick import Selection
@@ -54,6 +53,7 @@ from likewise.table.names import find_column, matching_columns
 from likewise.table.table import Table, TableOptions, several
 from likewise.table.target import Target
 from likewise.table.writing import with_index
+from likewise.trained import TrainedModel
 from likewise.words import listed
 
 # The strategies of `pick` that choose from the table's sample.

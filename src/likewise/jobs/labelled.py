@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -37,9 +37,7 @@ from likewise.table.table import Table, TableOptions, later_table
 from likewise.table.target import Target
 from likewise.table.writing import write_table
 from likewise.table.written import MOST
-
-if TYPE_CHECKING:  # it comes with all the estimators
-    from likewise.models.trained import TrainedModel
+from likewise.trained import TrainedModel
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -139,12 +137,12 @@ class Labelled(Result, Assessed):
 class Predicted(Labelled):
     """By a trained model, whose own answer `predicted` and `proba` show also where the table gives a label."""
 
-    trained: "TrainedModel"
+    trained: TrainedModel
 
     @classmethod
     def of(
         cls,
-        trained: "TrainedModel",
+        trained: TrainedModel,
         table: Source | Sheet,
         filling: Filling,
         options: TableOptions,
@@ -197,7 +195,7 @@ def check_earlier_results(cells: pd.DataFrame, target: str) -> None:
         raise name_clash(list(taken.values()))
 
 
-def _in_the_models_classes(source: Table, trained: "TrainedModel") -> tuple[Target, pd.Series]:
+def _in_the_models_classes(source: Table, trained: TrainedModel) -> tuple[Target, pd.Series]:
     """The table's labels among the model's classes and then its own others; in its type, or else in the model's."""
     own = source.target
     if not (own and own.classes):

@@ -16,7 +16,6 @@ from likewise.jobs.base import Summarised, per_row
 from likewise.methods.learners.kaog import Kaog
 from likewise.methods.rules.decision_list import RuleList
 from likewise.methods.rules.extraction import rules_from_counts
-from likewise.models.trained import TrainedModel
 from likewise.report.rules import rules_frame, rules_summary
 from likewise.report.summary import Summary
 from likewise.table.opening import Source
@@ -24,6 +23,7 @@ from likewise.table.schema import Schema
 from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions, later_table
 from likewise.table.writing import check_table_output, write_table
+from likewise.trained import TrainedModel
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from likewise.catalog import TRAIN_METHODS, check_choice
 from likewise.errors import InputError
-from likewise.features.content import announce_encoding
+from likewise.features.content import announce_encoding, text_encoder
 from likewise.files.archive import damaged, load_archive, save_archive
 from likewise.files.codec import decode, encode
 from likewise.files.output import check_output, outputs
@@ -21,7 +21,6 @@ from likewise.jobs.rules import Rules
 from likewise.methods.metrics import Accuracy
 from likewise.methods.registry import Setting
 from likewise.methods.validation import Sample
-from likewise.models.trained import TrainedModel
 from likewise.report.summary import Summary
 from likewise.report.table import table_notes
 from likewise.report.train import train_summary
@@ -29,6 +28,7 @@ from likewise.table.encoding import NO_MODEL
 from likewise.table.opening import Source, is_distributed
 from likewise.table.sheet import Sheet
 from likewise.table.table import TableOptions, load_table
+from likewise.trained import TrainedModel
 from likewise.words import shortened
 
 KIND = "model"
@@ -134,10 +134,10 @@ def train(
         trained, source = train_distributed(table, target, method, learners, checked_seed(seed), options)
     else:
         source = load_table(table, target, **options)
-        target_of(source, needed=True, or_names=method == "auto")
+        labels = target_of(source, needed=True, or_names=method == "auto")
         check_evidence(source)
         views = views_of(source, seed)
-        if method == "auto":
-            announce_encoding(Sample.of(views, target_of(source)).views.columns)
+        if method == "auto" and text_encoder(source.columns):
+            announce_encoding(Sample.of(views, labels).views.columns)
         trained = TrainedModel.fit(source, views, method, learners)
     return Model(trained, tuple(table_notes(source)), source.inputs)

@@ -15,10 +15,9 @@ from likewise.features.items import Items
 from likewise.files.codec import stored
 from likewise.graphs.search import Index
 from likewise.graphs.views import Views
-from likewise.methods.base import FittedLearner, log_priors
+from likewise.methods.base import log_priors
 from likewise.methods.ensemble.stacking import Stack
 from likewise.methods.explain_words import QUOTED_WORDS, deciding_words
-from likewise.methods.learners.content import ContentModel
 from likewise.methods.learners.kaog import Kaog
 from likewise.methods.learners.naive_bayes import item_counts
 from likewise.methods.validation import MAX_LABELS, some_labelled
@@ -136,7 +135,7 @@ class Explainer:
     def reads_items_alone(self, stack: Stack, views: Views) -> bool:
         """Whether the cells can decide only by their items."""
         has_vectors = any(isinstance(column, Vectors) for column in views.columns)
-        return bool(stack.models and len(self.items)) and not (has_vectors or _content_models(stack))
+        return bool(stack.models and len(self.items)) and not (has_vectors or stack.content_models)
 
     def item_effects(self, stack: Stack, views: Views, classes: Array, tries: int) -> tuple[Array, Array]:
         """Rows × `tries`: the items that go most with each row's class, then -1; and the effect of each."""
@@ -148,7 +147,7 @@ class Explainer:
         if occlusion.plain.models and len(self.items):
             incidence = self.items.incidence(flat := without_vectors(views.columns))
             lift = self._lift[incidence.indices, by_entry(incidence, occlusion.classes)]
-            if _content_models(occlusion.stack):  # a text is then taken away as a whole, and its words are judged apart
+            if occlusion.stack.content_models:  # a text is then taken away as a whole, and its words are judged apart
                 lift *= np.array([one.kind is not Kind.TEXT for one in flat])[self.items.owners[incidence.indices]]
             candidates = strongest(incidence, lift, tries)
         pairs = np.argwhere(candidates >= 0)
@@ -226,14 +225,14 @@ class _Occlusion:
         return self.effect(masked, np.flatnonzero(every), all(one.kind is not Kind.IMAGE for one in columns))
 
     def text_effect(self) -> Array:
-        if not (_content_models(self.stack) and any(map(strings_of, self.views.columns))):
+        if not (self.stack.content_models and any(map(strings_of, self.views.columns))):
             return np.zeros(self.views.size)
         return self.effect(list(map(without_text, self.views.columns)), np.arange(self.views.size), with_content=False)
 
     @lazy
     def plain(self) -> Stack:
         """Without the learners of the content, which no item changes."""
-        content = _content_models(self.stack)
+        content = self.stack.content_models
         return replace(self.stack, models={name: one for name, one in self.stack.models.items() if name not in content})
 
     @lazy
@@ -244,16 +243,12 @@ class _Occlusion:
 
     @lazy
     def _by_cells(self) -> Array:
-        content = replace(self.stack, models=_content_models(self.stack))
+        content = replace(self.stack, models={**self.stack.content_models})
         return np.asarray(self._by_plain_cells + content.logits(self.views) - content.intercept)
 
     @lazy
     def _whole(self) -> Array:
         return np.asarray(self._by_cells + self.links)
-
-
-def _content_models(stack: Stack) -> dict[str, FittedLearner]:
-    return {name: model for name, model in stack.models.items() if isinstance(model, ContentModel)}
 
 
 def _kaog(stack: Stack) -> Kaog | None:

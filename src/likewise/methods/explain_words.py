@@ -15,7 +15,6 @@ from likewise.arrays import Array, blocks
 from likewise.features.content import text_encoder, used_texts
 from likewise.graphs.views import Views
 from likewise.methods.ensemble.stacking import Stack, weighted
-from likewise.methods.learners.content import ContentModel
 from likewise.table import lists
 from likewise.table.distinct import Distinct
 
@@ -43,7 +42,7 @@ def deciding_words(stack: Stack, views: Views, chosen: Array, classes: Array, le
         return quoted
     alone = encoder.of_phrases(texts := words.texts.to_pylist(), text_encoder(views.columns))
     if len(new := np.flatnonzero([text not in leads for text in texts])):
-        models = ((one, stack.weights[name]) for name, one in stack.models.items() if isinstance(one, ContentModel))
+        models = ((one, stack.weights[name]) for name, one in stack.content_models.items())
         logits = sum(weighted(model.predict(alone.take(new)), weights) for model, weights in models)
         leads.update(
             zip(words.texts.take(new).to_pylist(), softmax(logits, axis=1) - 1 / len(stack.priors), strict=True)

@@ -55,10 +55,7 @@ def by_stack(views: Views, target: Target, graph: str) -> LabelIssues:
     scores = np.dstack([fit.out_of_fold for fit in fits.values()]).astype(np.float32, copy=False)
 
     progress.report("Estimating the share of wrong labels", 0.5)
-    some = np.random.default_rng(views.seed).permutation(len(scores))[
-        : affordable_rows(NOISE_MODEL_ROWS, target.n_classes)
-    ]
-    noise = NoiseModel.fit(scores[some], folds.held_out.take(some), sample.target.counts)
+    noise = _noise_model(scores, folds.held_out, sample.target.counts, views.seed)
 
     logits, held = np.empty((views.size, target.n_classes), np.float32), sample.rows[folds.rows]
     logits[held] = noise.logits(scores)
@@ -99,12 +96,16 @@ def _ranked(score: Array, has_neighbours: Array, votes: Array, target: Target) -
     given = target.take(target.known)
     lift = np.log(normalise_rows(votes + 1e-9 * target.priors) / (target.priors + 1e-9) + 0.05)
     scores = np.atleast_3d(lift).astype(np.float32)
-    some = np.random.default_rng(0).permutation(len(scores))[: affordable_rows(NOISE_MODEL_ROWS, target.n_classes)]
-    noise = NoiseModel.fit(scores[some], given.take(some), given.counts)
+    noise = _noise_model(scores, given, given.counts, seed=0)
     found = _judged(noise, noise.logits(scores), given)
     by_votes = np.argsort(found.suspicion, kind="stable")
     source = by_votes[np.lexsort((found.suspicion, np.where(has_neighbours, score, np.median(score)))).argsort()]
     return replace(found, suspicion=found.suspicion[source], flagged=found.flagged[source])
+
+
+def _noise_model(scores: Array, given: Target, counts: Array, seed: int) -> NoiseModel:
+    some = np.random.default_rng(seed).permutation(len(scores))[: affordable_rows(NOISE_MODEL_ROWS, given.n_classes)]
+    return NoiseModel.fit(scores[some], given.take(some), counts)
 
 
 def _judged(noise: NoiseModel, logits: Array, given: Target) -> LabelIssues:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from likewise.methods.ensemble.stacking import Prediction
 from likewise.methods.shift.support import Cause, Gap, differs
 from likewise.methods.tally import RowSample, Tally
 from likewise.table.table import Table
-
-if TYPE_CHECKING:  # it comes with all the estimators
-    from likewise.models.trained import TrainedModel
+from likewise.trained import TrainedModel
 
 # The summary says how many filled labels have less confidence than this.
 HIGH_CONFIDENCE = 0.9
@@ -92,7 +90,7 @@ class LabelCounts:
     def mean_confidence(self) -> Array:
         return np.asarray(self.confidence / self.filled.clip(1))
 
-    def assessed_as_new(self, trained: "TrainedModel") -> Assessment:
+    def assessed_as_new(self, trained: TrainedModel) -> Assessment:
         """With the accuracy of the filled rows."""
         assert self.sample
         labels, rows = sum(trained.counts), self.unlabelled

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,10 +20,8 @@ from likewise.report.summary import Grid, Summary
 from likewise.report.table import column_kinds, table_notes
 from likewise.table.table import Table
 from likewise.table.target import MIN_LABELS
+from likewise.trained import TrainedModel
 from likewise.words import counted, listed, shortened
-
-if TYPE_CHECKING:  # it comes with all the estimators
-    from likewise.models.trained import TrainedModel
 
 BY_NAMES = (
     "A class without a label goes by its name, so the accuracy is unknown and the confidence is a rough guide. "
@@ -69,7 +67,7 @@ def label_remarks(found: Assessment, table: Table, *, in_page: bool = False) -> 
     return [*shift_remarks(found, table.schema, table.target.classes, advice), *check_remarks(found, in_page)]
 
 
-def predict_summary(trained: "TrainedModel", counts: LabelCounts, found: Assessment, notes: Sequence[str]) -> Summary:
+def predict_summary(trained: TrainedModel, counts: LabelCounts, found: Assessment, notes: Sequence[str]) -> Summary:
     classes, accuracy = trained.classes, found.accuracy
     agreement = counts.agreed / counts.labelled if counts.labelled else None
     headline = f"Filled {counted(counts.all_filled, 'label')} in {shortened(trained.target, 40)}."

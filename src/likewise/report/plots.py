@@ -30,9 +30,9 @@ from likewise.graphs.naming import vertex_names
 from likewise.graphs.operators import normalise_rows
 from likewise.methods.learners.kaog import Kaog
 from likewise.methods.online.drift import PREDICTORS, PrequentialErrors
-from likewise.models.trained import MIN_PLOTTED_ROWS
 from likewise.report.summary import printable
 from likewise.table.schema import Schema
+from likewise.trained import MIN_PLOTTED_ROWS
 from likewise.words import counted, listed, shortened
 
 # Okabe and Ito's colours, then three of Tol's: all stay apart for colour-blind readers.

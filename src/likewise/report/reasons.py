@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from likewise import progress
-from likewise.arrays import Array
+from likewise.arrays import Array, first_positions
 from likewise.features.content import has_content, used_texts
 from likewise.graphs.views import MIN_BLOCK_ROWS, Views
 from likewise.methods.ensemble.stacking import Prediction, Stack
@@ -204,7 +204,7 @@ def worded(words: Callable[..., str], *parts: Array) -> Array:
     for part in parts:
         own, values = pd.factorize(part)
         codes = pd.factorize(codes * len(values) + own)[0]
-    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    first = first_positions(codes)
     return np.asarray(np.array(list(map(words, *(part[first].tolist() for part in parts))), object)[codes])
 
 

@@ -6,11 +6,11 @@ from dataclasses import asdict
 from likewise.methods.assessment import Assessment, validated_accuracies
 from likewise.methods.ensemble.zero_shot import is_zero_shot
 from likewise.methods.shift.splits import Held
-from likewise.models.trained import TrainedModel
 from likewise.report.label import BY_NAMES, leakage_warnings, model_warnings
 from likewise.report.shift import TO_CHECK, shift_remarks
 from likewise.report.summary import Summary
 from likewise.table.target import MIN_LABELS
+from likewise.trained import TrainedModel
 from likewise.words import counted, listed, shortened
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.util import hash_array
 
-from likewise.arrays import Array
+from likewise.arrays import Array, first_positions
 from likewise.files.cell_text import EXACT_NUMBER, text_array
 from likewise.table.columns import Column
 from likewise.table.distinct import Distinct, as_mask, id_spelling, matches, positions, texts_of
@@ -44,7 +44,7 @@ class Entities:
         spelled = Distinct.of(id_spelling(written.texts))
         codes, rows = written.per_cell(spelled.codes, -1), np.arange(len(cells))
         of_row = pd.factorize(np.where(codes < 0, -1 - rows, codes))[0] if fold else rows
-        first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(of_row), prepend=-1))
+        first_rows = first_positions(of_row)
         return cls(of_row, first_rows, spelled.texts.take(pa.array(codes[first_rows], mask=codes[first_rows] < 0)))
 
     @property

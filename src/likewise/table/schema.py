@@ -1,8 +1,8 @@
 """The fitted typing of a table's columns, which can be saved and applied to later rows."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -117,13 +117,13 @@ class Schema:
     def _paired(
         self, fields: Iterable[Field], cells: pd.DataFrame, typed: bool, folder: Path | None = Path()
     ) -> Iterator[tuple[Field, RawColumn]]:
-        labels = cache(lambda: {str(label): label for label in cells.columns.tolist()})
+        labels: dict[str, Hashable] = {}
         for field in fields:
-            label = field.name
+            label: Hashable = field.name
             if label not in cells.columns:
-                label = labels()[
-                    label if label in labels() else find_column(label, labels(), "the earlier rows had it")
-                ]
+                labels = labels or {str(one): one for one in cells.columns.tolist()}
+                name = field.name if label in labels else find_column(field.name, labels, "the earlier rows had it")
+                label = labels[name]
             yield field, RawColumn(field.name, cells[label], typed, self.conventions, folder=folder)
 
 

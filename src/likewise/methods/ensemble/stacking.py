@@ -168,6 +168,11 @@ class Stack:
             content_check=ContentCheck.fit(views, sample.target, content) if has_embedding and content else None,
         )
 
+    @property
+    def content_models(self) -> dict[str, ContentModel]:
+        """Those that read only texts and pictures."""
+        return {name: model for name, model in self.models.items() if isinstance(model, ContentModel)}
+
     def logits(self, views: Views) -> Array:
         """By the cells alone, of rows that are placed in the stack's space."""
         total = np.tile(self.intercept, (views.size, 1))
@@ -247,7 +252,7 @@ class Stack:
         reached = np.full(views.size, bool(by_cells.models))
         for model in by_cells.models.values():
             reached &= model.reaches(views)
-        if any(isinstance(model, ContentModel) for model in by_cells.models.values()):
+        if by_cells.content_models:
             reached |= has_any(views.content)
         logits = np.where(reached[:, None], by_cells.logits(views), self.intercept)
         if transduction:

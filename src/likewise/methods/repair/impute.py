@@ -12,7 +12,7 @@ from likewise.arrays import Array
 from likewise.methods.repair.cells import Cells, Prediction, Variable
 from likewise.methods.repair.chain import MAX_COLUMNS_FOR_NEIGHBOURS, Chain, Settings
 from likewise.methods.repair.predictors import Explainer, Noise, StackedPredictor, stacked_predictor
-from likewise.methods.repair.row_covariance import RowCovariance
+from likewise.methods.repair.row_covariance import RowCovariance, is_wide
 
 # Known cells that set the stacks' weights and measure their errors: in all, and at least and at most in one column.
 VALIDATION_CELLS, MIN_VALIDATION_ROWS, MAX_VALIDATION_ROWS = 20_000, 200, 1500
@@ -160,20 +160,27 @@ def conformal_margins(scaled_residuals: Array) -> tuple[float, float]:
 def impute_cells(cells: Cells, missing: Mapping[int, Array], seed: int) -> list[Imputation]:
     """Method `auto`. `missing` gives the rows to fill in each column, which must have a known cell."""
     chain = Chain(table := cells.within(cells.fences()), seed, Settings())
-    candidates, found = [at for at in missing if not _needs_hurdle(table, at, table.known(at))], dict[int, Imputation]()
-    if covariance := RowCovariance.fit(chain, candidates):
-        for at in candidates:
-            if predictor := covariance.predictions(at):
-                rows = np.flatnonzero(table.known(at))
-                imputer = ColumnImputer(table, at, predictor, rows, predictor.predict(table, rows))
-                found[at] = imputer.or_median(table).impute(table, missing[at])
-                chain.record(at, rows := np.flatnonzero(~table.known(at)), predictor.predict(table, rows))
+    found = _impute_jointly(chain, missing) if is_wide(table) else {}
     if others := [at for at in missing if at not in found]:
         run_chain(chain, others, completed=found)
     for imputation in chain.map(lambda at: fit_imputer(chain, at).impute(table, missing[at]), others):
         found[imputation.column] = imputation
         progress.report("Filling", 0.3 + 0.55 * len(found) / len(missing))
     return [found[at] for at in missing]
+
+
+def _impute_jointly(chain: Chain, missing: Mapping[int, Array]) -> dict[int, Imputation]:
+    """Those columns that the rows' covariance predicts well. They are completed in the chain's sample too."""
+    table, found = chain.table, dict[int, Imputation]()
+    candidates = [at for at in missing if not _needs_hurdle(table, at, table.known(at))]
+    covariance = RowCovariance.fit(chain, candidates)
+    for at in candidates:
+        if covariance and (predictor := covariance.predictions(at)):
+            known, empty = np.flatnonzero(table.known(at)), np.flatnonzero(~table.known(at))
+            imputer = ColumnImputer(table, at, predictor, known, predictor.predict(table, known))
+            found[at] = imputer.or_median(table).impute(table, missing[at])
+            chain.record(at, empty, predictor.predict(table, empty))
+    return found
 
 
 def run_chain(

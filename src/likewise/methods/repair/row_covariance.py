@@ -49,10 +49,10 @@ class RowCovariance:
 
     @classmethod
     def fit(cls, chain: Chain, columns: Iterable[int]) -> Self | None:
-        """From a chain before its first round. None unless the table is wide and some of the `columns` suit."""
-        rows, width = chain.table.values.shape
+        """From a wide table's chain before its first round. None unless some of the `columns` suit."""
+        rows = len(chain.table)
         tuned = [column for column in columns if _suits(chain.table, column)]
-        if not tuned or width <= MAX_COLUMNS_FOR_NEIGHBOURS or rows > min(width, MIN_SAMPLES):
+        if not tuned:
             return None
         points = np.concatenate(chain.sample.coordinates, dtype=float)
         covariance, tuned = points.T @ points / len(points) + MEAN_VARIANCE, tuned[:: -(-len(tuned) // TUNING_COLUMNS)]
@@ -103,6 +103,11 @@ class RowCovariance:
         shared = np.square(features @ own) / (np.square(features).sum(axis=1) * ((features != 0) @ own**2) + 1e-9)
         chance = 2 * np.log(self.dimensions) / len(own)
         return float(shared.max() - chance * (1 - shared.max()))
+
+
+def is_wide(table: Cells) -> bool:
+    rows, width = table.values.shape
+    return bool(width > MAX_COLUMNS_FOR_NEIGHBOURS and rows <= min(width, MIN_SAMPLES))
 
 
 def _suits(table: Cells, column: int) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from likewise.arrays import Array
+from likewise.arrays import Array, grouped
 from likewise.files.cell_text import holds_text
 from likewise.table.cells import in_dtype, number_cells
 from likewise.table.columns import Kind
@@ -173,7 +173,7 @@ class WrittenDates(WrittenQuantities):
         texts = _normalised(values.texts)
         self._shapes = _shapes(texts)
         self._patterns = [date_pattern(shape) for shape in self._shapes.texts.to_pylist()]
-        groups = np.split(np.argsort(self._shapes.codes, kind="stable"), self._shapes.counts.cumsum())
+        groups = grouped(self._shapes.codes, len(self._patterns))
         found = [(pattern, groups[at]) for at, pattern in enumerate(self._patterns) if pattern]
         are_times = 2 * sum(len(rows) for pattern, rows in found if not _has_date(pattern)) > len(texts)
         moments = {order: np.full(len(texts), "NaT", "datetime64[us]") for order in ("dmy", "mdy")}
